@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * How tests and benchmarks read, step and upset the software cards of their own
+ * process. This header is not installed and promises no stability.
+ */
+#ifndef SIM_CONTROL_H
+#define SIM_CONTROL_H
+
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A card's own account. It outlives the contexts that were opened on the card. */
+struct sim_account {
+	/* Alive now. */
+	uint64_t contexts;
+	uint64_t objects;      /* of every kind, without the contexts */
+	uint64_t verbs_mrs;    /* keys made by ibv_reg_mr */
+	uint64_t devx_mkeys;   /* keys made by CREATE_MKEY */
+	uint64_t pinned_bytes; /* keys, umems and rings, charged as the kernel does */
+	/* Totals since the process began. */
+	uint64_t reclaimed_objects; /* still alive when their context was closed; not UARs */
+	uint64_t commands;
+	uint64_t verbs_registrations;
+	uint64_t send_wqes;
+	uint64_t empw_wqes;
+	uint64_t inlined_frames; /* with at least one byte in the descriptor */
+	uint64_t tx_frames;
+	uint64_t rx_frames;
+	uint64_t rx_compressed_frames;
+	uint64_t rx_no_buffer;
+	uint64_t rx_no_rule;
+	uint64_t error_completions;
+};
+
+struct sim_key {
+	uint64_t start;
+	uint64_t length;
+	uint32_t key;
+	uint32_t pd_number;
+	uint32_t access; /* IBV_ACCESS_*, without relaxed ordering */
+	bool relaxed_read;
+	bool relaxed_write;
+	bool devx;
+};
+
+/* What a card can be made to lack. It then neither reports nor accepts it. */
+enum sim_feature {
+	SIM_FEATURE_DEVX = 1 << 0,
+	SIM_FEATURE_EMPW = 1 << 1,
+	SIM_FEATURE_CQE_COMPRESSION = 1 << 2,
+	SIM_FEATURE_RELAXED_READ = 1 << 3,
+	SIM_FEATURE_RELAXED_WRITE = 1 << 4,
+	/* Without this, a frame's first 18 bytes must be in its descriptor, as on ConnectX-4 Lx. */
+	SIM_FEATURE_HEADER_BY_POINTER = 1 << 5,
+	/* Without this, the caller counts as lacking CAP_NET_RAW. */
+	SIM_FEATURE_NET_RAW = 1 << 6,
+};
+
+enum sim_direction {
+	SIM_RX,
+	SIM_TX,
+};
+
+struct sim_control {
+	void (*account)(unsigned int card, struct sim_account *account);
+	/* Fills at most max entries, and returns the number of live keys. */
+	size_t (*keys)(unsigned int card, struct sim_key *keys, size_t max);
+
+	/* While paused, the cards' thread sleeps, and frames move only in step(). */
+	void (*pause)(bool paused);
+	/* On the caller's thread: send all that is posted, then receive all that has arrived. */
+	void (*step)(void);
+	/* Puts a frame on the wire towards a card. False when the wire is full. */
+	bool (*inject)(unsigned int card, const void *frame, size_t length);
+	/* While unplugged, a card's sent frames are read, counted and then lost. */
+	void (*unplug)(unsigned int card, bool unplugged);
+	/*
+	 * Bounds compressed blocks to max_frames (below 2: none are made), and says
+	 * whether one may run across the end of its ring. At first: 32 and no.
+	 */
+	void (*shape_compression)(unsigned int card, unsigned int max_frames, bool wrap);
+
+	/* Takes a mask of enum sim_feature. Call it before the card is opened. */
+	void (*withhold)(unsigned int card, unsigned int features);
+	/* The most bytes that the process may pin. At first UINT64_MAX. */
+	void (*set_lock_limit)(uint64_t bytes);
+	/*
+	 * Fails the nth command from now (1 is the next, 0 disarms) with this errno.
+	 * Commands that destroy or free are neither counted nor failed.
+	 * Returns whether the failure armed before was still waiting.
+	 */
+	bool (*fail_command)(unsigned int card, unsigned int nth, int error);
+	/*
+	 * Ends the nth descriptor from now (1 is the next) in an error completion
+	 * with this syndrome, which puts its queue into the error state.
+	 */
+	void (*fail_descriptor)(unsigned int card, enum sim_direction direction, unsigned int nth,
+				uint8_t syndrome);
+	/* The card disappears, as after a hot unplug. */
+	void (*remove)(unsigned int card);
+};
+
+/* NULL when the process does not run under pinion-sim. */
+static inline const struct sim_control *
+sim_control_find(void)
+{
+	return (const struct sim_control *)dlsym(RTLD_DEFAULT, "pinion_sim_control");
+}
+
+#endif /* SIM_CONTROL_H */
