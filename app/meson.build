@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+sim_control = declare_dependency(include_directories: include_directories('sim'),
+                                 dependencies: libdl)
+
+subdir('sim')
+if get_option('tests')
+    subdir('test')
+endif

@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+if host_machine.system() != 'linux'
+    error('Pinion runs on Linux only')
+endif
+
+cc = meson.get_compiler('c')
+
+add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
+        '-Wformat=2',
+        '-Wmissing-declarations',
+        '-Wmissing-prototypes',
+        '-Wold-style-definition',
+        '-Wshadow',
+        '-Wstrict-prototypes',
+        '-Wundef',
+        '-Wwrite-strings',
+), language: 'c')
+
+foreach module, package : {
+    'libdpdk': 'libdpdk-dev',
+    'libibverbs': 'libibverbs-dev',
+    'libmlx5': 'libibverbs-dev',
+}
+    if not dependency(module, method: 'pkg-config', required: false).found()
+        error(('pkg-config finds no @0@. Run devtools/build, install @1@, '
+               + 'or set PKG_CONFIG_PATH.').format(module, package))
+    endif
+endforeach
+
+# As system headers, so that our warnings apply to our code alone.
+dpdk = dependency('libdpdk', version: '>= 22.11', method: 'pkg-config', include_type: 'system')
+rdma_core = [dependency('libibverbs'), dependency('libmlx5')]
+threads = dependency('threads')
+libdl = cc.find_library('dl', required: false)
+
+driver_headers = ['bus_pci_driver.h', 'dev_driver.h', 'ethdev_driver.h', 'ethdev_pci.h']
+driver_headers_installed = true
+foreach header : driver_headers
+    if not cc.has_header(header, dependencies: dpdk)
+        driver_headers_installed = false
+    endif
+endforeach
+
+driver_args = ['-DALLOW_INTERNAL_API', '-DALLOW_EXPERIMENTAL_API']
+if not driver_headers_installed
+    driver_header_dir = meson.current_build_dir() / 'dpdk-driver-headers'
+    gathered = run_command(files('gather-driver-headers'), driver_header_dir,
+                           get_option('dpdk_driver_headers'), dpdk.version(), driver_headers,
+                           check: false)
+    if gathered.returncode() != 0
+        error(gathered.stderr().strip())
+    endif
+    driver_args += '-isystem' + driver_header_dir
+endif
+
+dpdk_driver = declare_dependency(
+        compile_args: driver_args,
+        include_directories: include_directories('.'),
+        dependencies: [
+            dpdk,
+            # pkg-config lists DPDK's libraries, but not its buses.
+            cc.find_library('rte_bus_pci', dirs: dpdk.get_variable(pkgconfig: 'libdir')),
+        ])
