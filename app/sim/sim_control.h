@@ -33,6 +33,8 @@ struct sim_account {
 	uint64_t rx_no_buffer;
 	uint64_t rx_no_rule;
 	uint64_t error_completions;
+	uint64_t rx_oversize;  /* longer than the netdev's MTU allows */
+	uint64_t rx_not_ready; /* steered to a queue in the reset or error state */
 };
 
 struct sim_key {

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What the card's parser finds in a frame, and the sums and hashes that follow from it. */
+#ifndef SIM_FRAME_H
+#define SIM_FRAME_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+	RSS_KEY_BYTES = 40,
+	RSS_INPUT_BYTES = 36, /* two IPv6 addresses and two ports */
+};
+
+struct frame {
+	uint8_t *bytes;
+	uint32_t length;
+	uint16_t ether_type; /* behind any VLAN tags */
+	uint16_t tag_type;   /* of the outer VLAN tag, or 0 */
+	uint8_t ip_version;  /* 0 when there is no whole IP header */
+	uint8_t protocol;
+	bool fragment;
+	bool ip_options; /* or IPv6 extension headers */
+	uint8_t *ip;
+	uint8_t *addresses; /* source, then destination */
+	uint8_t address_bytes;
+	uint8_t *l4; /* a whole TCP or UDP header outside a fragment, or NULL */
+	uint32_t l4_length;
+	bool truncated; /* shorter than its IP header claims */
+};
+
+/* The hash of each value of each input byte. */
+struct toeplitz {
+	uint32_t table[RSS_INPUT_BYTES][256];
+};
+
+static inline uint16_t
+load_be16(const uint8_t *bytes)
+{
+	return bytes[0] << 8 | bytes[1];
+}
+
+void frame_parse(struct frame *frame, uint8_t *bytes, uint32_t length);
+bool frame_l3_checksum_ok(const struct frame *frame);
+bool frame_l4_checksum_ok(const struct frame *frame);
+void frame_set_l3_checksum(const struct frame *frame);
+void frame_set_l4_checksum(const struct frame *frame);
+
+void toeplitz_init(struct toeplitz *toeplitz, const uint8_t key[RSS_KEY_BYTES]);
+
+/* Adds bytes that stand at *position in the hash's input. */
+static inline uint32_t
+toeplitz_part(const struct toeplitz *toeplitz, unsigned int *position, const uint8_t *bytes,
+	      unsigned int length)
+{
+	uint32_t hash = 0;
+
+	for (unsigned int i = 0; i < length; i++)
+		hash ^= toeplitz->table[*position + i][bytes[i]];
+	*position += length;
+	return hash;
+}
+
+#endif /* SIM_FRAME_H */

@@ -1,0 +1,310 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Frames from the wire to receive queues. */
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "steering.h"
+#include "wire.h"
+
+enum {
+	/* The kernel sets the port's limit this far above the MTU: a header and one VLAN tag. */
+	MTU_OVERHEAD = ETH_HLEN + 4,
+	NETDEV_REREAD_NS = 10 * 1000 * 1000,
+	/*
+	 * A real application has a core to itself. Ours shares one with the card, and
+	 * would lose frames whenever it was not running, so a frame waits this long.
+	 */
+	BUFFER_WAIT_NS = 500 * 1000 * 1000,
+	/* In a completion's hds_ip_ext. */
+	CQE_L2_OK = 1 << 0,
+	/* In its l4_hdr_type_etc. */
+	CQE_IP_OPTIONS = 1 << 1,
+	CQE_L3_SHIFT = 2,
+	CQE_TCP = 1 << 4,
+	CQE_UDP = 2 << 4,
+	CQE_TCP_EMPTY_ACK = 3 << 4,
+	CQE_TCP_ACK_WITH_DATA = 4 << 4,
+	CQE_FRAGMENT = 1 << 7,
+	/* In its hash type. */
+	HASHED_IPV4 = 1 << 2,
+	HASHED_IPV6 = 2 << 2,
+	HASHED_TCP = 1 << 6,
+	HASHED_UDP = 2 << 6,
+	TCP_OFFSET_AT = 12,
+	TCP_FLAGS_AT = 13,
+};
+
+struct delivery {
+	struct queue *rq;
+	uint32_t tag;
+	uint32_t hash;
+	uint8_t hash_type;
+};
+
+/* Fields that the frame lacks are left out of the hash. */
+static void
+hash_frame(struct delivery *delivery, const struct tir *tir, const struct frame *frame)
+{
+	unsigned int fields = frame->ip_version == tir->ip_version ? tir->fields : 0;
+	unsigned int position = 0, size = frame->address_bytes;
+	const struct toeplitz *toeplitz = &tir->toeplitz;
+
+	if (frame->l4 == NULL || frame->protocol != tir->protocol)
+		fields &= ~HASH_PORTS;
+	if (fields & HASH_SOURCE_IP)
+		delivery->hash ^= toeplitz_part(toeplitz, &position, frame->addresses, size);
+	if (fields & HASH_DESTINATION_IP)
+		delivery->hash ^= toeplitz_part(toeplitz, &position, frame->addresses + size, size);
+	if (fields & HASH_SOURCE_PORT)
+		delivery->hash ^= toeplitz_part(toeplitz, &position, frame->l4, 2);
+	if (fields & HASH_DESTINATION_PORT)
+		delivery->hash ^= toeplitz_part(toeplitz, &position, frame->l4 + 2, 2);
+	if (fields & HASH_IP)
+		delivery->hash_type |= frame->ip_version == 4 ? HASHED_IPV4 : HASHED_IPV6;
+	if (fields & HASH_PORTS)
+		delivery->hash_type |= frame->protocol == IPPROTO_TCP ? HASHED_TCP : HASHED_UDP;
+}
+
+static struct delivery
+choose_queue(const struct rule *rule, const struct frame *frame)
+{
+	const struct tir *tir = rule->tir;
+	struct delivery delivery = {.rq = tir->queue, .tag = rule->tag};
+
+	if (tir->table != NULL) {
+		hash_frame(&delivery, tir, frame);
+		delivery.rq = tir->table->queues[delivery.hash & (tir->table->size - 1)];
+	}
+	return delivery;
+}
+
+static uint8_t
+header_types(const struct frame *frame)
+{
+	uint8_t types =
+		(frame->fragment ? CQE_FRAGMENT : 0) | (frame->ip_options ? CQE_IP_OPTIONS : 0);
+
+	if (frame->ip_version == 4)
+		types |= MLX5_CQE_L3_HDR_TYPE_IPV4 << CQE_L3_SHIFT;
+	else if (frame->ip_version == 6)
+		types |= MLX5_CQE_L3_HDR_TYPE_IPV6 << CQE_L3_SHIFT;
+	if (frame->l4 == NULL)
+		return types;
+	if (frame->protocol == IPPROTO_UDP)
+		return types | CQE_UDP;
+	if (!(frame->l4[TCP_FLAGS_AT] & TH_ACK))
+		return types | CQE_TCP;
+	if (frame->l4_length > (frame->l4[TCP_OFFSET_AT] >> 4) * 4U)
+		return types | CQE_TCP_ACK_WITH_DATA;
+	return types | CQE_TCP_EMPTY_ACK;
+}
+
+/* Rereads the doorbell record once the descriptors seen before are used up. */
+static bool
+has_descriptor(struct queue *rq)
+{
+	uint16_t record;
+
+	if (rq->state == QUEUE_ERROR ? ring_is_stale(&rq->ring) :
+				       !ring_check(&rq->ring, &rq->object)) {
+		rq->state = QUEUE_ERROR;
+		return false;
+	}
+	if (rq->consumer != rq->producer)
+		return true;
+	record = ring_record(&rq->ring, MLX5_RCV_DBR);
+	if ((uint16_t)(record - rq->consumer) <= rq->ring.size) {
+		rq->producer = record;
+	} else if (rq->state == QUEUE_READY) {
+		violation(&rq->object,
+			  "ring overrun: posted up to descriptor %u, used up to %u, in %u entries",
+			  record, rq->consumer, rq->ring.size);
+		rq->state = QUEUE_ERROR;
+	}
+	return rq->consumer != rq->producer;
+}
+
+static bool
+worth_waiting_for(struct queue *rq)
+{
+	if (rq->state != QUEUE_READY || has_descriptor(rq) || rq->receive.starved)
+		return false;
+	if (rq->receive.waiting_since == 0)
+		rq->receive.waiting_since = nanoseconds();
+	return nanoseconds() - rq->receive.waiting_since < BUFFER_WAIT_NS;
+}
+
+static uint8_t
+scatter(struct queue *rq, const struct frame *frame)
+{
+	const volatile struct mlx5_wqe_data_seg *segments =
+		(const struct mlx5_wqe_data_seg *)rq->ring.entries.start +
+		(rq->consumer & (rq->ring.size - 1)) * rq->receive.segments;
+	uint32_t done = 0;
+
+	for (uint32_t i = 0; i < rq->receive.segments && done < frame->length; i++) {
+		struct mlx5_wqe_data_seg segment = segments[i];
+		uint32_t room = be32toh(segment.byte_count), part = frame->length - done;
+		uint8_t syndrome;
+
+		if (be32toh(segment.lkey) == MLX5_INVALID_LKEY)
+			break;
+		/* A count of 0 stands for 2 GB. */
+		if (room != 0 && room < part)
+			part = room;
+		syndrome = key_write(rq, &segment, frame->bytes + done, part);
+		if (syndrome != 0)
+			return syndrome;
+		done += part;
+	}
+	return done < frame->length ? MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR : 0;
+}
+
+static void
+count_no_buffer(struct card *card, struct queue *rq)
+{
+	struct counter *counter =
+		object_by_number(rq->object.context, KIND_COUNTER, rq->receive.counter);
+
+	card->account.rx_no_buffer++;
+	rq->receive.starved = true;
+	if (counter != NULL) {
+		counter->out_of_buffer++;
+	} else if (!rq->object.devx) {
+		/* The kernel ties the queues of verbs to the port's counter. */
+		card->port->out_of_buffer++;
+		card->out_of_buffer_changed = true;
+	}
+}
+
+static void
+deliver(struct card *card, const struct delivery *delivery, const struct frame *frame)
+{
+	struct countdown *failing = &card->failing_descriptor[SIM_RX];
+	struct queue *rq = delivery->rq;
+	union cqe cqe = {.words = {0}};
+	uint8_t syndrome;
+	bool injected;
+
+	if (rq->state != QUEUE_READY) {
+		card->account.rx_not_ready++;
+		return;
+	}
+	if (!has_descriptor(rq)) {
+		count_no_buffer(card, rq);
+		return;
+	}
+	rq->receive.starved = false;
+	rq->receive.waiting_since = 0;
+	injected = countdown_fires(failing);
+	syndrome = injected ? failing->value : scatter(rq, frame);
+	if (syndrome != 0) {
+		/* A frame that is too long costs one descriptor, and the queue carries on. */
+		if (injected || syndrome != MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR)
+			rq->state = QUEUE_ERROR;
+		complete_in_error(rq, rq->consumer++, 0, syndrome);
+		return;
+	}
+	cqe.rss.hash = htobe32(delivery->hash);
+	cqe.rss.hash_type = delivery->hash_type;
+	cqe.plain.hds_ip_ext = CQE_L2_OK | (frame_l3_checksum_ok(frame) ? MLX5_CQE_L3_OK : 0) |
+			       (frame_l4_checksum_ok(frame) ? MLX5_CQE_L4_OK : 0);
+	cqe.plain.l4_hdr_type_etc = header_types(frame);
+	cqe.plain.srqn_uidx = htobe32(rq->user_index);
+	cqe.plain.byte_cnt = htobe32(frame->length);
+	cqe.plain.sop_drop_qpn = htobe32(delivery->tag);
+	cqe.plain.wqe_counter = htobe16(rq->consumer++);
+	cqe.plain.op_own = MLX5_CQE_RESP_SEND << 4;
+	card->account.rx_frames++;
+	complete_receive(rq, &cqe);
+}
+
+/* False if the frame is to stay on the wire for now. */
+static bool
+receive_frame(struct card *card, uint8_t *bytes, uint32_t length, bool patient)
+{
+	struct delivery deliveries[MAX_DESTINATIONS];
+	const struct rule *rules[MAX_DESTINATIONS];
+	struct frame frame;
+	unsigned int count;
+
+	frame_parse(&frame, bytes, length);
+	count = steering_match(card, &frame, rules);
+	for (unsigned int i = 0; i < count; i++) {
+		deliveries[i] = choose_queue(rules[i], &frame);
+		if (patient && worth_waiting_for(deliveries[i].rq))
+			return false;
+	}
+	for (unsigned int i = 0; i < count; i++)
+		deliver(card, &deliveries[i], &frame);
+	card->account.rx_no_rule += count == 0;
+	return true;
+}
+
+static bool
+empty_wire(struct card *card, unsigned int budget, bool patient)
+{
+	bool netdev_is_fresh = false;
+	unsigned int taken = 0;
+	struct wire_end wire;
+	uint32_t length;
+	uint8_t *bytes;
+
+	if (!wire_begin_reading(&wire, &card->port->inbound))
+		return false;
+	if (nanoseconds() - card->netdev.read_at > NETDEV_REREAD_NS)
+		card_read_netdev(card);
+	for (; taken < budget && (bytes = wire_peek(&wire, &length)) != NULL; taken++) {
+		/* No frame is lost to an MTU that has just been raised. */
+		if (length > card->netdev.mtu + MTU_OVERHEAD && !netdev_is_fresh) {
+			card_read_netdev(card);
+			netdev_is_fresh = true;
+		}
+		if (length > card->netdev.mtu + MTU_OVERHEAD)
+			card->account.rx_oversize++;
+		else if (!receive_frame(card, bytes, length, patient))
+			break;
+		wire_pop(&wire, length);
+	}
+	wire_end_reading(&wire);
+	return taken != 0;
+}
+
+/* In place, so that a reader may keep the file open. */
+static void
+publish_out_of_buffer(struct card *card)
+{
+	char path[PATH_MAX], text[16];
+	int fd, length;
+
+	snprintf(path, sizeof(path), OUT_OF_BUFFER_FILE, sim.root, card->index);
+	length = snprintf(text, sizeof(text), "%u\n", card->port->out_of_buffer);
+	fd = open(path, O_WRONLY | O_CLOEXEC);
+	if (fd < 0)
+		return;
+	card->out_of_buffer_changed = write(fd, text, length) != length || ftruncate(fd, length);
+	close(fd);
+}
+
+bool
+receive_round(struct card *card, unsigned int budget, bool patient)
+{
+	bool moved = empty_wire(card, budget, patient);
+	struct queue *rq;
+
+	if (card->out_of_buffer_changed)
+		publish_out_of_buffer(card);
+	LIST_FOREACH(rq, &card->receive_queues, link) {
+		complete_pending(rq->cq);
+		while (rq->state == QUEUE_ERROR && rq->flush_in_error && has_descriptor(rq)) {
+			complete_in_error(rq, rq->consumer++, 0, MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
+			moved = true;
+		}
+	}
+	return moved;
+}
