@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Asks a card what it can do. Nothing is decided by its PCI id. */
+
+#include <string.h>
+
+#include <infiniband/mlx5dv.h>
+
+#include "pinion_device.h"
+#include "pinion_devx_cmd.h"
+#include "pinion_log.h"
+
+/* An Ethernet header with one VLAN tag. */
+#define INLINE_L2 18
+/* Enough for the deeper modes, which go as far as the ports inside a tunnel. */
+#define INLINE_ALL_HEADERS 178
+
+enum {
+	CARD_INLINES_L2,
+	CARD_ASKS_VPORT,
+	CARD_INLINES_NOTHING
+};
+enum {
+	VPORT_INLINES_NOTHING,
+	VPORT_INLINES_L2
+};
+
+static int
+query_firmware(struct pinion_device *device, enum pinion_cmd_opcode opcode, uint16_t modifier,
+	       rte_be32_t reply[PINION_CMD_CAP_REPLY_WORDS])
+{
+	rte_be32_t command[PINION_CMD_HEADER_WORDS] = {0};
+
+	pinion_cmd_set(command, PINION_CMD_OPCODE, opcode);
+	pinion_cmd_set(command, PINION_CMD_MODIFIER, modifier);
+	return -mlx5dv_devx_general_cmd(device->context, command, sizeof(command), reply,
+					PINION_CMD_CAP_REPLY_WORDS * sizeof(reply[0]));
+}
+
+static int
+query_devx(struct pinion_device *device)
+{
+	rte_be32_t reply[PINION_CMD_CAP_REPLY_WORDS] = {0};
+	struct pinion_caps *caps = &device->caps;
+	uint32_t mode;
+	int ret;
+
+	ret = query_firmware(device, PINION_CMD_QUERY_HCA_CAP, PINION_CAPS_GENERAL, reply);
+	if (ret < 0)
+		return ret;
+	caps->relaxed_read = pinion_cmd_get(reply, PINION_CAP_RELAXED_READ);
+	caps->relaxed_write = pinion_cmd_get(reply, PINION_CAP_RELAXED_WRITE);
+	if (!pinion_cmd_get(reply, PINION_CAP_HAS_ETHERNET))
+		return 0;
+
+	ret = query_firmware(device, PINION_CMD_QUERY_HCA_CAP, PINION_CAPS_ETHERNET, reply);
+	if (ret < 0)
+		return ret;
+	mode = pinion_cmd_get(reply, PINION_CAP_INLINE_MODE);
+	caps->min_inline = mode == CARD_INLINES_NOTHING ? 0 : INLINE_L2;
+	if (mode != CARD_ASKS_VPORT)
+		return 0;
+
+	ret = query_firmware(device, PINION_CMD_QUERY_NIC_VPORT_CONTEXT, 0, reply);
+	mode = pinion_cmd_get(reply, PINION_VPORT_INLINE_MODE);
+	if (mode != VPORT_INLINES_L2)
+		caps->min_inline = mode == VPORT_INLINES_NOTHING ? 0 : INLINE_ALL_HEADERS;
+	return ret;
+}
+
+static int
+query_verbs(struct pinion_device *device)
+{
+	const uint64_t empw = MLX5DV_CONTEXT_FLAGS_MPW_ALLOWED | MLX5DV_CONTEXT_FLAGS_ENHANCED_MPW;
+	struct mlx5dv_context direct = {.comp_mask = MLX5DV_CONTEXT_MASK_CQE_COMPRESION};
+	struct pinion_caps *caps = &device->caps;
+	struct ibv_device_attr_ex attr;
+	int ret;
+
+	ret = -ibv_query_device_ex(device->context, NULL, &attr);
+	if (ret == 0)
+		ret = -mlx5dv_query_device(device->context, &direct);
+	if (ret < 0)
+		return ret;
+	caps->max_ring_size = RTE_MIN(attr.orig_attr.max_qp_wr, attr.orig_attr.max_cqe);
+	caps->max_rss_table = attr.rss_caps.max_rwq_indirection_table_size;
+	caps->empw = (direct.flags & empw) == empw;
+	caps->cqe_compression = direct.cqe_comp_caps.supported_format & MLX5DV_CQE_RES_FORMAT_HASH;
+	/* Only DevX can tell. Cards from before eMPW may need the header, and all accept it. */
+	caps->min_inline = caps->empw ? 0 : INLINE_L2;
+	return 0;
+}
+
+int
+pinion_device_query_caps(struct pinion_device *device)
+{
+	struct ibv_port_attr port;
+	int ret;
+
+	ret = -ibv_query_port(device->context, PINION_VERBS_PORT, &port);
+	if (ret == 0 && port.link_layer != IBV_LINK_LAYER_ETHERNET) {
+		PINION_LOG(
+			ERR, device->name,
+			"the port is in InfiniBand mode. Set its LINK_TYPE to ETH with mstconfig");
+		return -ENOTSUP;
+	}
+	if (ret == 0)
+		ret = query_verbs(device);
+	if (ret == 0 && device->caps.devx)
+		ret = query_devx(device);
+	if (ret < 0)
+		PINION_LOG(ERR, device->name, "cannot query the card: %s", strerror(-ret));
+	return ret;
+}

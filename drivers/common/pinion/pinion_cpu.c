@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <rte_common.h>
+
+#ifdef RTE_ARCH_X86
+#include <cpuid.h>
+#endif
+
+#include "pinion_cpu.h"
+
+bool
+pinion_cpu_is_haswell_or_broadwell(uint32_t signature)
+{
+	unsigned int family = (signature >> 8) & 0xf;
+	unsigned int model = ((signature >> 12) & 0xf0) | ((signature >> 4) & 0xf);
+
+	switch (model) {
+	case 0x3c: /* Haswell */
+	case 0x3f:
+	case 0x45:
+	case 0x46:
+	case 0x3d: /* Broadwell */
+	case 0x47:
+	case 0x4f:
+	case 0x56:
+		return family == 6;
+	default:
+		return false;
+	}
+}
+
+bool
+pinion_cpu_wants_relaxed_ordering(void)
+{
+#ifdef RTE_ARCH_X86
+	unsigned int eax, ebx, ecx, edx;
+
+	if (__get_cpuid(0, &eax, &ebx, &ecx, &edx) && ebx == signature_INTEL_ebx &&
+	    __get_cpuid(1, &eax, &ebx, &ecx, &edx))
+		return !pinion_cpu_is_haswell_or_broadwell(eax);
+#endif
+	return true;
+}

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <infiniband/mlx5dv.h>
+
+#include <rte_malloc.h>
+#include <rte_string_fns.h>
+
+#include "pinion_cpu.h"
+#include "pinion_device.h"
+#include "pinion_extent.h"
+#include "pinion_log.h"
+
+/* Otherwise rdma-core keeps its memory for the objects of a card that was removed. */
+RTE_INIT(allow_cleanup_after_removal)
+{
+	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 0);
+}
+
+static bool
+has_pci_address(const struct ibv_device *verbs, const char *pci_address)
+{
+	char link[PATH_MAX], target[PATH_MAX];
+
+	snprintf(link, sizeof(link), "%s/device", verbs->ibdev_path);
+	return realpath(link, target) != NULL && strcmp(basename(target), pci_address) == 0;
+}
+
+static int
+open_context(struct pinion_device *device, struct ibv_device *verbs)
+{
+	struct mlx5dv_context_attr with_devx = {.flags = MLX5DV_CONTEXT_FLAGS_DEVX};
+	struct mlx5dv_context_attr plain = {0};
+	int ret;
+
+	device->context = mlx5dv_open_device(verbs, &with_devx);
+	device->caps.devx = device->context != NULL;
+	if (device->context == NULL)
+		device->context = mlx5dv_open_device(verbs, &plain);
+	if (device->context != NULL)
+		return 0;
+	ret = pinion_errno();
+	PINION_LOG(ERR, device->name,
+		   "cannot open /dev/infiniband/%s: %s. Give this user read and write access to "
+		   "it, and in a container pass it through",
+		   verbs->dev_name, strerror(-ret));
+	return ret;
+}
+
+static int
+find_and_open(struct pinion_device *device)
+{
+	int count = 0, i = 0, ret = -ENODEV;
+	struct ibv_device **list = ibv_get_device_list(&count);
+
+	while (i < count && !has_pci_address(list[i], device->name))
+		i++;
+	if (i < count)
+		ret = open_context(device, list[i]);
+	else
+		PINION_LOG(ERR, device->name,
+			   "no verbs device has this PCI address. Leave the card bound to "
+			   "mlx5_core, run 'modprobe -a mlx5_ib ib_uverbs', and install "
+			   "ibverbs-providers; in a container, pass /dev/infiniband through");
+	if (list != NULL)
+		ibv_free_device_list(list);
+	return ret;
+}
+
+/* Rings come from DPDK's heap: that puts them on hugepages, and on the card's NUMA node. */
+static void *
+allocate_ring(size_t size, void *argument)
+{
+	const struct pinion_device *device = argument;
+	void *ring =
+		rte_malloc_socket("pinion_ring", size, pinion_base_page_size(), device->socket);
+
+	if (ring == NULL && device->socket != SOCKET_ID_ANY)
+		ring = rte_malloc("pinion_ring", size, pinion_base_page_size());
+	if (ring == NULL)
+		errno = ENOMEM;
+	return ring;
+}
+
+static void
+free_ring(void *ring, void *argument __rte_unused)
+{
+	rte_free(ring);
+}
+
+int
+pinion_pd_from_verbs(struct ibv_pd *verbs, struct pinion_pd *pd)
+{
+	struct mlx5dv_pd details = {0};
+	struct mlx5dv_obj object = {.pd = {.in = verbs, .out = &details}};
+	int ret = -mlx5dv_init_obj(&object, MLX5DV_OBJ_PD);
+
+	*pd = (struct pinion_pd){.verbs = verbs, .number = details.pdn};
+	return ret;
+}
+
+static int
+prepare_context(struct pinion_device *device)
+{
+	struct mlx5dv_ctx_allocators allocators = {allocate_ring, free_ring, device};
+	struct ibv_pd *pd;
+	int ret;
+
+	ret = -mlx5dv_set_context_attr(device->context, MLX5DV_CTX_ATTR_BUF_ALLOCATORS,
+				       &allocators);
+	if (ret == 0) {
+		pd = ibv_alloc_pd(device->context);
+		ret = pd == NULL ? pinion_errno() : pinion_pd_from_verbs(pd, &device->pd);
+	}
+	if (ret < 0)
+		PINION_LOG(ERR, device->name, "cannot allocate a protection domain: %s",
+			   strerror(-ret));
+	return ret;
+}
+
+int
+pinion_device_open(struct pinion_device *device, const char *pci_address, int socket)
+{
+	int ret;
+
+	*device = (struct pinion_device){
+		.socket = socket,
+		.relaxed_ordering = pinion_cpu_wants_relaxed_ordering(),
+	};
+	rte_strscpy(device->name, pci_address, sizeof(device->name));
+	ret = find_and_open(device);
+	if (ret == 0)
+		ret = pinion_device_query_caps(device);
+	if (ret == 0)
+		ret = prepare_context(device);
+	if (ret < 0)
+		pinion_device_close(device);
+	return ret;
+}
+
+void
+pinion_device_close(struct pinion_device *device)
+{
+	if (device->pd.verbs != NULL)
+		ibv_dealloc_pd(device->pd.verbs);
+	if (device->context != NULL)
+		ibv_close_device(device->context);
+	device->pd.verbs = NULL;
+	device->context = NULL;
+}

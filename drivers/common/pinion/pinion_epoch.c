@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <rte_pause.h>
+
+#include "pinion_epoch.h"
+
+#define SPINS 1000
+#define NAPS 5000
+#define NAP_US 100
+
+static bool
+membarrier(int command)
+{
+	return syscall(SYS_membarrier, command, 0, 0) == 0;
+}
+
+void
+pinion_epoch_fence(void)
+{
+	if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))
+		return;
+	if (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) &&
+	    membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))
+		return;
+	/* A sandbox may forbid the call. Store buffers drain in a tiny fraction of this time. */
+	usleep(1000);
+}
+
+bool
+pinion_epoch_wait(const uint32_t *epoch)
+{
+	uint32_t seen = __atomic_load_n(epoch, __ATOMIC_ACQUIRE);
+
+	if (seen % 2 == 0)
+		return true;
+	for (unsigned int i = 0; i < SPINS + NAPS; i++) {
+		if (__atomic_load_n(epoch, __ATOMIC_ACQUIRE) != seen)
+			return true;
+		/* The burst's thread may be waiting for this very core. */
+		if (i < SPINS)
+			rte_pause();
+		else
+			usleep(NAP_US);
+	}
+	return false;
+}

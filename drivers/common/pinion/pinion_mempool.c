@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <stdlib.h>
+
+#include <rte_eal_memconfig.h>
+
+#include <rte_mbuf.h>
+#include <rte_tailq.h>
+
+#include "pinion_mempool.h"
+
+static bool
+has_mbuf_header(const struct rte_mempool *mp)
+{
+	return mp->private_data_size >= sizeof(struct rte_pktmbuf_pool_private) &&
+	       mp->elt_size > sizeof(struct rte_mbuf);
+}
+
+bool
+pinion_mempool_is_pinned(struct rte_mempool *mp)
+{
+	/* The private data of some other kind of pool must not pass for this flag. */
+	return has_mbuf_header(mp) &&
+	       rte_pktmbuf_priv_flags(mp) == RTE_PKTMBUF_POOL_F_PINNED_EXT_BUF &&
+	       mp->elt_size >= sizeof(struct rte_mbuf) + rte_pktmbuf_priv_size(mp) +
+				       sizeof(struct rte_mbuf_ext_shared_info);
+}
+
+bool
+pinion_mempool_holds_packets(struct rte_mempool *mp)
+{
+	if (!has_mbuf_header(mp))
+		return false;
+	return pinion_mempool_is_pinned(mp) ||
+	       mp->elt_size >= sizeof(struct rte_mbuf) + rte_pktmbuf_priv_size(mp) +
+				       rte_pktmbuf_data_room_size(mp);
+}
+
+static const struct rte_mbuf *
+mbuf_of(const struct rte_mempool_objhdr *header)
+{
+	return (const void *)(header + 1);
+}
+
+bool
+pinion_mempool_has_buffers(struct rte_mempool *mp)
+{
+	const struct rte_mbuf *last;
+
+	if (!pinion_mempool_is_pinned(mp))
+		return true;
+	if (STAILQ_EMPTY(&mp->elt_list))
+		return false;
+	/* DPDK sets the mbufs up in the order of this list, and their shared info last. */
+	last = mbuf_of(
+		container_of(mp->elt_list.stqh_last, struct rte_mempool_objhdr, next.stqe_next));
+	return __atomic_load_n(&last->shinfo, __ATOMIC_ACQUIRE) != NULL && last->pool == mp;
+}
+
+static int
+add_buffers(struct rte_mempool *mp, struct pinion_extents *extents)
+{
+	const struct rte_mempool_memhdr *chunk;
+	const struct rte_mempool_objhdr *header;
+	size_t page_size = pinion_base_page_size();
+
+	if (pinion_mempool_is_pinned(mp)) {
+		STAILQ_FOREACH(header, &mp->elt_list, next)
+			if (pinion_extents_add(extents, (uintptr_t)mbuf_of(header)->buf_addr,
+					       mbuf_of(header)->buf_len, page_size) < 0)
+				return -ENOMEM;
+		return 0;
+	}
+	STAILQ_FOREACH(chunk, &mp->mem_list, next)
+		if (pinion_extents_add(extents, (uintptr_t)chunk->addr, chunk->len, page_size) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+int
+pinion_mempool_extents(struct rte_mempool *mp, size_t (*page_size)(uintptr_t address),
+		       struct pinion_extents *extents)
+{
+	int ret = add_buffers(mp, extents);
+
+	/* Merging comes first, since asking for the page size of each buffer would be slow. */
+	pinion_extents_merge(extents);
+	for (size_t i = 0; i < extents->count; i++) {
+		struct pinion_extent *extent = &extents->items[i];
+
+		extent->start = RTE_ALIGN_FLOOR(extent->start, page_size(extent->start));
+		extent->end = RTE_ALIGN_CEIL(extent->end, page_size(extent->end - 1));
+	}
+	pinion_extents_merge(extents);
+	return ret;
+}
+
+void
+pinion_mempool_walk(void (*visit)(struct rte_mempool *mp, void *argument), void *argument)
+{
+	struct rte_tailq_head *pools = rte_eal_tailq_lookup("RTE_MEMPOOL");
+	struct rte_tailq_entry *entry;
+
+	/* rte_mempool_free() takes this lock, and not the one that rte_mempool_walk() holds. */
+	rte_mcfg_tailq_read_lock();
+	TAILQ_FOREACH(entry, &pools->tailq_head, next)
+		visit(entry->data, argument);
+	rte_mcfg_tailq_read_unlock();
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What Pinion needs to know about DPDK's mempools. */
+#ifndef PINION_MEMPOOL_H
+#define PINION_MEMPOOL_H
+
+#include <stdbool.h>
+
+#include <rte_mempool.h>
+
+#include "pinion_extent.h"
+
+/* Whether the pool may hold packet data. Errs towards yes: it may not be initialised yet. */
+bool pinion_mempool_holds_packets(struct rte_mempool *mp);
+bool pinion_mempool_is_pinned(struct rte_mempool *mp);
+/* False for a pool with pinned external buffers whose mbufs have yet to get them. */
+bool pinion_mempool_has_buffers(struct rte_mempool *mp);
+/* Finds the pages under the pool's data buffers. Returns 0 or -ENOMEM. */
+int pinion_mempool_extents(struct rte_mempool *mp, size_t (*page_size)(uintptr_t address),
+			   struct pinion_extents *extents);
+/* As rte_mempool_walk(), but no pool can be freed meanwhile. Holds EAL's tailq lock. */
+void pinion_mempool_walk(void (*visit)(struct rte_mempool *mp, void *argument), void *argument);
+
+#endif /* PINION_MEMPOOL_H */

@@ -1,0 +1,517 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Regions that mempools own: one for each extent, shared where pools lie on the same pages. */
+
+#include <search.h>
+#include <stdlib.h>
+
+#include <rte_cycles.h>
+#include <rte_string_fns.h>
+
+#include "pinion_log.h"
+#include "pinion_mempool.h"
+#include "pinion_mr_private.h"
+
+/* How long a pinned pool may take to get its buffers before it is left to be missed. */
+#define PENDING_SECONDS 10
+
+struct pinion_mr_pool {
+	struct rte_mempool *mp; /* NULL once it is freed. First, as the search tree's key. */
+	LIST_ENTRY(pinion_mr_pool) next;
+	char name[RTE_MEMPOOL_NAMESIZE];
+
+	/* References. The record goes with the last one. */
+	unsigned int queues;
+	unsigned int application;
+	bool cached;		/* registered ahead of use, or after a miss */
+	uint64_t pending_until; /* in timer cycles; 0 unless its buffers are awaited */
+
+	unsigned int running_queues;
+	/* The pool as it was when the regions were made. */
+	uint32_t chunks;
+	bool pinned;
+	struct pinion_mr_region **regions;
+	size_t region_count;
+};
+
+static int
+compare_numbers(uintptr_t a, uintptr_t b)
+{
+	return (a > b) - (a < b);
+}
+
+static int
+compare_pools(const void *a, const void *b)
+{
+	return compare_numbers((uintptr_t) * (struct rte_mempool *const *)a,
+			       (uintptr_t) * (struct rte_mempool *const *)b);
+}
+
+static int
+compare_ranges(const void *left, const void *right)
+{
+	const struct pinion_mr_region *a = left, *b = right;
+	int order = compare_numbers(a->reg.params.start, b->reg.params.start);
+
+	return order != 0 ? order : compare_numbers(pinion_mr_end(a), pinion_mr_end(b));
+}
+
+static struct pinion_mr_pool *
+find_pool(struct pinion_mr_cache *cache, const struct rte_mempool *mp)
+{
+	struct pinion_mr_pool **found = tfind(&mp, &cache->pools_by_address, compare_pools);
+
+	return found == NULL ? NULL : *found;
+}
+
+static struct pinion_mr_pool *
+find_or_add_pool(struct pinion_mr_cache *cache, struct rte_mempool *mp)
+{
+	struct pinion_mr_pool *pool = find_pool(cache, mp);
+
+	if (pool != NULL)
+		return pool;
+	pool = calloc(1, sizeof(*pool));
+	if (pool == NULL)
+		return NULL;
+	pool->mp = mp;
+	rte_strscpy(pool->name, mp->name, sizeof(pool->name));
+	if (tsearch(pool, &cache->pools_by_address, compare_pools) == NULL) {
+		free(pool);
+		return NULL;
+	}
+	LIST_INSERT_HEAD(&cache->pools, pool, next);
+	return pool;
+}
+
+static int
+get_region(struct pinion_mr_cache *cache, const char *name, const struct pinion_extent *extent,
+	   struct pinion_mr_region **region)
+{
+	struct pinion_mr_region wanted = {
+		.reg.params =
+			pinion_mr_default_params(cache, extent->start, extent->end - extent->start),
+	};
+	struct pinion_mr_region **same =
+		tfind(&wanted, &cache->pool_regions_by_range, compare_ranges);
+	int ret;
+
+	if (same != NULL) {
+		*region = *same;
+	} else {
+		ret = pinion_mr_region_create(cache, PINION_MR_OWNER_POOL, name, &wanted.reg.params,
+					      NULL, region);
+		if (ret < 0)
+			return ret;
+		if (tsearch(*region, &cache->pool_regions_by_range, compare_ranges) == NULL) {
+			pinion_mr_region_retire(cache, *region);
+			return -ENOMEM;
+		}
+	}
+	(*region)->pools++;
+	return 0;
+}
+
+static void
+put_regions(struct pinion_mr_cache *cache, struct pinion_mr_region **regions, size_t count)
+{
+	while (count-- > 0) {
+		if (--regions[count]->pools > 0)
+			continue;
+		tdelete(regions[count], &cache->pool_regions_by_range, compare_ranges);
+		pinion_mr_region_retire(cache, regions[count]);
+	}
+	free(regions);
+	pinion_mr_settle(cache);
+}
+
+static void
+drop_regions(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
+{
+	put_regions(cache, pool->regions, pool->region_count);
+	pool->regions = NULL;
+	pool->region_count = 0;
+}
+
+/* Changes nothing if it fails. */
+static int
+replace_regions(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
+		const struct pinion_extents *extents)
+{
+	struct pinion_mr_region **regions = calloc(extents->count, sizeof(*regions));
+
+	if (regions == NULL)
+		return -ENOMEM;
+	for (size_t i = 0; i < extents->count; i++) {
+		int ret = get_region(cache, pool->name, &extents->items[i], &regions[i]);
+
+		if (ret < 0) {
+			put_regions(cache, regions, i);
+			return ret;
+		}
+	}
+	drop_regions(cache, pool);
+	pool->regions = regions;
+	pool->region_count = extents->count;
+	return 0;
+}
+
+/* Gives the pool its keys, or new ones if it has gained memory since. */
+static int
+cover(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
+{
+	struct pinion_extents extents = {0};
+	uint32_t chunks = pool->mp->nb_mem_chunks;
+	bool pinned = pinion_mempool_is_pinned(pool->mp);
+	int ret;
+
+	if (pool->region_count > 0 &&
+	    (pool->running_queues > 0 || (pool->chunks == chunks && pool->pinned == pinned)))
+		return 0;
+	ret = pinion_mempool_extents(pool->mp, pinion_mr_page_size, &extents);
+	if (ret == 0 && extents.count == 0) {
+		if (!cache->quiet)
+			PINION_LOG(ERR, cache->device->name,
+				   "pool %s lists no memory. Populate it, or fill in its mem_list",
+				   pool->name);
+		ret = -EINVAL;
+	}
+	if (ret == 0)
+		ret = replace_regions(cache, pool, &extents);
+	if (ret == 0) {
+		pool->chunks = chunks;
+		pool->pinned = pinned;
+	}
+	free(extents.items);
+	return ret;
+}
+
+static void
+set_pending(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool, uint64_t until)
+{
+	__atomic_fetch_add(&cache->view->pools_pending, (until != 0) - (pool->pending_until != 0),
+			   __ATOMIC_RELEASE);
+	pool->pending_until = until;
+}
+
+/* Takes the keys and all but the queues' references, which only the queues can give back. */
+static void
+disown(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
+{
+	if (pool->mp != NULL)
+		tdelete(pool, &cache->pools_by_address, compare_pools);
+	pool->mp = NULL;
+	pool->application = 0;
+	pool->cached = false;
+	set_pending(cache, pool, 0);
+	drop_regions(cache, pool);
+}
+
+static unsigned int
+references(const struct pinion_mr_pool *pool)
+{
+	return pool->queues + pool->application + pool->cached;
+}
+
+static void
+free_if_unused(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
+{
+	if (references(pool) > 0 || pool->pending_until != 0)
+		return;
+	disown(cache, pool);
+	LIST_REMOVE(pool, next);
+	free(pool);
+}
+
+/* On success the caller must add a reference. */
+static int
+register_pool(struct pinion_mr_cache *cache, struct rte_mempool *mp, struct pinion_mr_pool **result)
+{
+	struct pinion_mr_pool *pool = find_or_add_pool(cache, mp);
+	int ret;
+
+	if (pool == NULL)
+		return -ENOMEM;
+	ret = cover(cache, pool);
+	if (ret < 0)
+		free_if_unused(cache, pool);
+	else
+		*result = pool;
+	return ret;
+}
+
+int
+pinion_mr_pool_acquire(struct pinion_mr_cache *cache, struct rte_mempool *mp,
+		       struct pinion_mr_pool **pool)
+{
+	int ret;
+
+	pthread_mutex_lock(&cache->mutex);
+	ret = register_pool(cache, mp, pool);
+	if (ret == 0)
+		(*pool)->queues++;
+	pthread_mutex_unlock(&cache->mutex);
+	return ret;
+}
+
+void
+pinion_mr_pool_release(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
+{
+	pthread_mutex_lock(&cache->mutex);
+	pool->queues--;
+	free_if_unused(cache, pool);
+	pthread_mutex_unlock(&cache->mutex);
+}
+
+static int
+start_pool(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
+	   struct pinion_mr_window **windows)
+{
+	int ret;
+
+	if (pool->mp == NULL) {
+		PINION_LOG(ERR, cache->device->name,
+			   "pool %s was freed. Set its Rx queues up again, with another",
+			   pool->name);
+		return -EINVAL;
+	}
+	ret = cover(cache, pool);
+	if (ret < 0)
+		return ret;
+	*windows = calloc(pool->region_count, sizeof(**windows));
+	if (*windows == NULL)
+		return -ENOMEM;
+	for (size_t i = 0; i < pool->region_count; i++)
+		(*windows)[i] = pinion_mr_window(pool->regions[i]);
+	pool->running_queues++;
+	return (int)pool->region_count;
+}
+
+int
+pinion_mr_pool_start(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
+		     struct pinion_mr_window **windows)
+{
+	int ret;
+
+	pthread_mutex_lock(&cache->mutex);
+	ret = start_pool(cache, pool, windows);
+	pthread_mutex_unlock(&cache->mutex);
+	return ret;
+}
+
+void
+pinion_mr_pool_stop(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
+{
+	pthread_mutex_lock(&cache->mutex);
+	pool->running_queues--;
+	pthread_mutex_unlock(&cache->mutex);
+}
+
+int
+pinion_mr_pool_register(struct pinion_mr_cache *cache, struct rte_mempool *mp)
+{
+	struct pinion_mr_pool *pool;
+	int ret;
+
+	pthread_mutex_lock(&cache->mutex);
+	ret = register_pool(cache, mp, &pool);
+	if (ret == 0)
+		pool->application++;
+	pthread_mutex_unlock(&cache->mutex);
+	return ret;
+}
+
+int
+pinion_mr_pool_unregister(struct pinion_mr_cache *cache, struct rte_mempool *mp)
+{
+	struct pinion_mr_pool *pool;
+	int ret = -ENOENT;
+
+	pthread_mutex_lock(&cache->mutex);
+	pool = find_pool(cache, mp);
+	if (pool != NULL && pool->application > 0) {
+		pool->application--;
+		free_if_unused(cache, pool);
+		ret = 0;
+	}
+	pthread_mutex_unlock(&cache->mutex);
+	return ret;
+}
+
+static int
+cache_pool(struct pinion_mr_cache *cache, struct rte_mempool *mp)
+{
+	struct pinion_mr_pool *pool;
+	int ret = register_pool(cache, mp, &pool);
+
+	if (ret == 0)
+		pool->cached = true;
+	return ret;
+}
+
+/* A failure here only costs speed: such a pool's packets are treated as misses. */
+static void
+register_ahead(struct rte_mempool *mp, void *argument)
+{
+	struct pinion_mr_cache *cache = argument;
+	struct pinion_mr_pool *pool;
+
+	/* One that is still being populated will raise its own event. */
+	if (mp->populated_size < mp->size || STAILQ_EMPTY(&mp->mem_list) ||
+	    !pinion_mempool_holds_packets(mp))
+		return;
+	pthread_mutex_lock(&cache->mutex);
+	if (cache->ahead && pinion_mempool_has_buffers(mp)) {
+		cache_pool(cache, mp);
+	} else if (cache->ahead) {
+		pool = find_or_add_pool(cache, mp);
+		if (pool != NULL)
+			set_pending(cache, pool,
+				    rte_get_timer_cycles() + PENDING_SECONDS * rte_get_timer_hz());
+	}
+	pthread_mutex_unlock(&cache->mutex);
+}
+
+void
+pinion_mr_register_ahead(struct pinion_mr_cache *cache, bool on)
+{
+	struct pinion_mr_pool *pool, *following;
+
+	pthread_mutex_lock(&cache->mutex);
+	cache->ahead = on;
+	for (pool = LIST_FIRST(&cache->pools); pool != NULL && !on; pool = following) {
+		following = LIST_NEXT(pool, next);
+		pool->cached = false;
+		set_pending(cache, pool, 0);
+		free_if_unused(cache, pool);
+	}
+	pthread_mutex_unlock(&cache->mutex);
+	if (on)
+		pinion_mempool_walk(register_ahead, cache);
+}
+
+void
+pinion_mr_pool_ready(struct pinion_mr_cache *cache, struct rte_mempool *mp)
+{
+	register_ahead(mp, cache);
+}
+
+void
+pinion_mr_pools_poll(struct pinion_mr_cache *cache)
+{
+	struct pinion_mr_pool *pool, *following;
+
+	for (pool = LIST_FIRST(&cache->pools); pool != NULL && cache->view->pools_pending > 0;
+	     pool = following) {
+		following = LIST_NEXT(pool, next);
+		if (pool->pending_until == 0)
+			continue;
+		if (pinion_mempool_has_buffers(pool->mp))
+			pool->cached = cover(cache, pool) == 0;
+		else if (rte_get_timer_cycles() < pool->pending_until)
+			continue;
+		set_pending(cache, pool, 0);
+		free_if_unused(cache, pool);
+	}
+}
+
+void
+pinion_mr_pool_destroyed(struct pinion_mr_cache *cache, const struct rte_mempool *mp)
+{
+	struct pinion_mr_pool *pool;
+
+	pthread_mutex_lock(&cache->mutex);
+	pool = find_pool(cache, mp);
+	if (pool != NULL) {
+		disown(cache, pool);
+		free_if_unused(cache, pool);
+	}
+	pthread_mutex_unlock(&cache->mutex);
+}
+
+struct missed_pool {
+	struct pinion_mr_cache *cache;
+	const struct rte_mempool *hint;
+};
+
+static void
+register_if_missed(struct rte_mempool *mp, void *argument)
+{
+	const struct missed_pool *missed = argument;
+
+	/* By now another pool, half built, may stand at the hinted address. */
+	if (mp != missed->hint || mp->populated_size < mp->size || !pinion_mempool_has_buffers(mp))
+		return;
+	pthread_mutex_lock(&missed->cache->mutex);
+	if (pinion_mr_miss_begin(missed->cache))
+		pinion_mr_miss_end(missed->cache, cache_pool(missed->cache, mp));
+	pthread_mutex_unlock(&missed->cache->mutex);
+}
+
+void
+pinion_mr_pool_missed(struct pinion_mr_cache *cache, const struct rte_mempool *hint)
+{
+	pinion_mempool_walk(register_if_missed, &(struct missed_pool){cache, hint});
+}
+
+static bool
+has_memory_in(const struct pinion_mr_pool *pool, uintptr_t start, size_t length)
+{
+	for (size_t i = 0; i < pool->region_count; i++)
+		if (pinion_mr_overlaps(pool->regions[i], start, length))
+			return true;
+	return false;
+}
+
+/* Pinned external buffers can be freed before their pool is. */
+void
+pinion_mr_pools_lose_pages(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
+{
+	struct pinion_mr_pool *pool;
+
+	LIST_FOREACH(pool, &cache->pools, next)
+		if (has_memory_in(pool, start, length))
+			drop_regions(cache, pool);
+}
+
+const char *
+pinion_mr_pools_receiving(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
+{
+	const struct pinion_mr_pool *pool;
+
+	LIST_FOREACH(pool, &cache->pools, next)
+		if (pool->running_queues > 0 && has_memory_in(pool, start, length))
+			return pool->name;
+	return NULL;
+}
+
+void
+pinion_mr_pools_count_users(struct pinion_mr_cache *cache)
+{
+	const struct pinion_mr_pool *pool;
+	struct pinion_mr_region *region;
+
+	TAILQ_FOREACH(region, &cache->regions, next)
+		if (region->owner == PINION_MR_OWNER_POOL)
+			region->users = 0;
+	LIST_FOREACH(pool, &cache->pools, next) {
+		for (size_t i = 0; i < pool->region_count; i++) {
+			region = pool->regions[i];
+			region->users += references(pool);
+			/* The pool that it was made for may be gone. */
+			rte_strscpy(region->name, pool->name, sizeof(region->name));
+		}
+	}
+}
+
+void
+pinion_mr_pools_clear(struct pinion_mr_cache *cache)
+{
+	struct pinion_mr_pool *pool, *following;
+
+	for (pool = LIST_FIRST(&cache->pools); pool != NULL; pool = following) {
+		following = LIST_NEXT(pool, next);
+		disown(cache, pool);
+		free_if_unused(cache, pool);
+	}
+}

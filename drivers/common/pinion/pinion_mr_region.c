@@ -1,0 +1,306 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The life of one region: budget, key, table entry, and a safe end. */
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <rte_string_fns.h>
+
+#include "pinion_epoch.h"
+#include "pinion_log.h"
+#include "pinion_mr_private.h"
+
+/* A card finishes its descriptors in microseconds, unless the link is stalled. */
+#define SETTLE_NAPS 500
+#define SETTLE_NAP_US 100
+
+const char *
+pinion_mr_owner_name(enum pinion_mr_owner owner)
+{
+	static const char *const names[] = {
+		[PINION_MR_OWNER_POOL] = "pool",    [PINION_MR_OWNER_MAP] = "map",
+		[PINION_MR_OWNER_HEAP] = "heap",    [PINION_MR_OWNER_QUEUE] = "queue",
+		[PINION_MR_OWNER_NONE] = "retired",
+	};
+
+	return names[owner];
+}
+
+size_t
+pinion_mr_page_size(uintptr_t address)
+{
+	const struct rte_memseg_list *list = rte_mem_virt2memseg_list((const void *)address);
+
+	return RTE_MAX(list == NULL ? 0 : (size_t)list->page_sz, pinion_base_page_size());
+}
+
+struct pinion_reg_params
+pinion_mr_default_params(const struct pinion_mr_cache *cache, uintptr_t start, size_t length)
+{
+	return (struct pinion_reg_params){
+		.start = start,
+		.length = length,
+		.page_size = pinion_mr_page_size(start),
+		.access = IBV_ACCESS_LOCAL_WRITE,
+		.pd = cache->device->pd,
+	};
+}
+
+struct pinion_mr_window
+pinion_mr_window(const struct pinion_mr_region *region)
+{
+	return (struct pinion_mr_window){
+		.start = region->reg.params.start,
+		.end = pinion_mr_end(region),
+		.key = rte_cpu_to_be_32(region->reg.lkey),
+	};
+}
+
+void
+pinion_mr_describe(const struct pinion_mr_region *region, struct pinion_mr_info *info)
+{
+	*info = (struct pinion_mr_info){
+		.params = region->reg.params,
+		.lkey = region->reg.lkey,
+		.rkey = region->reg.rkey,
+		.owner = region->owner,
+		.users = region->users,
+	};
+	rte_strscpy(info->name, region->name, sizeof(info->name));
+}
+
+/* The kernel counts base pages, and counts them again for each overlapping registration. */
+static size_t
+bytes_to_pin(const struct pinion_reg_params *params)
+{
+	size_t page_size = pinion_base_page_size();
+
+	return RTE_ALIGN_CEIL(params->start % page_size + params->length, page_size);
+}
+
+static void
+explain(const struct pinion_mr_cache *cache, int error, char *text, size_t size)
+{
+	uint64_t pinned = cache->stats.pinned_bytes;
+	struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+	char limit_text[32] = "unlimited";
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	if (limit.rlim_cur != RLIM_INFINITY)
+		snprintf(limit_text, sizeof(limit_text), "%" PRIu64 " bytes",
+			 (uint64_t)limit.rlim_cur);
+
+	if (error == -EDQUOT)
+		snprintf(text, size,
+			 "mr_budget is %" PRIu64 " bytes, and %" PRIu64 " are pinned. Raise it",
+			 cache->config.budget, pinned);
+	else if (error == -ENOMEM || error == -EPERM)
+		snprintf(text, size,
+			 "%s. RLIMIT_MEMLOCK is %s, and this port has pinned %" PRIu64
+			 ". Raise it (ulimit -l), or grant CAP_IPC_LOCK",
+			 strerror(-error), limit_text, pinned);
+	else if (error == -ENOSPC)
+		snprintf(text, size,
+			 "the key table's %u entries are taken. Use fewer, larger ranges",
+			 PINION_MR_TABLE_ENTRIES);
+	else if (error == -EFAULT)
+		snprintf(text, size, "%s. Every page must be mapped and writable",
+			 strerror(-error));
+	else
+		snprintf(text, size, "%s", strerror(-error));
+}
+
+static int
+report(struct pinion_mr_cache *cache, const struct pinion_mr_region *region,
+       const struct pinion_reg_params *params, int error)
+{
+	char reason[192];
+
+	cache->stats.failures++;
+	if (cache->quiet)
+		return error;
+	explain(cache, error, reason, sizeof(reason));
+	PINION_LOG(ERR, cache->device->name,
+		   "cannot register %zu bytes at %#" PRIxPTR " (%s%s%s): %s", params->length,
+		   params->start, pinion_mr_owner_name(region->owner),
+		   region->name[0] == '\0' ? "" : " ", region->name, reason);
+	return error;
+}
+
+/* Returns whether every burst that began before this call has ended. */
+static bool
+outlast_bursts(struct pinion_mr_cache *cache)
+{
+	const struct pinion_mr_reader *reader;
+
+	if (!LIST_EMPTY(&cache->readers))
+		pinion_epoch_fence();
+	LIST_FOREACH(reader, &cache->readers, next)
+		if (!pinion_epoch_wait(reader->epoch))
+			return false;
+	pinion_mr_table_recycle(&cache->view->table);
+	return true;
+}
+
+static int
+publish(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
+{
+	struct pinion_mr_window window = pinion_mr_window(region);
+	int ret;
+
+	if (region->owner == PINION_MR_OWNER_QUEUE ||
+	    region->reg.params.pd.number != cache->device->pd.number)
+		return 0;
+	ret = pinion_mr_table_insert(&cache->view->table, &window);
+	if (ret < 0 && outlast_bursts(cache))
+		ret = pinion_mr_table_insert(&cache->view->table, &window);
+	region->in_table = ret == 0;
+	return ret;
+}
+
+static void
+withdraw(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
+{
+	struct pinion_mr_window window = pinion_mr_window(region);
+
+	if (region->in_table)
+		pinion_mr_table_remove(&cache->view->table, &window);
+	region->in_table = false;
+}
+
+static void
+charge(struct pinion_mr_cache *cache, struct pinion_mr_region *region, size_t bytes)
+{
+	cache->stats.pinned_bytes += bytes - region->pinned_bytes;
+	region->pinned_bytes = bytes;
+}
+
+static bool
+fits_budget(const struct pinion_mr_cache *cache, size_t more, size_t fewer)
+{
+	return more <= cache->config.budget - (cache->stats.pinned_bytes - fewer);
+}
+
+int
+pinion_mr_region_create(struct pinion_mr_cache *cache, enum pinion_mr_owner owner, const char *name,
+			const struct pinion_reg_params *params, struct pinion_mr_region *donor,
+			struct pinion_mr_region **created)
+{
+	const struct pinion_reg_backend *backend = cache->config.backend;
+	bool shared = donor != NULL && backend->can_share(&donor->reg, params);
+	struct pinion_mr_region *region = calloc(1, sizeof(*region));
+	int ret = -EDQUOT;
+
+	if (region == NULL)
+		return -ENOMEM;
+	region->owner = owner;
+	region->users = 1;
+	region->reg.params = *params;
+	rte_strscpy(region->name, name, sizeof(region->name));
+
+	if (shared || fits_budget(cache, bytes_to_pin(params), 0))
+		ret = backend->create(cache->device, &region->reg, shared ? &donor->reg : NULL);
+	if (ret == 0) {
+		ret = publish(cache, region);
+		if (ret < 0)
+			backend->destroy(&region->reg);
+	}
+	if (ret < 0) {
+		report(cache, region, params, ret);
+		free(region);
+		return ret;
+	}
+	if (shared)
+		charge(cache, donor, 0);
+	charge(cache, region, bytes_to_pin(params));
+	cache->stats.regions++;
+	TAILQ_INSERT_TAIL(&cache->regions, region, next);
+	*created = region;
+	return 0;
+}
+
+int
+pinion_mr_region_modify(struct pinion_mr_cache *cache, struct pinion_mr_region *region,
+			const struct pinion_reg_params *params, bool *broken)
+{
+	int ret;
+
+	if (!fits_budget(cache, bytes_to_pin(params), region->pinned_bytes))
+		return report(cache, region, params, -EDQUOT);
+	withdraw(cache, region);
+	ret = cache->config.backend->modify(cache->device, &region->reg, params, broken);
+	charge(cache, region, bytes_to_pin(&region->reg.params));
+	if (!*broken && publish(cache, region) < 0) {
+		*broken = true;
+		ret = -ENOSPC;
+	}
+	/* The caller replaces a broken key, and that attempt speaks for itself. */
+	return ret < 0 && !*broken ? report(cache, region, params, ret) : ret;
+}
+
+void
+pinion_mr_region_destroy(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
+{
+	struct pinion_mr_regions *list =
+		region->owner == PINION_MR_OWNER_NONE ? &cache->retired : &cache->regions;
+	int ret;
+
+	withdraw(cache, region);
+	ret = cache->config.backend->destroy(&region->reg);
+	/* A card that was removed has no keys left, and says EIO. */
+	if (ret < 0 && ret != -EIO)
+		PINION_LOG(
+			WARNING, cache->device->name,
+			"cannot destroy key %#x: %s. Its pages stay pinned until the port closes",
+			region->reg.lkey, strerror(-ret));
+	charge(cache, region, 0);
+	cache->stats.regions--;
+	TAILQ_REMOVE(list, region, next);
+	free(region);
+}
+
+void
+pinion_mr_region_retire(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
+{
+	withdraw(cache, region);
+	region->owner = PINION_MR_OWNER_NONE;
+	region->users = 0;
+	TAILQ_REMOVE(&cache->regions, region, next);
+	TAILQ_INSERT_TAIL(&cache->retired, region, next);
+}
+
+static bool
+is_held(const struct pinion_mr_cache *cache, const struct pinion_mr_region *region)
+{
+	const struct pinion_mr_reader *reader;
+
+	LIST_FOREACH(reader, &cache->readers, next)
+		if (reader->holds(reader, rte_cpu_to_be_32(region->reg.lkey)))
+			return true;
+	return false;
+}
+
+void
+pinion_mr_settle(struct pinion_mr_cache *cache)
+{
+	struct pinion_mr_region *region, *following;
+	unsigned int naps = 0;
+
+	if (TAILQ_EMPTY(&cache->retired) || !outlast_bursts(cache))
+		return;
+	RTE_TAILQ_FOREACH_SAFE(region, &cache->retired, next, following) {
+		bool held;
+
+		while ((held = is_held(cache, region)) && !region->overdue && naps++ < SETTLE_NAPS)
+			usleep(SETTLE_NAP_US);
+		if (held)
+			region->overdue = true;
+		else
+			pinion_mr_region_destroy(cache, region);
+	}
+}

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <errno.h>
+#include <stdbool.h>
+
+#include "pinion_mr_table.h"
+
+static struct pinion_mr_window *
+entry_at(struct pinion_mr_table *table, uint32_t link)
+{
+	return &table->entries[link / sizeof(table->entries[0])];
+}
+
+/* A window fills at least half a cell, so that few share one. Only the smallest cannot. */
+static void
+find_cells(const struct pinion_mr_window *window, uintptr_t *first, uintptr_t *last)
+{
+	uintptr_t length = window->end - window->start;
+	unsigned int bits = PINION_MR_CELL_SMALL;
+
+	if (length >> (PINION_MR_CELL_LARGE - 1) != 0)
+		bits = PINION_MR_CELL_LARGE;
+	else if (length >> (PINION_MR_CELL_MEDIUM - 1) != 0)
+		bits = PINION_MR_CELL_MEDIUM;
+	*first = window->start >> bits;
+	*last = (window->end - 1) >> bits;
+}
+
+static bool
+same_window(const struct pinion_mr_window *a, const struct pinion_mr_window *b)
+{
+	return a->start == b->start && a->end == b->end && a->key == b->key;
+}
+
+void
+pinion_mr_table_init(struct pinion_mr_table *table)
+{
+	for (uint32_t i = 1; i < PINION_MR_TABLE_ENTRIES; i++)
+		table->spare[table->removed++] = i * sizeof(table->entries[0]);
+	pinion_mr_table_recycle(table);
+}
+
+int
+pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr_window *window)
+{
+	uintptr_t first, last;
+
+	find_cells(window, &first, &last);
+	if (last - first >= table->reusable - table->taken)
+		return -ENOSPC;
+	for (uintptr_t cell = first; cell <= last; cell++) {
+		uint32_t *chain = &table->chains[pinion_mr_table_hash(cell)];
+		uint32_t link = table->spare[table->taken++ % PINION_MR_TABLE_ENTRIES];
+		struct pinion_mr_window *entry = entry_at(table, link);
+
+		*entry = *window;
+		entry->link = *chain;
+		__atomic_store_n(chain, link, __ATOMIC_RELEASE);
+	}
+	return 0;
+}
+
+void
+pinion_mr_table_remove(struct pinion_mr_table *table, const struct pinion_mr_window *window)
+{
+	uintptr_t first, last;
+
+	find_cells(window, &first, &last);
+	for (uintptr_t cell = first; cell <= last; cell++) {
+		uint32_t *link = &table->chains[pinion_mr_table_hash(cell)];
+
+		while (!same_window(entry_at(table, *link), window))
+			link = &entry_at(table, *link)->link;
+		table->spare[table->removed++ % PINION_MR_TABLE_ENTRIES] = *link;
+		__atomic_store_n(link, entry_at(table, *link)->link, __ATOMIC_RELEASE);
+	}
+}
+
+void
+pinion_mr_table_recycle(struct pinion_mr_table *table)
+{
+	table->reusable = table->removed;
+}

@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Finds the key for an address, without a lock. It knows neither EAL nor verbs.
+ *
+ * The address space is cut into cells of three sizes. A window (a range and its key) picks one
+ * size by its own length, and leaves an entry in the hash chain of each cell that it touches.
+ * Every entry holds the whole range, so cells, collisions and overlaps only affect speed.
+ *
+ * There is one writer at a time. An entry never changes while a reader can reach it, except for
+ * its link, and a removed entry keeps that link. Removed entries are used again only after
+ * pinion_mr_table_recycle(), which the writer calls once all earlier lookups have ended.
+ */
+#ifndef PINION_MR_TABLE_H
+#define PINION_MR_TABLE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <linux/types.h>
+
+#define PINION_MR_TABLE_ENTRIES (1u << 17)
+#define PINION_MR_TABLE_CHAIN_BITS 16
+#define PINION_MR_CELL_LARGE 21
+#define PINION_MR_CELL_MEDIUM 16
+#define PINION_MR_CELL_SMALL 12
+
+struct pinion_mr_window {
+	uintptr_t start;
+	uintptr_t end;
+	__be32 key;
+	uint32_t link; /* the next entry of the chain, or 0; the table's own */
+};
+
+/* Holds no pointer: a link is a byte offset into entries[], where 0 is an empty window. */
+struct pinion_mr_table {
+	struct pinion_mr_window entries[PINION_MR_TABLE_ENTRIES];
+	uint32_t chains[1u << PINION_MR_TABLE_CHAIN_BITS];
+	/* A queue of links: [taken, reusable) are free, [reusable, removed) may have readers. */
+	uint32_t spare[PINION_MR_TABLE_ENTRIES];
+	uint32_t taken;
+	uint32_t reusable;
+	uint32_t removed;
+};
+
+/* The memory must be zeroed. */
+void pinion_mr_table_init(struct pinion_mr_table *table);
+/* Returns 0, or -ENOSPC and changes nothing. */
+int pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr_window *window);
+/* The window must have been inserted. */
+void pinion_mr_table_remove(struct pinion_mr_table *table, const struct pinion_mr_window *window);
+void pinion_mr_table_recycle(struct pinion_mr_table *table);
+
+static inline uint32_t
+pinion_mr_table_hash(uintptr_t cell)
+{
+	/* Fibonacci hashing spreads the evenly spaced addresses that allocators hand out. */
+	return ((uint32_t)cell * 0x9e3779b1u) >> (32 - PINION_MR_TABLE_CHAIN_BITS);
+}
+
+static inline __attribute__((always_inline)) const struct pinion_mr_window *
+pinion_mr_table_search(const struct pinion_mr_table *table, unsigned int cell_bits, uintptr_t start,
+		       uintptr_t end)
+{
+	uint32_t link = __atomic_load_n(&table->chains[pinion_mr_table_hash(start >> cell_bits)],
+					__ATOMIC_ACQUIRE);
+
+	do {
+		const struct pinion_mr_window *window =
+			(const void *)((const char *)table->entries + link);
+
+		if (__builtin_expect(end <= window->end && start >= window->start, 1))
+			return window;
+		link = __atomic_load_n(&window->link, __ATOMIC_ACQUIRE);
+	} while (link != 0);
+	return NULL;
+}
+
+/* Returns a window that holds every byte of the range, or NULL. The length must not be 0. */
+static inline __attribute__((always_inline)) const struct pinion_mr_window *
+pinion_mr_table_find(const struct pinion_mr_table *table, uintptr_t start, size_t length)
+{
+	const struct pinion_mr_window *window;
+
+	window = pinion_mr_table_search(table, PINION_MR_CELL_LARGE, start, start + length);
+	if (__builtin_expect(window != NULL, 1))
+		return window;
+	window = pinion_mr_table_search(table, PINION_MR_CELL_MEDIUM, start, start + length);
+	if (window != NULL)
+		return window;
+	return pinion_mr_table_search(table, PINION_MR_CELL_SMALL, start, start + length);
+}
+
+#endif /* PINION_MR_TABLE_H */

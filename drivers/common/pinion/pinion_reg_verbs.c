@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "pinion_log.h"
+#include "pinion_reg.h"
+
+static int
+verbs_alloc_pd(struct pinion_device *device, struct pinion_pd *pd)
+{
+	struct ibv_pd *verbs = ibv_alloc_pd(device->context);
+	int ret;
+
+	if (verbs == NULL)
+		return pinion_errno();
+	ret = pinion_pd_from_verbs(verbs, pd);
+	if (ret < 0)
+		ibv_dealloc_pd(verbs);
+	return ret;
+}
+
+static int
+verbs_free_pd(const struct pinion_pd *pd)
+{
+	return -ibv_dealloc_pd(pd->verbs);
+}
+
+static bool
+verbs_can_share(const struct pinion_reg *donor __rte_unused,
+		const struct pinion_reg_params *params __rte_unused)
+{
+	return false;
+}
+
+static unsigned int
+access_flags(const struct pinion_device *device, const struct pinion_reg_params *params)
+{
+	return params->access | (device->relaxed_ordering ? IBV_ACCESS_RELAXED_ORDERING : 0);
+}
+
+static int
+verbs_create(struct pinion_device *device, struct pinion_reg *reg,
+	     const struct pinion_reg *donor __rte_unused)
+{
+	const struct pinion_reg_params *params = &reg->params;
+
+	reg->mr = ibv_reg_mr(params->pd.verbs, (void *)params->start, params->length,
+			     access_flags(device, params));
+	if (reg->mr == NULL)
+		return pinion_errno();
+	reg->lkey = reg->mr->lkey;
+	reg->rkey = reg->mr->rkey;
+	return 0;
+}
+
+static int
+verbs_modify(struct pinion_device *device, struct pinion_reg *reg,
+	     const struct pinion_reg_params *params, bool *broken)
+{
+	int changes = 0, access = 0;
+
+	if (params->start != reg->params.start || params->length != reg->params.length)
+		changes |= IBV_REREG_MR_CHANGE_TRANSLATION;
+	if (params->pd.verbs != reg->params.pd.verbs)
+		changes |= IBV_REREG_MR_CHANGE_PD;
+	if (params->access != reg->params.access) {
+		changes |= IBV_REREG_MR_CHANGE_ACCESS;
+		access = (int)access_flags(device, params);
+	}
+
+	switch (ibv_rereg_mr(reg->mr, changes, params->pd.verbs, (void *)params->start,
+			     params->length, access)) {
+	case 0:
+	/* The key is good. The old range merely stays hidden from child processes. */
+	case IBV_REREG_MR_ERR_DO_FORK_OLD:
+		reg->params = *params;
+		reg->lkey = reg->mr->lkey;
+		reg->rkey = reg->mr->rkey;
+		return 0;
+	/* The kernel was never asked, so the old key stands. */
+	case IBV_REREG_MR_ERR_INPUT:
+	case IBV_REREG_MR_ERR_DONT_FORK_NEW:
+		return pinion_errno();
+	/* The kernel does not say whether it had revoked the key by the time it failed. */
+	case IBV_REREG_MR_ERR_CMD:
+	case IBV_REREG_MR_ERR_CMD_AND_DO_FORK_NEW:
+	default:
+		*broken = true;
+		return pinion_errno();
+	}
+}
+
+static int
+verbs_destroy(struct pinion_reg *reg)
+{
+	return -ibv_dereg_mr(reg->mr);
+}
+
+const struct pinion_reg_backend pinion_reg_verbs = {
+	.alloc_pd = verbs_alloc_pd,
+	.free_pd = verbs_free_pd,
+	.can_share = verbs_can_share,
+	.create = verbs_create,
+	.modify = verbs_modify,
+	.destroy = verbs_destroy,
+};
