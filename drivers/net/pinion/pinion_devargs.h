@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef PINION_DEVARGS_H
+#define PINION_DEVARGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* For dpdk-pmdinfo.py, and for the message about an unknown key. */
+#define PINION_DEVARGS_HELP                                                                        \
+	"mr_backend=verbs|devx mr_budget=<size> mr_miss=copy|drop mr_mempool_reg_en=0|1 "          \
+	"datapath=direct rx_vec_en=0|1 rxq_cqe_comp_en=<0-4> txq_mpw_en=0|1 "                      \
+	"txqs_min_inline=<int> txq_inline_min=<int> txq_inline_max=<int> txq_inline_mpw=<int>"
+
+enum {
+	PINION_BACKEND_VERBS,
+	PINION_BACKEND_DEVX
+};
+enum {
+	PINION_MISS_COPY,
+	PINION_MISS_DROP
+};
+
+/* Each member holds the devarg of its name; for a choice of words, the word's position. */
+struct pinion_devargs {
+	uint64_t mr_backend;
+	uint64_t mr_budget;
+	uint64_t mr_miss;
+	uint64_t mr_mempool_reg_en;
+	uint64_t datapath;
+	uint64_t rx_vec_en;
+	uint64_t rxq_cqe_comp_en;
+	uint64_t txq_mpw_en;
+	uint64_t txqs_min_inline;
+	uint64_t txq_inline_min;
+	uint64_t txq_inline_max;
+	uint64_t txq_inline_mpw;
+};
+
+/* Whether the text, which may be NULL, has a class= key. */
+bool pinion_devargs_name_class(const char *text);
+/* Returns 0, or -EINVAL or -ENOTSUP after a message that names the key. */
+int pinion_devargs_parse(const char *device, const char *text, struct pinion_devargs *devargs);
+
+#endif /* PINION_DEVARGS_H */

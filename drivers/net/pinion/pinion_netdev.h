@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The kernel's network interface of a card. It stays with mlx5_core, and owns the link, the MTU
+ * and the function's address filter. Functions return 0 or a negative errno.
+ */
+#ifndef PINION_NETDEV_H
+#define PINION_NETDEV_H
+
+#include <rte_ethdev.h>
+
+#include "pinion_device.h"
+
+struct pinion_netdev {
+	const struct pinion_device *device;
+	unsigned int index; /* names can change */
+	int socket;
+};
+
+int pinion_netdev_open(struct pinion_netdev *netdev, const struct pinion_device *device);
+void pinion_netdev_close(struct pinion_netdev *netdev);
+int pinion_netdev_get_mac(const struct pinion_netdev *netdev, struct rte_ether_addr *mac);
+int pinion_netdev_get_mtu(const struct pinion_netdev *netdev, uint16_t *mtu);
+int pinion_netdev_set_mtu(const struct pinion_netdev *netdev, uint16_t mtu);
+/* Only warns if it may not, as someone else can still do it. */
+void pinion_netdev_bring_up(const struct pinion_netdev *netdev);
+/* Also gives the RTE_ETH_LINK_SPEED_* flags of the speeds that the port supports. */
+int pinion_netdev_get_link(const struct pinion_netdev *netdev, struct rte_eth_link *link,
+			   uint32_t *speeds);
+/* Adds or drops a PACKET_MR_* membership. The kernel drops them all when the process ends. */
+int pinion_netdev_listen(const struct pinion_netdev *netdev, int type,
+			 const struct rte_ether_addr *address, bool on);
+/* Frames that found no receive descriptor. The card's counter wraps at 32 bits. */
+int pinion_netdev_read_missed(const struct pinion_netdev *netdev, uint32_t *missed);
+
+#endif /* PINION_NETDEV_H */

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <string.h>
+
+#include <rte_malloc.h>
+
+#include "pinion_log.h"
+#include "pinion_queue.h"
+
+int
+pinion_cq_create(struct pinion_device *device, uint32_t size, bool compressed, struct pinion_cq *cq,
+		 struct ibv_cq **object)
+{
+	/* libmlx5 adds one entry, and then rounds up. */
+	struct ibv_cq_init_attr_ex attr = {.cqe = size - 1};
+	/* In-tree mlx5 may have changed the default size through the environment. */
+	struct mlx5dv_cq_init_attr direct = {
+		.comp_mask = MLX5DV_CQ_INIT_ATTR_MASK_CQE_SIZE,
+		.cqe_size = sizeof(struct mlx5_cqe64),
+	};
+	struct mlx5dv_cq ring = {0};
+	struct ibv_cq_ex *created;
+	int ret;
+
+	if (compressed) {
+		direct.comp_mask |= MLX5DV_CQ_INIT_ATTR_MASK_COMPRESSED_CQE;
+		direct.cqe_comp_res_format = MLX5DV_CQE_RES_FORMAT_HASH;
+	}
+	created = mlx5dv_create_cq(device->context, &attr, &direct);
+	if (created == NULL)
+		return pinion_errno();
+	*object = ibv_cq_ex_to_cq(created);
+	ret = -mlx5dv_init_obj(&(struct mlx5dv_obj){.cq = {*object, &ring}}, MLX5DV_OBJ_CQ);
+	*cq = (struct pinion_cq){.cqes = ring.buf, .record = ring.dbrec, .size = size};
+	return ret == 0 && ring.cqe_cnt != size ? -ERANGE : ret;
+}
+
+const char *
+pinion_cqe_error_text(uint8_t syndrome)
+{
+	switch (syndrome) {
+	case MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR:
+		return "length error: the frame does not fit its descriptor or the port";
+	case MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR:
+		return "operation error: the card rejects a descriptor";
+	case MLX5_CQE_SYNDROME_LOCAL_PROT_ERR:
+		return "protection error: a buffer is outside its key";
+	case MLX5_CQE_SYNDROME_WR_FLUSH_ERR:
+		return "flush: the queue was in error already";
+	case MLX5_CQE_SYNDROME_LOCAL_ACCESS_ERR:
+		return "access error: a key lacks the right";
+	default:
+		return "an error that Ethernet queues should not have";
+	}
+}
+
+int
+pinion_queue_refused(const struct pinion_device *device, const char *what, int error)
+{
+	const char *remedy = "";
+
+	if (error == -EPERM)
+		remedy = ". Run as root, or grant CAP_NET_RAW";
+	else if (error == -ENOMEM)
+		remedy = ". Rings need room in DPDK's heap and under RLIMIT_MEMLOCK (ulimit -l)";
+	PINION_LOG(ERR, device->name, "cannot create %s: %s%s", what, strerror(-error), remedy);
+	return error;
+}
+
+void *
+pinion_queue_alloc(const struct pinion_device *device, size_t size, int socket)
+{
+	void *memory = rte_zmalloc_socket("pinion_queue", size, RTE_CACHE_LINE_SIZE, socket);
+
+	if (memory == NULL)
+		PINION_LOG(
+			ERR, device->name,
+			"DPDK's heap lacks %zu bytes on socket %d for a queue. Give it more memory",
+			size, socket);
+	return memory;
+}

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Send queues. A descriptor (WQE) is a run of 16-byte segments, rounded up to 64-byte blocks: a
+ * control segment, an Ethernet segment, and data. Under SEND the data is one packet; under eMPW
+ * each data segment is a packet of its own.
+ *
+ * The last descriptor of each burst asks for a completion, so the completion queue alone tells
+ * any thread what an idle queue has sent. Every packet stays in the queue until then.
+ */
+#ifndef PINION_TX_H
+#define PINION_TX_H
+
+#include <rte_ether.h>
+#include <rte_mbuf.h>
+
+#include "pinion_mr.h"
+#include "pinion_queue.h"
+
+#define PINION_TX_MIN_RING 64
+#define PINION_TX_MAX_CHAIN 40
+
+#define PINION_SEGMENT sizeof(struct mlx5_wqe_data_seg)
+#define PINION_BLOCK_SEGMENTS 4u
+#define PINION_HEADER_SEGMENTS 2u
+#define PINION_WQE_SEGMENTS 60u
+/* A SEND's inline bytes begin in the last two of its Ethernet segment. */
+#define PINION_INLINE_OFFSET (PINION_HEADER_SEGMENTS * PINION_SEGMENT - 2)
+/* The card wants at least this many, if any: an Ethernet header with a VLAN tag. */
+#define PINION_INLINE_HEADER 18u
+/* Fits a descriptor, and is a whole number of vectors. */
+#define PINION_EMPW_PACKETS 56u
+
+#define PINION_OPCODE_EMPW 0x29
+/* Completion mode: none, unless this is the first descriptor to fail. */
+#define PINION_CQE_ON_FIRST_ERROR (1 << 2)
+
+#define PINION_BOUNCE_SIZE (128u * 1024)
+#define PINION_MISSES 32u
+
+/* What the queue remembers of a descriptor, at the index of its first block. */
+struct pinion_tx_mark {
+	/* The low halves of the counters before it. */
+	uint32_t packets;
+	uint32_t bytes;
+	/* Only for the last of a burst: the heads after it. */
+	uint32_t wqe_head;
+	uint32_t head;
+	uint32_t bounce_head;
+};
+
+struct pinion_tx_miss {
+	uintptr_t address;
+	const struct rte_mempool *pool; /* that owns the buffer, if any */
+};
+
+/* Indices never wrap with their rings. Each "done" trails its "head" by what the card holds. */
+struct pinion_txq {
+	/* Every burst. */
+	uint32_t epoch;
+	uint32_t state;
+	uint32_t head; /* packets */
+	uint32_t done;
+	uint32_t freed;
+	uint32_t size;
+	uint32_t wqe_head; /* blocks */
+	uint32_t wqe_done;
+	uint32_t wqe_last;
+	uint32_t wqe_size;
+	/* The oldest so many packets need a closer look. Later ones go back to bulk_pool as they
+	 * are. */
+	uint32_t mixed;
+	rte_be32_t number; /* of the queue, placed for a control segment */
+	struct rte_mempool *bulk_pool;
+	/* Twice the size: a burst posts first, and then frees. */
+	struct rte_mbuf **mbufs;
+
+	struct pinion_cq cq __rte_cache_aligned;
+	struct mlx5_wqe_data_seg *wqes;
+	struct pinion_tx_mark *marks;
+	const struct pinion_mr_view *keys;
+	volatile rte_be32_t *record;
+	volatile uint64_t *doorbell;
+
+	/* Posts packets for as long as they suit it. NULL for eMPW with pointers, which is inlined.
+	 */
+	uint32_t (*post_run)(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count)
+		__rte_cache_aligned;
+	uint16_t min_length;
+	uint16_t max_length;
+	uint16_t min_inline;  /* the leading bytes that every descriptor must hold */
+	uint16_t send_inline; /* packets up to this length are copied into a SEND */
+	uint16_t empw_inline;
+	bool fast_free;
+	uint32_t bounce_head; /* bytes */
+	uint32_t bounce_done;
+	struct pinion_counters counters;
+
+	/* Buffers that have no key. */
+	char *bounce; /* NULL if they are dropped */
+	rte_be32_t bounce_key;
+	uint32_t misses_reported;
+	struct pinion_tx_miss misses[PINION_MISSES];
+
+	/* The control path. */
+	uint32_t misses_served __rte_cache_aligned;
+	struct pinion_mr_reader reader;
+	struct pinion_port *port;
+	struct pinion_mr_region *bounce_region;
+	struct ibv_cq *cq_object;
+	struct ibv_qp *qp;
+	uint16_t index;
+	int socket;
+};
+
+/* pinion_txq.c */
+int pinion_txq_create(struct pinion_port *port, uint16_t index, uint16_t descriptors, int socket,
+		      struct pinion_txq **created);
+void pinion_txq_destroy(struct pinion_txq *txq);
+/* Leaves nothing behind if it fails. */
+int pinion_txq_start(struct pinion_txq *txq);
+/* Harmless on a queue that is not started. Waits for the card until the deadline, in cycles. */
+void pinion_txq_stop(struct pinion_txq *txq, uint64_t deadline);
+/* For the control thread: restarts the queue if it has failed. */
+void pinion_txq_recover(struct pinion_txq *txq);
+/* For the control thread: registers the memory that the bursts found no key for. */
+void pinion_txq_serve_misses(struct pinion_txq *txq);
+
+/* pinion_tx_watch.c: these read a queue's progress from any thread, and change nothing. */
+struct pinion_tx_progress {
+	uint32_t unfinished; /* blocks that the card has not reported as sent */
+	uint32_t first;	     /* the first of them */
+	bool failed;	     /* whether that one ended in an error */
+	uint8_t syndrome;
+	uint8_t vendor_syndrome;
+};
+
+struct pinion_tx_progress pinion_tx_progress(const struct pinion_txq *txq);
+bool pinion_tx_holds_key(const struct pinion_mr_reader *reader, rte_be32_t key);
+
+/* pinion_tx_send.c: posts or drops any one packet. Returns 0 if it has to wait. */
+uint32_t pinion_tx_post_any(struct pinion_txq *txq, struct rte_mbuf *packet);
+uint16_t pinion_tx_prepare(void *queue, struct rte_mbuf **packets, uint16_t count);
+
+/* pinion_tx_runs.c */
+uint32_t pinion_tx_post_sends(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count);
+uint32_t pinion_tx_post_inline(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count);
+
+/* pinion_tx_free.c */
+/* Frees the oldest packets, in any mix of pools and kinds. */
+void pinion_tx_free_any(struct pinion_txq *txq, uint32_t count);
+int pinion_tx_done_cleanup(void *queue, uint32_t limit);
+
+uint16_t pinion_tx_burst_scalar(void *queue, struct rte_mbuf **packets, uint16_t count);
+uint16_t pinion_tx_burst_scalar_fast_free(void *queue, struct rte_mbuf **packets, uint16_t count);
+uint16_t pinion_tx_burst_avx2(void *queue, struct rte_mbuf **packets, uint16_t count);
+uint16_t pinion_tx_burst_avx2_fast_free(void *queue, struct rte_mbuf **packets, uint16_t count);
+
+#endif /* PINION_TX_H */
