@@ -24,7 +24,7 @@ log=$RUNTIME_DIRECTORY/log
     for attempt in $(seq 300); do
         echo 'show port stats 1'
         sleep 0.1
-        grep -qE 'RX-packets: [0-9]{6}' "$log" && break
+        grep -qE 'RX-packets: [0-9]{6}|Invalid port' "$log" && break
     done
     echo stop
     echo 'show port stats 1'
@@ -43,8 +43,9 @@ def forwarding(devargs="", memory=NO_HUGE, options=()):
 
 
 def check_forwarded(output):
-    packets, missed, size = map(int, re.findall(
-        r"RX-packets: (\d+) +RX-missed: (\d+) +RX-bytes: +(\d+)", output)[-1])
+    readings = re.findall(r"RX-packets: (\d+) +RX-missed: (\d+) +RX-bytes: +(\d+)", output)
+    assert readings, output[:3000]
+    packets, missed, size = map(int, readings[-1])
     assert packets >= 100000 and missed == 0 and size == packets * FRAME, output[-3000:]
     assert not re.search(r"(-errors|-dropped): +[1-9]", output), output[-3000:]
 
@@ -82,7 +83,9 @@ def upset(**settings):
 
 @pytest.mark.parametrize("features", [DEVX, EMPW | CQE_COMPRESSION | HEADER_BY_POINTER])
 def test_testpmd_on_a_lesser_card(features):
-    check_forwarded(simulate(forwarding(), env=upset(WITHHOLD=str(features))))
+    # The in-tree driver asks for compression without looking at the capability.
+    devargs = "rxq_cqe_comp_en=0" if features & CQE_COMPRESSION else ""
+    check_forwarded(simulate(forwarding(devargs), env=upset(WITHHOLD=str(features))))
 
 
 # The in-tree vector Rx does not reliably recover: it waits on a completion that it has consumed.
