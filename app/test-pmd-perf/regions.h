@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Memory from outside DPDK, on base pages, in equal regions with a gap after each. */
+#ifndef REGIONS_H
+#define REGIONS_H
+
+#include "ports.h"
+
+enum {
+	SMALLEST_REGION = 64 * 1024,
+};
+
+struct regions {
+	char *base;
+	size_t bytes; /* of each */
+	size_t stride;
+	unsigned int count;
+};
+
+/* Makes the memory known to EAL, but to no card. */
+struct regions regions_create(unsigned int count, size_t bytes);
+void regions_destroy(const struct regions *regions);
+/* One call of rte_dev_dma_map() for each region, which gives each its own key. */
+void regions_map(const struct regions *regions, const struct port *port);
+void regions_unmap(const struct regions *regions, const struct port *port);
+
+static inline char *
+region_start(const struct regions *regions, unsigned int index)
+{
+	return regions->base + index * regions->stride;
+}
+
+#endif /* REGIONS_H */
