@@ -39,7 +39,7 @@ static const char help[] =
 	"\n"
 	"Memory:\n"
 	"  --pools N         tx: pools to send from (default 1)\n"
-	"  --regions LIST    lookup: regions to send from (default 1,16,1024)\n"
+	"  --regions LIST    lookup: regions to send from (default 1,16,256)\n"
 	"  --order ORDER     of pools or regions: turn (default), runs or random\n"
 	"  --memory KIND     register: pools (default), maps, or pinned buffers\n"
 	"  --count LIST      register: how many of them (default 10,100)\n"
@@ -76,7 +76,7 @@ struct options options = {
 	.queues = 1,
 	.cores = 1,
 	.pools = 1,
-	.regions = {3, 1024, {1, 16, 1024}},
+	.regions = {3, 256, {1, 16, 256}},
 	.compression = 32,
 	.counts = {2, 100, {10, 100}},
 	.rounds = 101,

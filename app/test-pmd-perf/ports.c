@@ -9,6 +9,7 @@
 #include "sim_control.h"
 
 enum {
+	POOL_CACHE = 256,
 	LINK_WAIT_MS = 10000,
 	LINK_POLL_MS = 10,
 };
@@ -26,15 +27,15 @@ port_check(const struct port *port, int result, const char *action)
 		fail("port %s: cannot %s: %s", port->name, action, rte_strerror(-result));
 }
 
-struct rte_mempool *
-pool_create(unsigned int mbufs, unsigned int cache, unsigned int room)
+static struct rte_mempool *
+pool_create(unsigned int mbufs, unsigned int room)
 {
 	static unsigned int serial;
 	char name[RTE_MEMPOOL_NAMESIZE];
 	struct rte_mempool *pool;
 
 	snprintf(name, sizeof(name), "perf_%u", serial++);
-	pool = rte_pktmbuf_pool_create(name, mbufs, cache, 0, RTE_PKTMBUF_HEADROOM + room,
+	pool = rte_pktmbuf_pool_create(name, mbufs, POOL_CACHE, 0, RTE_PKTMBUF_HEADROOM + room,
 				       (int)rte_socket_id());
 	if (pool == NULL)
 		fail("cannot create a pool of %u mbufs: %s. Give EAL more memory, or ask for fewer "
@@ -60,11 +61,10 @@ create_pools(void)
 	bool scatters = options.segments > 1 && options.mode != MODE_TX;
 
 	for (unsigned int i = 0; i < options.pools && options.mode != MODE_FORWARD; i++)
-		tx_pools[i] =
-			pool_create(mbufs_needed(port_count * options.descriptors / options.pools),
-				    POOL_CACHE, whole);
+		tx_pools[i] = pool_create(
+			mbufs_needed(port_count * options.descriptors / options.pools), whole);
 	for (struct port *port = ports; port < ports + port_count; port++) {
-		port->rx_pool = pool_create(mbufs_needed(2 * options.descriptors), POOL_CACHE,
+		port->rx_pool = pool_create(mbufs_needed(2 * options.descriptors),
 					    scatters ? frames_segment_room() : whole);
 		/* Fast free allows a queue one pool, and forwarding sends what it received. */
 		port->tx_pools = options.mode == MODE_FORWARD ? &port->rx_pool : tx_pools;

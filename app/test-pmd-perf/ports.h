@@ -8,10 +8,6 @@
 
 #include "options.h"
 
-enum {
-	POOL_CACHE = 256,
-};
-
 struct port {
 	uint16_t id;
 	char name[RTE_ETH_NAME_MAX_LEN];
@@ -41,7 +37,5 @@ void port_wait_for_link(const struct port *port);
 void port_check(const struct port *port, int result, const char *action);
 /* Begins a row of results with the cells that name the port. */
 void port_report(const struct port *port);
-
-struct rte_mempool *pool_create(unsigned int mbufs, unsigned int cache, unsigned int room);
 
 #endif /* PORTS_H */

@@ -4,6 +4,8 @@
 
 #include <rte_cycles.h>
 #include <rte_errno.h>
+#include <rte_malloc.h>
+#include <rte_mbuf_pool_ops.h>
 
 #include "modes.h"
 #include "percentile.h"
@@ -11,7 +13,8 @@
 #include "report.h"
 
 enum {
-	SMALL_POOL_MBUFS = 15,
+	SMALL_POOL_MBUFS = 8,
+	MBUF_PAGE_BYTES = 4096, /* has room for one */
 	PINNED_BUFFER_BYTES = 2048,
 };
 
@@ -21,19 +24,57 @@ milliseconds_since(uint64_t start)
 	return (float)(rte_get_timer_cycles() - start) * MS_PER_S / (float)rte_get_timer_hz();
 }
 
-/* A running port learns of each new pool, and registers it ahead of use. */
+static void
+free_pages(struct rte_mempool_memhdr *chunk __rte_unused, void *pages)
+{
+	rte_free(pages);
+}
+
+/*
+ * Drivers register a pool when it becomes complete, so only the call that adds its last mbuf is
+ * timed. The earlier ones search all of DPDK's memzones, which would hide the driver's part.
+ */
+static struct rte_mempool *
+complete_pool(unsigned int index, float *time)
+{
+	struct rte_pktmbuf_pool_private layout = {.mbuf_data_room_size = RTE_MBUF_DEFAULT_BUF_SIZE};
+	char *pages = rte_malloc(NULL, SMALL_POOL_MBUFS * MBUF_PAGE_BYTES, MBUF_PAGE_BYTES);
+	char name[RTE_MEMPOOL_NAMESIZE];
+	struct rte_mempool *pool;
+
+	snprintf(name, sizeof(name), "perf_small_%u", index);
+	pool = rte_mempool_create_empty(name, SMALL_POOL_MBUFS,
+					sizeof(struct rte_mbuf) + RTE_MBUF_DEFAULT_BUF_SIZE, 0,
+					sizeof(layout), (int)rte_socket_id(), 0);
+	if (pages == NULL || pool == NULL)
+		fail("cannot create pool number %u: EAL is out of memory or memzones", index + 1);
+	rte_mempool_set_ops_byname(pool, rte_mbuf_best_mempool_ops(), NULL);
+	rte_pktmbuf_pool_init(pool, &layout);
+	for (unsigned int i = 0; i < SMALL_POOL_MBUFS; i++) {
+		char *page = pages + i * MBUF_PAGE_BYTES;
+		rte_iova_t iova = rte_mem_virt2iova(page);
+		uint64_t start = rte_get_timer_cycles();
+
+		if (rte_mempool_populate_iova(pool, page, iova, MBUF_PAGE_BYTES,
+					      i == 0 ? free_pages : NULL, pages) != 1)
+			fail("cannot fill pool number %u: EAL is out of memory or memzones",
+			     index + 1);
+		if (pool->populated_size == pool->size)
+			*time += milliseconds_since(start);
+	}
+	rte_mempool_obj_iter(pool, rte_pktmbuf_init, NULL);
+	return pool;
+}
+
 static float
 time_pools(struct port *port, unsigned int count)
 {
 	struct rte_mempool **pools = allocate(count, sizeof(*pools));
-	uint64_t start;
-	float time;
+	float time = 0;
 
 	port_start(port);
-	start = rte_get_timer_cycles();
 	for (unsigned int i = 0; i < count; i++)
-		pools[i] = pool_create(SMALL_POOL_MBUFS, 0, RTE_MBUF_DEFAULT_DATAROOM);
-	time = milliseconds_since(start);
+		pools[i] = complete_pool(i, &time);
 	while (count > 0)
 		rte_mempool_free(pools[--count]);
 	free(pools);
