@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""How Pinion's costs grow with the memory that it is given, and the memory that it takes."""
+
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+from . import application, cases
+from .application import NO_CARD, PINION, RIVAL, Failure, Port
+from .compare import TIMED_PROCESSES
+from .table import Table, number
+
+MB = 1 << 20
+SETUP_COUNTS = {"pinned": cases.PINNED_BUFFERS // 10, "pools": 50, "maps": 25}
+SETUP_TITLES = {"pinned": "Pinned buffers", "pools": "Pools", "maps": "Maps"}
+# In-tree mlx5 is quadratic in pinned buffers, and would need minutes for Pinion's count.
+RIVAL_PINNED_COUNT = 2000
+
+
+@contextmanager
+def _without_in_tree_drivers() -> Iterator[list[str]]:
+    """
+    A wrapper for the application that hides the network drivers which EAL loads by itself.
+    In-tree mlx4 and mlx5 make rdma-core read /proc/self/smaps at every registration. The
+    mount exists only in pinion-sim's private namespace.
+    """
+    libdir = subprocess.check_output(["pkg-config", "--variable=libdir", "libdpdk"], text=True)
+    plugins = next(Path(libdir.strip()).glob("dpdk/pmds-*"), None)
+    if plugins is None:
+        yield []
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        for kind in ("bus_pci", "bus_vdev", "mempool_ring"):
+            for library in plugins.glob(f"librte_{kind}.so*"):
+                shutil.copy(library, folder, follow_symlinks=False)
+        yield ["sh", "-c", 'mount --bind "$1" "$2" && shift 2 && exec "$@"', "sh", folder,
+               str(plugins)]
+
+
+def _add_lookup(table: Table, order: str, unit: str, wrapper: list[str]) -> None:
+    timed = unit == "cycles"
+    title = f"{order.capitalize()}: {unit}"
+    options = (f"--mode lookup --order {order} --regions 1,{cases.LOOKUP_REGIONS} "
+               f"--measure {'time' if timed else unit}")
+    try:
+        runs = [application.run([(PINION, "")], options, timed, wrapper=wrapper)
+                for _ in range(TIMED_PROCESSES if timed else 1)]
+    except Failure as failure:
+        table.add_failure(title, str(failure))
+        return
+    growth = median(many[unit] / one[unit] for one, many in runs)
+    table.rows.append([title, *(number(median(row[unit] for row in same)) for same in zip(*runs)),
+                       number(growth, 2), table.judge(growth, cases.LOOKUP_GROWTH_LIMIT)])
+
+
+def lookup(counted: bool, timed: bool) -> Table:
+    table = Table("lookup", f"Tx from {cases.LOOKUP_REGIONS:,} regions against one",
+                  ["Order", "1 region", f"{cases.LOOKUP_REGIONS:,} regions", "Growth", "Limit"])
+    # Mapping the regions is not measured here, but would otherwise take seconds.
+    with _without_in_tree_drivers() as alone:
+        for order in ("runs", "random"):
+            if counted:
+                _add_lookup(table, order, "instructions", alone)
+            if timed:
+                _add_lookup(table, order, "cycles", alone)
+    return table
+
+
+def footprint() -> Table:
+    table = Table("footprint", "Memory for a port with one queue each way, rings included",
+                  ["Driver", "DPDK heap, MB", "libc heap, MB", "Total", "Limit"])
+    for title, driver in (("Pinion", PINION), ("In-tree mlx5", RIVAL)):
+        try:
+            row, = application.run([(driver, "")], "--mode footprint", timed=False)
+        except Failure as failure:
+            table.add_failure(title, str(failure))
+            continue
+        parts = [row["dpdk_bytes"] / MB, row["libc_bytes"] / MB]
+        limit = cases.FOOTPRINT_LIMIT_MB if driver == PINION else None
+        table.rows.append([title, *(number(size, 2) for size in [*parts, sum(parts)]),
+                           table.judge(sum(parts), limit)])
+    return table
+
+
+def _add_setup(table: Table, memory: str, title: str, port: Port, wrapper: list[str]) -> None:
+    is_ours = port[0] == PINION
+    is_slow = port[0] == RIVAL and memory == "pinned"
+    few = RIVAL_PINNED_COUNT if is_slow else SETUP_COUNTS[memory]
+    title = f"{SETUP_TITLES[memory]}: {title}"
+    try:
+        rows = application.run([port], f"--mode register --memory {memory} --count {few},{few * 10}"
+                               f" --rounds {1 if is_slow else 5}", timed=True, wrapper=wrapper)
+    except Failure as failure:
+        table.add_failure(title, str(failure))
+        return
+    # A disturbance can only add time, so the least is the most repeatable.
+    short, long = (row["ms_min"] for row in rows)
+    table.rows.append([
+        title, f"{few:,}", number(short, 2), number(long, 2), number(long / short),
+        table.judge(long / short, cases.SETUP_GROWTH_LIMIT if is_ours else None),
+        table.judge(long, cases.PINNED_LIMIT_MS if is_ours and memory == "pinned" else None)])
+
+
+def setup(memories: Iterable[str]) -> Table:
+    table = Table("setup", "Set-up time (alone: no in-tree driver is loaded)",
+                  ["Memory", "Count", "ms", "ms for 10 times as many", "Growth", "Limit",
+                   "Limit in ms"])
+    with _without_in_tree_drivers() as alone:
+        for memory in memories:
+            for backend in ("verbs", "devx"):
+                port = (PINION, f"mr_backend={backend}")
+                _add_setup(table, memory, f"Pinion, {backend}", port, [])
+                if memory != "pinned":
+                    _add_setup(table, memory, f"Pinion, {backend}, alone", port, alone)
+            _add_setup(table, memory, "in-tree mlx5", (RIVAL, ""), [])
+            if memory != "maps":
+                _add_setup(table, memory, "DPDK's share (net_null)", (NO_CARD, ""), [])
+    return table
