@@ -36,7 +36,8 @@ pinion_static = static_library('rte_net_pinion', common_sources, net_sources,
 version_script = meson.current_source_dir() / 'net/pinion/version.map'
 pinion_plugin = shared_library('rte_net_pinion',
         link_whole: pinion_static,
-        link_args: '-Wl,--version-script=' + version_script,
+        # Binding a symbol lazily would take the loader's lock inside a burst.
+        link_args: ['-Wl,--version-script=' + version_script, '-Wl,-z,now'],
         link_depends: version_script,
         dependencies: driver_deps)
 

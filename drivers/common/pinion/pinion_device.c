@@ -122,6 +122,21 @@ prepare_context(struct pinion_device *device)
 	return ret;
 }
 
+/* libmlx5 opens a device even if it got no doorbell page for it, and then every CQ fails. */
+static int
+try_context(const struct pinion_device *device)
+{
+	struct ibv_cq *cq = ibv_create_cq(device->context, 1, NULL, NULL, 0);
+	int ret = cq == NULL ? pinion_errno() : -ibv_destroy_cq(cq);
+
+	if (ret < 0)
+		PINION_LOG(ERR, device->name,
+			   "cannot create a completion queue: %s. Check RLIMIT_MEMLOCK (ulimit -l) "
+			   "and the kernel's log",
+			   strerror(-ret));
+	return ret;
+}
+
 int
 pinion_device_open(struct pinion_device *device, const char *pci_address, int socket)
 {
@@ -135,6 +150,8 @@ pinion_device_open(struct pinion_device *device, const char *pci_address, int so
 	ret = find_and_open(device);
 	if (ret == 0)
 		ret = pinion_device_query_caps(device);
+	if (ret == 0)
+		ret = try_context(device);
 	if (ret == 0)
 		ret = prepare_context(device);
 	if (ret < 0)

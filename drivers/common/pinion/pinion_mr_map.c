@@ -55,10 +55,11 @@ check_range(struct pinion_mr_cache *cache, uintptr_t start, uintptr_t end,
 {
 	const struct pinion_mr_region *other;
 
-	if (start == 0 || end <= start) {
+	/* EAL would never pass an unmap of other memory on to us. */
+	if (end <= start || rte_mem_virt2memseg_list((const void *)start) == NULL) {
 		PINION_LOG(ERR, cache->device->name,
 			   "cannot map %" PRIuPTR " bytes at %#" PRIxPTR
-			   ": that is no range of memory",
+			   ": that is no range of memory that EAL knows. See rte_extmem_register()",
 			   end - start, start);
 		return -EINVAL;
 	}

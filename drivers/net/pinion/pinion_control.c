@@ -24,10 +24,12 @@ run_control_thread(void *argument)
 	const struct rte_eth_dev_data *data = port->data;
 
 	while (__atomic_load_n(&port->control_wanted, __ATOMIC_RELAXED)) {
+		pthread_mutex_lock(&port->queues_mutex);
 		for (uint16_t i = 0; i < data->nb_rx_queues; i++)
 			pinion_rxq_recover(data->rx_queues[i]);
 		for (uint16_t i = 0; i < data->nb_tx_queues; i++)
 			pinion_txq_recover(data->tx_queues[i]);
+		pthread_mutex_unlock(&port->queues_mutex);
 		pinion_mr_cache_poll(port->cache);
 		for (uint16_t i = 0; i < data->nb_tx_queues; i++)
 			pinion_txq_serve_misses(data->tx_queues[i]);
@@ -36,34 +38,56 @@ run_control_thread(void *argument)
 	return NULL;
 }
 
-static void
-set_queue_states(struct pinion_port *port, enum pinion_queue_state state)
+static uint32_t *
+state_of(const struct pinion_port *port, enum pinion_direction direction, uint16_t index)
 {
-	struct rte_eth_dev_data *data = port->data;
-	uint8_t shown = port->running ? RTE_ETH_QUEUE_STATE_STARTED : RTE_ETH_QUEUE_STATE_STOPPED;
+	if (direction == PINION_RX)
+		return &((struct pinion_rxq *)port->data->rx_queues[index])->state;
+	return &((struct pinion_txq *)port->data->tx_queues[index])->state;
+}
 
-	for (uint16_t i = 0; i < data->nb_rx_queues; i++) {
-		struct pinion_rxq *rxq = data->rx_queues[i];
-
-		__atomic_store_n(&rxq->state, state, __ATOMIC_RELEASE);
-		data->rx_queue_state[i] = shown;
-	}
-	for (uint16_t i = 0; i < data->nb_tx_queues; i++) {
-		struct pinion_txq *txq = data->tx_queues[i];
-
-		__atomic_store_n(&txq->state, state, __ATOMIC_RELEASE);
-		data->tx_queue_state[i] = shown;
-	}
+static uint8_t *
+shown_states(const struct pinion_port *port, enum pinion_direction direction)
+{
+	return direction == PINION_RX ? port->data->rx_queue_state : port->data->tx_queue_state;
 }
 
 static void
-set_running(struct pinion_port *port, bool running)
+set_started(struct pinion_port *port, enum pinion_direction direction, uint16_t index, bool started)
 {
-	pthread_mutex_lock(&port->state_mutex);
-	port->running = running;
-	set_queue_states(port,
-			 running && !port->removed ? PINION_QUEUE_RUNNING : PINION_QUEUE_HALTED);
-	pthread_mutex_unlock(&port->state_mutex);
+	pthread_mutex_lock(&port->queues_mutex);
+	__atomic_store_n(state_of(port, direction, index),
+			 started && !port->removed ? PINION_QUEUE_RUNNING : PINION_QUEUE_HALTED,
+			 __ATOMIC_RELEASE);
+	shown_states(port, direction)[index] =
+		started ? RTE_ETH_QUEUE_STATE_STARTED : RTE_ETH_QUEUE_STATE_STOPPED;
+	pthread_mutex_unlock(&port->queues_mutex);
+}
+
+void
+pinion_control_release(struct pinion_port *port, enum pinion_direction direction, uint16_t index)
+{
+	set_started(port, direction, index, true);
+}
+
+void
+pinion_control_halt(struct pinion_port *port, enum pinion_direction direction, uint16_t index)
+{
+	set_started(port, direction, index, false);
+}
+
+/* Only started queues are touched: the application may be setting the others up. */
+static void
+halt_after_removal(struct pinion_port *port)
+{
+	pthread_mutex_lock(&port->queues_mutex);
+	__atomic_store_n(&port->removed, true, __ATOMIC_RELAXED);
+	for (enum pinion_direction direction = 0; direction < PINION_DIRECTIONS; direction++)
+		for (uint16_t i = 0; i < RTE_MAX_QUEUES_PER_PORT; i++)
+			if (shown_states(port, direction)[i] == RTE_ETH_QUEUE_STATE_STARTED)
+				__atomic_store_n(state_of(port, direction, i), PINION_QUEUE_HALTED,
+						 __ATOMIC_RELEASE);
+	pthread_mutex_unlock(&port->queues_mutex);
 }
 
 int
@@ -78,8 +102,6 @@ pinion_control_start(struct pinion_port *port)
 	if (ret < 0)
 		PINION_LOG(ERR, port->device.name, "cannot start the control thread: %s",
 			   strerror(-ret));
-	else
-		set_running(port, true);
 	return ret;
 }
 
@@ -88,7 +110,6 @@ pinion_control_stop(struct pinion_port *port)
 {
 	__atomic_store_n(&port->control_wanted, false, __ATOMIC_RELAXED);
 	pthread_join(port->control_thread, NULL);
-	set_running(port, false);
 }
 
 /* Empties the card's event queue. Returns whether it is gone. */
@@ -118,11 +139,7 @@ on_card_event(void *argument)
 		return;
 	/* The descriptor stays readable from now on, so EAL would call us without end. */
 	rte_intr_callback_unregister_pending(port->events, on_card_event, port, NULL);
-	pthread_mutex_lock(&port->state_mutex);
-	__atomic_store_n(&port->removed, true, __ATOMIC_RELAXED);
-	if (port->running)
-		set_queue_states(port, PINION_QUEUE_HALTED);
-	pthread_mutex_unlock(&port->state_mutex);
+	halt_after_removal(port);
 	PINION_LOG(ERR, port->device.name, "the card was removed or reset. Close the port");
 
 	/* The application may close the port in its callback, so it is not touched again. */

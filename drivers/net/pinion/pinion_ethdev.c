@@ -75,14 +75,14 @@ set_up_rxq(struct rte_eth_dev *dev, uint16_t index, uint16_t descriptors, unsign
 	struct pinion_rxq *rxq;
 	int ret;
 
-	if (conf->rx_deferred_start)
-		return refuse(dev, "rx_deferred_start");
 	if (mp == NULL)
 		return refuse(dev, "an Rx queue with several pools");
 	ret = pinion_rxq_create(dev->data->dev_private, index, descriptors, (int)socket, mp, &rxq);
-	if (ret == 0)
-		dev->data->rx_queues[index] = rxq;
-	return ret;
+	if (ret < 0)
+		return ret;
+	rxq->deferred = conf->rx_deferred_start;
+	dev->data->rx_queues[index] = rxq;
+	return 0;
 }
 
 static int
@@ -92,12 +92,12 @@ set_up_txq(struct rte_eth_dev *dev, uint16_t index, uint16_t descriptors, unsign
 	struct pinion_txq *txq;
 	int ret;
 
-	if (conf->tx_deferred_start)
-		return refuse(dev, "tx_deferred_start");
 	ret = pinion_txq_create(dev->data->dev_private, index, descriptors, (int)socket, &txq);
-	if (ret == 0)
-		dev->data->tx_queues[index] = txq;
-	return ret;
+	if (ret < 0)
+		return ret;
+	txq->deferred = conf->tx_deferred_start;
+	dev->data->tx_queues[index] = txq;
+	return 0;
 }
 
 static void
@@ -107,6 +107,7 @@ get_rxq_info(struct rte_eth_dev *dev, uint16_t index, struct rte_eth_rxq_info *i
 
 	info->mp = rxq->mp;
 	info->nb_desc = rxq->size;
+	info->conf.rx_deferred_start = rxq->deferred;
 	info->rx_buf_size = rxq->room;
 	info->conf.rx_free_thresh = rxq->batch;
 	info->conf.rx_drop_en = 1;
@@ -119,6 +120,7 @@ get_txq_info(struct rte_eth_dev *dev, uint16_t index, struct rte_eth_txq_info *i
 	const struct pinion_txq *txq = dev->data->tx_queues[index];
 
 	info->nb_desc = txq->size;
+	info->conf.tx_deferred_start = txq->deferred;
 	info->conf.offloads = dev->data->dev_conf.txmode.offloads;
 }
 
@@ -140,7 +142,7 @@ get_tx_burst_mode(struct rte_eth_dev *dev, uint16_t index, struct rte_eth_burst_
 	const struct pinion_port *port = dev->data->dev_private;
 	const struct pinion_txq *txq = dev->data->tx_queues[index];
 
-	if (!dev->data->dev_started)
+	if (dev->data->tx_queue_state[index] != RTE_ETH_QUEUE_STATE_STARTED)
 		return -EINVAL;
 	snprintf(mode->info, sizeof(mode->info), "%s %s%s%s",
 		 port->vector_tx && txq->post_run == NULL ? "Vector AVX2" : "Scalar",
@@ -308,6 +310,10 @@ const struct eth_dev_ops pinion_dev_ops = {
 	.tx_queue_setup = set_up_txq,
 	.rx_queue_release = pinion_port_release_rxq,
 	.tx_queue_release = pinion_port_release_txq,
+	.rx_queue_start = pinion_port_start_rxq,
+	.tx_queue_start = pinion_port_start_txq,
+	.rx_queue_stop = pinion_port_stop_rxq,
+	.tx_queue_stop = pinion_port_stop_txq,
 	.rxq_info_get = get_rxq_info,
 	.txq_info_get = get_txq_info,
 	.rx_burst_mode_get = get_rx_burst_mode,

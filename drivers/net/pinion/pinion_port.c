@@ -66,7 +66,7 @@ pinion_port_open(struct rte_eth_dev *dev, const struct pinion_devargs *devargs)
 
 	port->data = dev->data;
 	port->devargs = *devargs;
-	pthread_mutex_init(&port->state_mutex, NULL);
+	pthread_mutex_init(&port->queues_mutex, NULL);
 	ret = pinion_device_open(&port->device, dev->device->name, dev->device->numa_node);
 	if (ret < 0)
 		return ret;
@@ -149,48 +149,110 @@ not_set_up(const struct pinion_port *port, const char *direction, uint16_t index
 	return -EINVAL;
 }
 
+static uint64_t
+drain_deadline(const struct pinion_port *port)
+{
+	if (__atomic_load_n(&port->removed, __ATOMIC_RELAXED))
+		return 0;
+	return rte_get_timer_cycles() + rte_get_timer_hz() * DRAIN_MS / 1000;
+}
+
+static int
+start_queue(struct pinion_port *port, enum pinion_direction direction, uint16_t index)
+{
+	struct rte_eth_dev_data *data = port->data;
+	int ret = direction == PINION_RX ? pinion_rxq_start(data->rx_queues[index]) :
+					   pinion_txq_start(data->tx_queues[index]);
+
+	if (ret == 0)
+		pinion_control_release(port, direction, index);
+	return ret;
+}
+
 static int
 start_queues(struct pinion_port *port)
 {
 	struct rte_eth_dev_data *data = port->data;
 	struct ibv_wq *wqs[PINION_RSS_TABLE_SIZE];
-	int ret;
+	int ret = 0;
 
-	for (uint16_t i = 0; i < data->nb_rx_queues; i++) {
+	for (uint16_t i = 0; i < data->nb_rx_queues && ret == 0; i++) {
 		struct pinion_rxq *rxq = data->rx_queues[i];
 
-		ret = rxq == NULL ? not_set_up(port, "Rx", i) : pinion_rxq_start(rxq);
-		if (ret < 0 || rxq == NULL)
-			return ret;
+		if (rxq == NULL)
+			return not_set_up(port, "Rx", i);
+		ret = pinion_rxq_open(rxq);
+		if (ret == 0 && !rxq->deferred)
+			ret = start_queue(port, PINION_RX, i);
 		wqs[i] = rxq->wq;
 	}
-	for (uint16_t i = 0; i < data->nb_tx_queues; i++) {
-		struct pinion_txq *txq = data->tx_queues[i];
+	for (uint16_t i = 0; i < data->nb_tx_queues && ret == 0; i++) {
+		const struct pinion_txq *txq = data->tx_queues[i];
 
-		ret = txq == NULL ? not_set_up(port, "Tx", i) : pinion_txq_start(txq);
-		if (ret < 0)
-			return ret;
+		if (txq == NULL)
+			return not_set_up(port, "Tx", i);
+		if (!txq->deferred)
+			ret = start_queue(port, PINION_TX, i);
 	}
-	return pinion_steering_start(&port->steering, wqs, data->nb_rx_queues);
+	return ret < 0 ? ret : pinion_steering_start(&port->steering, wqs, data->nb_rx_queues);
 }
 
 static void
 stop_queues(struct pinion_port *port)
 {
 	struct rte_eth_dev_data *data = port->data;
-	bool removed = __atomic_load_n(&port->removed, __ATOMIC_RELAXED);
-	uint64_t deadline =
-		removed ? 0 : rte_get_timer_cycles() + rte_get_timer_hz() * DRAIN_MS / 1000;
+	uint64_t deadline = drain_deadline(port);
 
-	for (uint16_t i = 0; i < data->nb_tx_queues; i++)
-		if (data->tx_queues[i] != NULL)
-			pinion_txq_stop(data->tx_queues[i], deadline);
+	for (uint16_t i = 0; i < data->nb_tx_queues; i++) {
+		if (data->tx_queues[i] == NULL)
+			continue;
+		pinion_control_halt(port, PINION_TX, i);
+		pinion_txq_stop(data->tx_queues[i], deadline);
+	}
 	pinion_steering_stop(&port->steering);
-	for (uint16_t i = 0; i < data->nb_rx_queues; i++)
-		if (data->rx_queues[i] != NULL)
-			pinion_rxq_stop(data->rx_queues[i]);
+	for (uint16_t i = 0; i < data->nb_rx_queues; i++) {
+		if (data->rx_queues[i] == NULL)
+			continue;
+		pinion_control_halt(port, PINION_RX, i);
+		pinion_rxq_close(data->rx_queues[i]);
+	}
 	/* Their room under the lock limit and the budget may be needed for new Rx pools. */
 	pinion_mr_register_ahead(port->cache, false);
+}
+
+int
+pinion_port_start_rxq(struct rte_eth_dev *dev, uint16_t index)
+{
+	return start_queue(dev->data->dev_private, PINION_RX, index);
+}
+
+int
+pinion_port_start_txq(struct rte_eth_dev *dev, uint16_t index)
+{
+	return start_queue(dev->data->dev_private, PINION_TX, index);
+}
+
+int
+pinion_port_stop_rxq(struct rte_eth_dev *dev, uint16_t index)
+{
+	struct pinion_port *port = dev->data->dev_private;
+	int ret;
+
+	pinion_control_halt(port, PINION_RX, index);
+	ret = pinion_rxq_stop(dev->data->rx_queues[index]);
+	if (ret < 0)
+		pinion_control_release(port, PINION_RX, index);
+	return ret;
+}
+
+int
+pinion_port_stop_txq(struct rte_eth_dev *dev, uint16_t index)
+{
+	struct pinion_port *port = dev->data->dev_private;
+
+	pinion_control_halt(port, PINION_TX, index);
+	pinion_txq_stop(dev->data->tx_queues[index], drain_deadline(port));
+	return 0;
 }
 
 int

@@ -53,9 +53,8 @@ struct pinion_port {
 	bool control_wanted;
 
 	struct rte_intr_handle *events;
-	/* Guards these two, and the queues' states against the event handler. */
-	pthread_mutex_t state_mutex;
-	bool running;
+	/* Held while the control thread works on the rings, and to change which queues run. */
+	pthread_mutex_t queues_mutex;
 	bool removed;
 };
 
@@ -64,6 +63,10 @@ int pinion_port_open(struct rte_eth_dev *dev, const struct pinion_devargs *devar
 int pinion_port_start(struct rte_eth_dev *dev);
 int pinion_port_stop(struct rte_eth_dev *dev);
 int pinion_port_close(struct rte_eth_dev *dev);
+int pinion_port_start_rxq(struct rte_eth_dev *dev, uint16_t index);
+int pinion_port_start_txq(struct rte_eth_dev *dev, uint16_t index);
+int pinion_port_stop_rxq(struct rte_eth_dev *dev, uint16_t index);
+int pinion_port_stop_txq(struct rte_eth_dev *dev, uint16_t index);
 void pinion_port_release_rxq(struct rte_eth_dev *dev, uint16_t index);
 void pinion_port_release_txq(struct rte_eth_dev *dev, uint16_t index);
 uint32_t pinion_port_max_ring(const struct pinion_port *port);
@@ -72,7 +75,11 @@ uint32_t pinion_port_max_ring(const struct pinion_port *port);
 extern const struct eth_dev_ops pinion_dev_ops;
 
 /* pinion_control.c */
-/* Hands the started queues to the bursts and to the control thread, and takes them back. */
+/* Hands a started queue to its burst and to the control thread, and takes it back. */
+void pinion_control_release(struct pinion_port *port, enum pinion_direction direction,
+			    uint16_t index);
+void pinion_control_halt(struct pinion_port *port, enum pinion_direction direction, uint16_t index);
+/* The control thread runs while the port is started. */
 int pinion_control_start(struct pinion_port *port);
 void pinion_control_stop(struct pinion_port *port);
 int pinion_events_open(struct pinion_port *port);

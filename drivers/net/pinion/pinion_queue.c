@@ -35,6 +35,24 @@ pinion_cq_create(struct pinion_device *device, uint32_t size, bool compressed, s
 	return ret == 0 && ring.cqe_cnt != size ? -ERANGE : ret;
 }
 
+void
+pinion_cq_discard(struct pinion_cq *cq, uint32_t block_slots)
+{
+	for (;;) {
+		const volatile struct mlx5_cqe64 *cqe;
+
+		for (; block_slots > 0; block_slots--)
+			pinion_cq_at(cq, cq->index++)->op_own = PINION_CQE_EMPTY;
+		cqe = pinion_cq_at(cq, cq->index);
+		if (!pinion_cq_has(cq, cq->index, cqe->op_own))
+			break;
+		block_slots = (cqe->op_own & PINION_CQE_FORMAT) == PINION_CQE_COMPRESSED ?
+				      rte_be_to_cpu_32(cqe->byte_cnt) :
+				      1;
+	}
+	pinion_cq_release(cq);
+}
+
 const char *
 pinion_cqe_error_text(uint8_t syndrome)
 {

@@ -54,6 +54,8 @@ struct pinion_cq {
 /* The size must be a power of two. Returns 0 or a negative errno, and logs nothing. */
 int pinion_cq_create(struct pinion_device *device, uint32_t size, bool compressed,
 		     struct pinion_cq *cq, struct ibv_cq **object);
+/* Passes over the rest of a compressed block that is half read, and over all that follows. */
+void pinion_cq_discard(struct pinion_cq *cq, uint32_t block_slots);
 /* Words for an error completion's syndrome. */
 const char *pinion_cqe_error_text(uint8_t syndrome);
 /* Logs that the card refused part of a queue, with the remedy if there is one. Returns error. */

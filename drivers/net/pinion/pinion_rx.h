@@ -78,6 +78,7 @@ struct pinion_rxq {
 	uint16_t index;
 	uint8_t syndrome;
 	bool failure_logged;
+	bool deferred; /* not started with the port */
 };
 
 int pinion_rxq_create(struct pinion_port *port, uint16_t index, uint16_t descriptors, int socket,
@@ -85,10 +86,13 @@ int pinion_rxq_create(struct pinion_port *port, uint16_t index, uint16_t descrip
 void pinion_rxq_destroy(struct pinion_rxq *rxq);
 /* Returns -EINVAL, with a message, if such frames do not fit the mbufs. */
 int pinion_rxq_check_mtu(const struct pinion_rxq *rxq, uint16_t mtu);
-/* Leaves nothing behind if it fails. */
+/* Creates the card's rings, which the RSS table needs even if the queue is stopped. */
+int pinion_rxq_open(struct pinion_rxq *rxq);
+/* Also stops the queue. Harmless on one that is not open. */
+void pinion_rxq_close(struct pinion_rxq *rxq);
+/* Fills the ring of an open queue, and empties it. A failure changes nothing. */
 int pinion_rxq_start(struct pinion_rxq *rxq);
-/* Harmless on a queue that is not started. */
-void pinion_rxq_stop(struct pinion_rxq *rxq);
+int pinion_rxq_stop(struct pinion_rxq *rxq);
 /* For the control thread: restarts the queue if it has failed. */
 void pinion_rxq_recover(struct pinion_rxq *rxq);
 

@@ -168,7 +168,7 @@ create_rings(struct pinion_rxq *rxq)
 		return -ERANGE;
 	rxq->wqes = ring.buf;
 	rxq->record = ring.dbrec;
-	return set_wq_state(rxq, IBV_WQS_RDY);
+	return 0;
 }
 
 /* Refilling need not touch the mbufs if each has its buffer in the usual place. */
@@ -185,9 +185,52 @@ common_data_offset(const struct pinion_rxq *rxq)
 	return offset + rxq->headroom;
 }
 
+int
+pinion_rxq_open(struct pinion_rxq *rxq)
+{
+	int ret = create_rings(rxq);
+
+	if (ret == 0)
+		return 0;
+	pinion_rxq_close(rxq);
+	return pinion_queue_refused(&rxq->port->device, "an Rx queue", ret);
+}
+
+/* Makes the card let go of the buffers, and passes over the completions that are left. */
+static int
+reset_ring(struct pinion_rxq *rxq)
+{
+	int ret = set_wq_state(rxq, IBV_WQS_RESET);
+
+	if (ret < 0)
+		return ret;
+	pinion_cq_discard(&rxq->cq, rxq->block_left == 0 ?
+					    0 :
+					    rxq->block_done % PINION_RX_GROUP + rxq->block_left);
+	rxq->block_left = rxq->block_done = 0;
+	*rxq->record = 0;
+	rte_io_wmb();
+	return 0;
+}
+
+static void
+release_pool(struct pinion_rxq *rxq)
+{
+	for (; rxq->taken != rxq->posted; rxq->taken++)
+		rte_mbuf_raw_free(rxq->mbufs[rxq->taken & (rxq->size - 1)]);
+	if (rxq->windows != NULL)
+		pinion_mr_pool_stop(rxq->port->cache, rxq->pool);
+	free(rxq->windows);
+	rxq->windows = NULL;
+	rxq->taken = rxq->posted = rxq->block_left = rxq->block_done = 0;
+	rxq->failure_logged = false;
+}
+
 static int
 fill_ring(struct pinion_rxq *rxq)
 {
+	int ret;
+
 	if (!pinion_rx_refill_any(rxq, 0, rxq->size)) {
 		PINION_LOG(ERR, rxq->port->device.name,
 			   "Rx queue %u needs %u mbufs, and pool %s has %u free. Enlarge the pool, "
@@ -197,6 +240,9 @@ fill_ring(struct pinion_rxq *rxq)
 	}
 	rxq->posted = rxq->size;
 	rxq->data_offset = common_data_offset(rxq);
+	ret = set_wq_state(rxq, IBV_WQS_RDY);
+	if (ret < 0)
+		return pinion_queue_refused(&rxq->port->device, "an Rx queue", ret);
 	pinion_rx_ring_doorbell(rxq);
 	return 0;
 }
@@ -214,31 +260,36 @@ pinion_rxq_start(struct pinion_rxq *rxq)
 		return ret;
 	rxq->window_count = ret;
 	prepare_fields(rxq);
-	ret = create_rings(rxq);
-	ret = ret < 0 ? pinion_queue_refused(&port->device, "an Rx queue", ret) : fill_ring(rxq);
+	ret = fill_ring(rxq);
 	if (ret < 0)
-		pinion_rxq_stop(rxq);
+		release_pool(rxq);
+	return ret;
+}
+
+int
+pinion_rxq_stop(struct pinion_rxq *rxq)
+{
+	int ret = reset_ring(rxq);
+
+	if (ret == 0)
+		release_pool(rxq);
+	else
+		PINION_LOG(ERR, rxq->port->device.name, "cannot stop Rx queue %u: %s", rxq->index,
+			   strerror(-ret));
 	return ret;
 }
 
 void
-pinion_rxq_stop(struct pinion_rxq *rxq)
+pinion_rxq_close(struct pinion_rxq *rxq)
 {
 	/* The card must be done with the buffers before anyone else gets them. */
 	if (rxq->wq != NULL)
 		ibv_destroy_wq(rxq->wq);
 	if (rxq->cq_object != NULL)
 		ibv_destroy_cq(rxq->cq_object);
-	for (; rxq->taken != rxq->posted; rxq->taken++)
-		rte_mbuf_raw_free(rxq->mbufs[rxq->taken & (rxq->size - 1)]);
-	if (rxq->windows != NULL)
-		pinion_mr_pool_stop(rxq->port->cache, rxq->pool);
-	free(rxq->windows);
-	rxq->windows = NULL;
 	rxq->wq = NULL;
 	rxq->cq_object = NULL;
-	rxq->taken = rxq->posted = rxq->block_left = rxq->block_done = 0;
-	rxq->failure_logged = false;
+	release_pool(rxq);
 }
 
 /* After a reset the card starts at slot 0. The same mbufs serve, as the pool may be empty. */
@@ -265,15 +316,7 @@ pinion_rxq_recover(struct pinion_rxq *rxq)
 	rxq->failure_logged = true;
 
 	/* If the card refuses a step, the next call begins again. */
-	if (set_wq_state(rxq, IBV_WQS_RESET) < 0)
-		return;
-	/* What follows the error are the flushed descriptors, which held no packets. */
-	while (pinion_cq_has(&rxq->cq, rxq->cq.index,
-			     pinion_cq_at(&rxq->cq, rxq->cq.index)->op_own))
-		rxq->cq.index++;
-	*rxq->record = 0;
-	rte_io_wmb();
-	if (set_wq_state(rxq, IBV_WQS_RDY) < 0)
+	if (reset_ring(rxq) < 0 || set_wq_state(rxq, IBV_WQS_RDY) < 0)
 		return;
 	move_mbufs_to_start(rxq);
 	pinion_rx_write_descriptors(rxq, 0, rxq->posted);

@@ -233,7 +233,7 @@ create_target(struct pinion_steering *steering, uint64_t fields)
 		.comp_mask =
 			IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH,
 		.pd = steering->device->pd.verbs,
-		.rwq_ind_tbl = steering->table,
+		.rwq_ind_tbl = fields == 0 ? steering->first_queue : steering->table,
 		.rx_hash_conf = {IBV_RX_HASH_FUNC_TOEPLITZ, PINION_RSS_KEY_LENGTH,
 				 steering->rss_key, fields},
 	};
@@ -258,6 +258,10 @@ create_targets(struct pinion_steering *steering, struct ibv_wq *const *queues, u
 		entries[i] = queues[i % count];
 	steering->table = ibv_create_rwq_ind_table(steering->device->context, &attr);
 	if (steering->table == NULL)
+		return pinion_errno();
+	attr.log_ind_tbl_size = 0;
+	steering->first_queue = ibv_create_rwq_ind_table(steering->device->context, &attr);
+	if (steering->first_queue == NULL)
 		return pinion_errno();
 	for (unsigned int i = 0; i < PINION_TRAFFIC_CLASSES; i++) {
 		if (classes[i].fields != 0 && !(classes[i].rss_types & steering->rss_types))
@@ -297,7 +301,9 @@ pinion_steering_stop(struct pinion_steering *steering)
 			ibv_destroy_qp(steering->targets[i]);
 		steering->targets[i] = NULL;
 	}
+	if (steering->first_queue != NULL)
+		ibv_destroy_rwq_ind_table(steering->first_queue);
 	if (steering->table != NULL)
 		ibv_destroy_rwq_ind_table(steering->table);
-	steering->table = NULL;
+	steering->table = steering->first_queue = NULL;
 }

@@ -43,7 +43,9 @@ struct pinion_steering {
 	uint64_t rss_types;
 	uint8_t rss_key[PINION_RSS_KEY_LENGTH];
 	bool loopback;
-	struct ibv_rwq_ind_table *table; /* NULL while stopped */
+	/* NULL while stopped. The kernel lets a QP that hashes nothing have one entry only. */
+	struct ibv_rwq_ind_table *table;
+	struct ibv_rwq_ind_table *first_queue;
 	struct ibv_qp *targets[PINION_TRAFFIC_CLASSES];
 	struct pinion_filter filters[PINION_FILTERS];
 };

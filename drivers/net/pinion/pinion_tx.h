@@ -110,6 +110,7 @@ struct pinion_txq {
 	struct ibv_cq *cq_object;
 	struct ibv_qp *qp;
 	uint16_t index;
+	bool deferred; /* not started with the port */
 	int socket;
 };
 

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <rte_cycles.h>
-
 #include <rte_malloc.h>
 
 #include "pinion_epoch.h"
@@ -217,10 +216,7 @@ write_off(struct pinion_txq *txq)
 		total[PINION_LOST_PACKETS] += (uint32_t)total[PINION_PACKETS] - mark->packets;
 		total[PINION_LOST_BYTES] += (uint32_t)total[PINION_BYTES] - mark->bytes;
 	}
-	while (pinion_cq_has(&txq->cq, txq->cq.index,
-			     pinion_cq_at(&txq->cq, txq->cq.index)->op_own))
-		txq->cq.index++;
-	pinion_cq_release(&txq->cq);
+	pinion_cq_discard(&txq->cq, 0);
 	txq->done = txq->head;
 	txq->bounce_done = txq->bounce_head;
 	txq->wqe_head = txq->wqe_done = 0;
@@ -244,14 +240,16 @@ pinion_txq_stop(struct pinion_txq *txq, uint64_t deadline)
 	pinion_mr_remove_reader(txq->port->cache, &txq->reader);
 	destroy_rings(txq);
 	pinion_tx_free_any(txq, txq->head - txq->freed);
-	txq->misses_served = txq->misses_reported;
 }
 
 void
 pinion_txq_recover(struct pinion_txq *txq)
 {
-	struct pinion_tx_progress progress = pinion_tx_progress(txq);
+	struct pinion_tx_progress progress;
 
+	if (pinion_queue_is(&txq->state, PINION_QUEUE_HALTED))
+		return;
+	progress = pinion_tx_progress(txq);
 	if (progress.failed &&
 	    pinion_queue_move(&txq->state, PINION_QUEUE_RUNNING, PINION_QUEUE_FAILED))
 		PINION_LOG(WARNING, txq->port->device.name,
