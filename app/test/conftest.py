@@ -10,7 +10,7 @@ SUITES = sorted({path.parent.name for path in HERE.glob("*/test_*.py")})
 HUGEPAGES = Path("/sys/kernel/mm/hugepages/hugepages-2048kB")
 HUGEPAGES_NEEDED = 256
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "scenario")
 
 
 def pytest_addoption(parser):
@@ -55,3 +55,16 @@ def hugepages():
                     f"echo {before + lacking} > {HUGEPAGES}/nr_hugepages", pytrace=False)
     yield
     (HUGEPAGES / "nr_hugepages").write_text(str(before))
+
+
+@pytest.fixture
+def play(request, long_run):
+    """As scenario.play(), with hugepages if it needs them, and this run's repeat counts."""
+    from scenario import play as play_scenario
+
+    def play_here(chosen, options=(), **others):
+        if chosen.memory != "no-huge":
+            request.getfixturevalue("hugepages")
+        return play_scenario(chosen, options=[*options, *["--long"] * long_run],
+                             timeout=1800 if long_run else 120, **others)
+    return play_here

@@ -6,3 +6,5 @@ if not cmocka.found()
 endif
 
 subdir('card')
+subdir('ports')
+subdir('unit')

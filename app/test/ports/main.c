@@ -1,0 +1,220 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Usage: PROGRAM EAL-ARGUMENTS -- [--long] [--seed N] [--devargs TEXT] SCENARIO [ARGUMENT]
+ * Scenarios probe their cards themselves, so the EAL arguments allow none.
+ */
+
+#include <dirent.h>
+#include <getopt.h>
+#include <sched.h>
+#include <stdarg.h>
+
+#include <rte_cycles.h>
+
+#include "rig.h"
+
+#define MAX_SCENARIOS 128
+#define WATCHDOG_SECONDS 20
+
+const struct sim_control *sim;
+const char *common_devargs = "";
+const char *argument = "";
+bool is_pinion;
+
+static struct {
+	const char *name;
+	void (*run)(void);
+} scenarios[MAX_SCENARIOS];
+static unsigned int scenario_count;
+static bool long_run, card_paused;
+static uint64_t seed = 1;
+
+static struct resources {
+	size_t heap_bytes;
+	unsigned int heap_blocks;
+	unsigned int descriptors;
+	unsigned int threads;
+} at_start;
+
+void
+add_scenario(const char *name, void (*run)(void))
+{
+	CHECK(scenario_count < MAX_SCENARIOS);
+	scenarios[scenario_count].name = name;
+	scenarios[scenario_count++].run = run;
+}
+
+void
+fail_at(const char *file, int line, const char *format, ...)
+{
+	va_list arguments;
+
+	fflush(NULL);
+	fprintf(stderr, "FAILED at %s:%d: ", basename(file), line);
+	va_start(arguments, format);
+	vfprintf(stderr, format, arguments);
+	va_end(arguments);
+	fputc('\n', stderr);
+	_exit(1);
+}
+
+void
+check_equal(const char *file, int line, const char *text, int64_t value, int64_t expected)
+{
+	if (value != expected)
+		fail_at(file, line, "%s is %" PRId64 ", not %" PRId64, text, value, expected);
+}
+
+uint64_t
+watchdog(void)
+{
+	return rte_get_timer_cycles() + WATCHDOG_SECONDS * rte_get_timer_hz();
+}
+
+void
+tick(uint64_t patience, const char *file, int line, const char *text)
+{
+	if (rte_get_timer_cycles() > patience)
+		fail_at(file, line, "waited in vain for %s", text);
+	if (card_paused)
+		sim->step();
+	sched_yield();
+}
+
+void
+pause_card(bool paused)
+{
+	card_paused = paused;
+	sim->pause(paused);
+}
+
+unsigned int
+repeats(unsigned int few, unsigned int all)
+{
+	return long_run ? all : few;
+}
+
+uint32_t
+random_below(uint32_t limit)
+{
+	static __thread uint64_t state;
+
+	state = (state == 0 ? seed : state) * 6364136223846793005u + 1442695040888963407u;
+	return (state >> 32) * limit >> 32;
+}
+
+struct sim_account
+account(unsigned int card)
+{
+	struct sim_account result;
+
+	sim->account(card, &result);
+	return result;
+}
+
+static unsigned int
+count_entries(const char *path)
+{
+	DIR *folder = opendir(path);
+	unsigned int count = 0;
+
+	CHECK(folder != NULL);
+	while (readdir(folder) != NULL)
+		count++;
+	closedir(folder);
+	return count;
+}
+
+static struct resources
+resources(void)
+{
+	struct rte_malloc_socket_stats heap;
+
+	CHECK_OK(rte_malloc_get_socket_stats(rte_socket_id_by_idx(0), &heap));
+	return (struct resources){heap.heap_totalsz_bytes, heap.alloc_count,
+				  count_entries("/proc/self/fd"), count_entries("/proc/self/task")};
+}
+
+void
+check_card_is_clean(void)
+{
+	for (unsigned int card = 0; card < 2; card++) {
+		CHECK_EQUAL(account(card).contexts, 0);
+		CHECK_EQUAL(account(card).objects, 0);
+		CHECK_EQUAL(account(card).pinned_bytes, 0);
+	}
+	/* In-tree mlx5 leaves some objects to the kernel. */
+	CHECK(!is_pinion || account(0).reclaimed_objects + account(1).reclaimed_objects == 0);
+}
+
+void
+check_nothing_left(void)
+{
+	check_card_is_clean();
+	/* In-tree mlx5 keeps memory between probes. */
+	if (!is_pinion)
+		return;
+	CHECK_EQUAL(resources().heap_blocks, at_start.heap_blocks);
+	CHECK(resources().heap_bytes <= at_start.heap_bytes);
+	CHECK(resources().descriptors <= at_start.descriptors);
+	WAIT_FOR(resources().threads == at_start.threads);
+}
+
+/* ethdev and the software card allocate some things once, for the life of the process. */
+static void
+warm_up(void)
+{
+	struct rte_eth_dev_info info;
+	struct port port;
+
+	CHECK_OK(port_probe(&port, (struct port_options){0}));
+	CHECK_OK(rte_eth_dev_info_get(port.id, &info));
+	is_pinion = strcmp(info.driver_name, "net_pinion") == 0;
+	printf("driver: %s\n", info.driver_name);
+	port_close(&port);
+	at_start = resources();
+}
+
+int
+main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{"long", no_argument, NULL, 'l'},
+		{"seed", required_argument, NULL, 's'},
+		{"devargs", required_argument, NULL, 'd'},
+		{0},
+	};
+	int used = rte_eal_init(argc, argv), option;
+	unsigned int chosen = 0;
+
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	sim = sim_control_find();
+	CHECK(used >= 0 && sim != NULL);
+	argc -= used;
+	argv += used;
+	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
+		CHECK(option != '?');
+		long_run |= option == 'l';
+		if (option == 's')
+			seed = strtoull(optarg, NULL, 0);
+		if (option == 'd')
+			common_devargs = optarg;
+	}
+	CHECK(optind < argc);
+	while (chosen < scenario_count && strcmp(scenarios[chosen].name, argv[optind]) != 0)
+		chosen++;
+	if (chosen == scenario_count)
+		FAIL("there is no scenario %s", argv[optind]);
+	if (optind + 1 < argc)
+		argument = argv[optind + 1];
+
+	warm_up();
+	scenarios[chosen].run();
+	check_nothing_left();
+	if (strstr(common_devargs, "mr_backend=devx") != NULL)
+		CHECK_EQUAL(account(0).verbs_registrations + account(1).verbs_registrations, 0);
+	CHECK_OK(rte_eal_cleanup());
+	printf("scenario passed\n");
+	return 0;
+}

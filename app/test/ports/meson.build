@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+rig_deps = [dpdk, sim_control, threads]
+rig_args = ['-DALLOW_EXPERIMENTAL_API', '-fno-strict-aliasing']
+rig = static_library('rig', files('main.c', 'memory.c', 'ports.c', 'traffic.c'),
+                     c_args: rig_args, dependencies: rig_deps)
+
+scenarios = files('ethdev.c', 'forwarding.c', 'heap.c', 'life_cycle.c', 'maps.c', 'pools.c', 'rings.c')
+if host_machine.cpu_family() == 'x86_64'
+    scenarios += files('purity.c')
+endif
+
+# This one links no driver, so -d decides which it gets.
+executable('any-driver', scenarios, link_with: rig, c_args: rig_args, dependencies: rig_deps)
+executable('pinion-api', files('api.c', 'model.c'), link_with: rig, c_args: rig_args,
+           dependencies: [rig_deps, pinion_api, rdma_core], export_dynamic: true)

@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <rte_dev.h>
+
+#include "rig.h"
+
+#define MAX_QUEUES 16
+
+/* Microsoft's published verification key. */
+uint8_t rss_key[40] __rte_aligned(4) =
+	"\x6d\x5a\x56\xda\x25\x5b\x0e\xc2\x41\x67\x25\x3d\x43\xa3\x8f\xb0\xd0\xca\x2b\xcb"
+	"\xae\x7b\x30\xb4\x77\xcb\x2d\xa3\x80\x30\xf2\x0c\x6a\x42\xb7\x3b\xbe\xac\x01\xfa";
+
+int
+port_probe(struct port *port, struct port_options options)
+{
+	char name[16], text[256];
+	struct rte_eth_dev_info info;
+	int ret;
+
+	options.queues = options.queues == 0 ? 1 : options.queues;
+	options.descriptors = options.descriptors == 0 ? 1024 : options.descriptors;
+	*port = (struct port){.options = options, .pool = options.pool};
+	snprintf(name, sizeof(name), "0000:f%u:00.0", options.card);
+	snprintf(text, sizeof(text), "%s%s%s%s%s", name, common_devargs[0] == '\0' ? "" : ",",
+		 common_devargs, options.devargs == NULL ? "" : ",",
+		 options.devargs == NULL ? "" : options.devargs);
+	ret = rte_dev_probe(text);
+	if (ret < 0)
+		return ret;
+	CHECK_OK(rte_eth_dev_get_port_by_name(name, &port->id));
+	CHECK_OK(rte_eth_dev_info_get(port->id, &info));
+	port->device = info.device;
+	port->stream = calloc(MAX_QUEUES, sizeof(port->stream[0]));
+	CHECK(port->stream != NULL);
+	return 0;
+}
+
+int
+port_configure(struct port *port)
+{
+	const struct port_options *options = &port->options;
+	struct rte_eth_conf conf = {
+		.rxmode.mtu = options->mtu,
+		.txmode.offloads = options->tx_offloads,
+		.intr_conf.rmv = 1,
+	};
+
+	if (options->queues > 1) {
+		conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
+		conf.rx_adv_conf.rss_conf = (struct rte_eth_rss_conf){
+			rss_key, sizeof(rss_key),
+			RTE_ETH_RSS_IP | RTE_ETH_RSS_TCP | RTE_ETH_RSS_UDP};
+	}
+	return rte_eth_dev_configure(port->id, options->no_rx ? 0 : options->queues,
+				     options->queues, &conf);
+}
+
+int
+port_set_up(struct port *port)
+{
+	const struct port_options *options = &port->options;
+	struct rte_eth_rxconf rx = {.rx_deferred_start = options->deferred};
+	struct rte_eth_txconf tx = {.tx_deferred_start = options->deferred};
+	int ret = 0;
+
+	if (port->pool == NULL)
+		port->pool = pool_new(2 * options->queues * options->descriptors + 2048,
+				      RTE_MBUF_DEFAULT_BUF_SIZE, 64);
+	for (uint16_t i = 0; i < options->queues && ret == 0; i++) {
+		if (!options->no_rx)
+			ret = rte_eth_rx_queue_setup(port->id, i, options->descriptors,
+						     SOCKET_ID_ANY, &rx, port->pool);
+		if (ret == 0)
+			ret = rte_eth_tx_queue_setup(port->id, i, options->descriptors,
+						     SOCKET_ID_ANY, &tx);
+	}
+	return ret;
+}
+
+int
+port_start(struct port *port)
+{
+	int ret = rte_eth_promiscuous_enable(port->id);
+
+	for (uint16_t i = 0; i < port->options.queues && i < MAX_QUEUES; i++)
+		stream_init(&port->stream[i], port, i);
+	return ret < 0 ? ret : rte_eth_dev_start(port->id);
+}
+
+struct port
+port_open(struct port_options options)
+{
+	struct port port;
+
+	CHECK_OK(port_probe(&port, options));
+	CHECK_OK(port_configure(&port));
+	CHECK_OK(port_set_up(&port));
+	CHECK_OK(port_start(&port));
+	return port;
+}
+
+void
+port_close(struct port *port)
+{
+	if (rte_eth_dev_is_valid_port(port->id)) {
+		CHECK_OK(rte_eth_dev_stop(port->id));
+		CHECK_OK(rte_eth_dev_close(port->id));
+	}
+	CHECK_OK(rte_dev_remove(port->device));
+	if (port->pool != NULL && port->pool != port->options.pool)
+		pool_free(port->pool);
+	free(port->stream);
+}
+
+struct rte_eth_stats
+port_stats(const struct port *port)
+{
+	struct rte_eth_stats stats;
+
+	CHECK_OK(rte_eth_stats_get(port->id, &stats));
+	return stats;
+}
+
+uint64_t
+xstat(const struct port *port, const char *name)
+{
+	uint64_t id, value;
+
+	CHECK_OK(rte_eth_xstats_get_id_by_name(port->id, name, &id));
+	CHECK_EQUAL(rte_eth_xstats_get_by_id(port->id, &id, &value, 1), 1);
+	return value;
+}
+
+int
+dma_map(const struct port *port, void *start, size_t length)
+{
+	return rte_dev_dma_map(port->device, start, (uintptr_t)start, length) == 0 ? 0 : -rte_errno;
+}
+
+int
+dma_unmap(const struct port *port, void *start, size_t length)
+{
+	return rte_dev_dma_unmap(port->device, start, (uintptr_t)start, length) == 0 ? 0 :
+										       -rte_errno;
+}
+
+static unsigned int
+count_keys(uintptr_t starts_by, uintptr_t ends_after)
+{
+	size_t room = sim->keys(0, NULL, 0) + 64;
+	struct sim_key *keys = calloc(room, sizeof(*keys));
+	unsigned int count = 0;
+
+	CHECK(keys != NULL);
+	for (size_t i = RTE_MIN(sim->keys(0, keys, room), room); i-- > 0;)
+		count += keys[i].start <= starts_by && keys[i].start + keys[i].length > ends_after;
+	free(keys);
+	return count;
+}
+
+unsigned int
+keys_covering(const void *start, size_t length)
+{
+	return count_keys((uintptr_t)start, (uintptr_t)start + length - 1);
+}
+
+unsigned int
+keys_touching(const void *start, size_t length)
+{
+	return count_keys((uintptr_t)start + length - 1, (uintptr_t)start);
+}

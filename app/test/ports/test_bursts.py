@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Each variant of the bursts is chosen when it should be, and does what the others do."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from scenario import Scenario
+
+SCALAR = ["--force-max-simd-bitwidth", "64"]
+BEST = "Vector AVX2" if " avx2 " in Path("/proc/cpuinfo").read_text() else "Scalar"
+
+
+class Variant(NamedTuple):
+    rx: str
+    tx: str
+    card_saw: str
+    argument: str = ""
+    devargs: str = ""
+    eal: list = []
+
+    def play(self, play, name, **others):
+        return play(Scenario(name, self.argument), devargs=self.devargs, eal=self.eal, **others)
+
+
+VARIANTS = {
+    "default": Variant(BEST, f"{BEST} eMPW", "empw compressed"),
+    "fast-free": Variant(BEST, f"{BEST} eMPW, fast free", "empw compressed", "fast-free"),
+    "scalar": Variant("Scalar", "Scalar eMPW", "empw compressed", eal=SCALAR),
+    "scalar-fast-free": Variant("Scalar", "Scalar eMPW, fast free", "empw compressed",
+                                "fast-free", eal=SCALAR),
+    "scalar-rx-plain": Variant("Scalar", f"{BEST} eMPW", "empw",
+                               devargs="rx_vec_en=0,rxq_cqe_comp_en=0"),
+    "send": Variant(BEST, "Scalar SEND", "compressed", devargs="txq_mpw_en=0"),
+    "inline": Variant(BEST, "Scalar eMPW, inline", "empw inline compressed",
+                      devargs="txqs_min_inline=0"),
+    "inline-all": Variant(BEST, "Scalar eMPW, inline", "empw inline compressed",
+                          devargs="txqs_min_inline=1,txq_inline_max=9999,txq_inline_mpw=9999"),
+    "inline-off": Variant(BEST, f"{BEST} eMPW", "empw compressed",
+                          devargs="txqs_min_inline=0,txq_inline_max=0"),
+    "inline-send": Variant(BEST, "Scalar SEND, inline", "inline compressed",
+                           devargs="txqs_min_inline=0,txq_mpw_en=0"),
+    "inline-headers": Variant(BEST, "Scalar SEND, inline", "inline compressed",
+                              devargs="txq_inline_min=9999"),
+    "card-without-compression": Variant(BEST, f"{BEST} eMPW", "empw", "no-compression"),
+    "card-without-empw": Variant(BEST, "Scalar SEND", "compressed", "no-empw"),
+    "card-without-devx": Variant(BEST, f"{BEST} eMPW", "empw compressed", "no-devx"),
+    "connectx4": Variant(BEST, "Scalar SEND, inline", "inline compressed", "cx4"),
+    "connectx4-without-devx": Variant(BEST, "Scalar SEND, inline", "inline compressed",
+                                      "cx4,no-devx"),
+}
+
+
+def variants(*names):
+    return pytest.mark.parametrize("variant", [VARIANTS[name] for name in names], ids=names)
+
+
+@variants(*VARIANTS)
+def test_every_length(play, variant):
+    assert (f"rx: {variant.rx}\ntx: {variant.tx}\ncard saw: {variant.card_saw}\n"
+            in variant.play(play, "every_length"))
+
+
+@variants("fast-free", "send", "inline", "inline-send", "scalar-rx-plain")
+def test_every_length_with_in_tree_mlx5(play, variant):
+    variant.play(play, "every_length", driver="mlx5")
+
+
+@variants(*VARIANTS)
+def test_chains(play, variant):
+    variant.play(play, "chains")
+
+
+@variants("scalar", "send", "inline", "inline-all", "inline-send", "inline-headers")
+@pytest.mark.parametrize("name", ["awkward_packets", "odd_one_out", "overload",
+                                  "tx_error_in_a_full_ring", "rx_fatal_error",
+                                  "rx_frames_too_long"])
+def test_hard_cases(play, name, variant):
+    variant.play(play, name)
+
+
+def test_all_variants_deliver_the_same_mbufs(play):
+    def digest(variant, seed):
+        output = variant.play(play, "seeded_traffic", options=["--seed", seed])
+        return re.search(r"digest: \d{5,} packets.*", output)[0]
+
+    assert len({digest(variant, 7) for variant in VARIANTS.values()}) == 1
+    assert digest(VARIANTS["default"], 8) != digest(VARIANTS["default"], 7)
+
+
+@variants("default", "scalar", "send", "inline")
+@pytest.mark.parametrize("devargs", ["mr_backend=verbs", "mr_backend=devx,mr_miss=drop"])
+def test_bursts_never_call_lock_or_allocate(play, variant, devargs):
+    play(Scenario("bursts_are_pure", memory="huge"), eal=variant.eal,
+         devargs=",".join(filter(None, [devargs, variant.devargs])))
+
+
+def test_that_check_catches_in_tree_mlx5(play):
+    assert "a burst calls out" in play(Scenario("bursts_are_pure"), driver="mlx5", status=1)

@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+foreach unit : ['devargs', 'extents', 'mr_table', 'relaxed_ordering']
+    executable(unit, unit + '.c', dependencies: [cmocka, pinion_internals])
+endforeach

@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <pthread.h>
+#include <sched.h>
+
+#include "pinion_epoch.h"
+#include "pinion_mr_table.h"
+#include "unit.h"
+
+#define BASE ((uintptr_t)0x7f1200000000)
+#define NO_KEY 0
+
+static struct pinion_mr_table table;
+
+static int
+fresh_table(void **state __rte_unused)
+{
+	memset(&table, 0, sizeof(table));
+	pinion_mr_table_init(&table);
+	return 0;
+}
+
+static uint32_t
+key_of(uintptr_t start, size_t length)
+{
+	const struct pinion_mr_window *window = pinion_mr_table_find(&table, start, length);
+
+	return window == NULL ? NO_KEY : window->key;
+}
+
+static struct pinion_mr_window
+insert(uintptr_t start, size_t length, uint32_t key)
+{
+	struct pinion_mr_window window = {start, start + length, key, 0};
+
+	assert_int_equal(pinion_mr_table_insert(&table, &window), 0);
+	return window;
+}
+
+TEST(a_key_covers_exactly_its_bytes)
+{
+	/* On both sides of each size at which a window changes cells. */
+	static const size_t lengths[] = {1, 4096, 32767, 32768, 1048575, 1048576, (size_t)5 << 30};
+	static const uintptr_t starts[] = {1, BASE, BASE + 4095, BASE - 1, (uintptr_t)1 << 56};
+
+	for (size_t i = 0; i < RTE_DIM(lengths) * RTE_DIM(starts); i++) {
+		size_t length = lengths[i % RTE_DIM(lengths)];
+		uintptr_t start = starts[i / RTE_DIM(lengths)];
+		struct pinion_mr_window window = insert(start, length, 7);
+
+		assert_int_equal(key_of(start, length), 7);
+		assert_int_equal(key_of(start + length / 2, 1), 7);
+		assert_int_equal(key_of(start + length - 1, 1), 7);
+		assert_int_equal(key_of(start + length - 1, 2), NO_KEY);
+		assert_int_equal(key_of(start + length, 1), NO_KEY);
+		assert_int_equal(key_of(start - 1, 2), NO_KEY);
+		pinion_mr_table_remove(&table, &window);
+		assert_int_equal(key_of(start, 1), NO_KEY);
+		assert_int_equal(key_of(start + length - 1, 1), NO_KEY);
+	}
+}
+
+TEST(random_windows_agree_with_a_linear_search)
+{
+	enum {
+		WINDOWS = 300,
+		SPAN = 1 << 28
+	};
+	struct pinion_mr_window windows[WINDOWS] = {0};
+	unsigned int seed = 1, hits = 0;
+
+	for (int step = 0; step < 200000; step++) {
+		uintptr_t start = BASE + rand_r(&seed) % SPAN;
+		size_t length = 1 + rand_r(&seed) % 9000, slot = rand_r(&seed) % WINDOWS;
+		bool covered = false;
+		uint32_t key;
+
+		if (step % 8 == 0 && windows[slot].key != NO_KEY) {
+			pinion_mr_table_remove(&table, &windows[slot]);
+			pinion_mr_table_recycle(&table);
+			windows[slot] = (struct pinion_mr_window){0};
+		} else if (step % 8 == 0) {
+			windows[slot] = insert(
+				start, 1 + rand_r(&seed) % (64 << rand_r(&seed) % 19), slot + 1);
+		}
+		if (step % 2 == 0 && windows[slot].key != NO_KEY)
+			start = windows[slot].end - rand_r(&seed) % 12000;
+		for (size_t i = 0; i < WINDOWS; i++)
+			covered |= start >= windows[i].start && start + length <= windows[i].end;
+		key = key_of(start, length);
+		assert_int_equal(key != NO_KEY, covered);
+		assert_true(key == NO_KEY || (start >= windows[key - 1].start &&
+					      start + length <= windows[key - 1].end));
+		hits += covered;
+	}
+	assert_in_range(hits, 20000, 180000);
+}
+
+TEST(a_full_table_refuses_and_recovers_only_by_recycling)
+{
+	const size_t cell = (size_t)1 << PINION_MR_CELL_LARGE;
+	struct pinion_mr_window large = insert(BASE, (PINION_MR_TABLE_ENTRIES - 2) * cell, 1);
+	struct pinion_mr_window two_cells = {cell, 3 * cell, 2, 0};
+
+	assert_int_equal(pinion_mr_table_insert(&table, &two_cells), -ENOSPC);
+	assert_int_equal(key_of(cell, 1), NO_KEY);
+	insert(4096, 1, 3);
+	pinion_mr_table_remove(&table, &large);
+	assert_int_equal(pinion_mr_table_insert(&table, &two_cells), -ENOSPC);
+	pinion_mr_table_recycle(&table);
+	assert_int_equal(pinion_mr_table_insert(&table, &two_cells), 0);
+	assert_int_equal(key_of(4096, 1), 3);
+}
+
+static struct {
+	uint32_t epoch;
+	bool stop;
+	unsigned long lookups;
+	unsigned long wrong;
+} reader;
+
+static void *
+look_up_until_stopped(void *unused __rte_unused)
+{
+	while (!__atomic_load_n(&reader.stop, __ATOMIC_RELAXED)) {
+		uint32_t passing;
+
+		pinion_epoch_enter(&reader.epoch);
+		passing = key_of(BASE + 2000, 100);
+		reader.wrong += key_of(BASE, 1000) != 1 || (passing != NO_KEY && passing != 2);
+		pinion_epoch_leave(&reader.epoch);
+		if (__atomic_add_fetch(&reader.lookups, 1, __ATOMIC_RELAXED) % 64 == 0)
+			sched_yield();
+	}
+	return NULL;
+}
+
+/* Few entries are spare, so that each is soon used again for another range in the same chain. */
+TEST(lookups_race_with_the_writer)
+{
+	pthread_t thread;
+
+	insert((uintptr_t)1 << 50, (size_t)(PINION_MR_TABLE_ENTRIES - 4) << PINION_MR_CELL_LARGE,
+	       9);
+	insert(BASE, 1000, 1);
+	assert_int_equal(pthread_create(&thread, NULL, look_up_until_stopped, NULL), 0);
+	for (int i = 0; i < 20000 || __atomic_load_n(&reader.lookups, __ATOMIC_RELAXED) < 20000;
+	     i++) {
+		struct pinion_mr_window window = insert(BASE + 2000 + i % 2 * 1000, 500, 2 + i % 2);
+
+		pinion_mr_table_remove(&table, &window);
+		pinion_epoch_fence();
+		while (!pinion_epoch_wait(&reader.epoch))
+			;
+		pinion_mr_table_recycle(&table);
+	}
+	__atomic_store_n(&reader.stop, true, __ATOMIC_RELAXED);
+	assert_int_equal(pthread_join(thread, NULL), 0);
+	assert_int_equal(reader.wrong, 0);
+}
+
+TEST(only_a_burst_under_way_is_waited_for)
+{
+	uint32_t epoch = UINT32_MAX - 1;
+
+	assert_true(pinion_epoch_wait(&epoch));
+	pinion_epoch_enter(&epoch);
+	assert_false(pinion_epoch_wait(&epoch));
+	pinion_epoch_leave(&epoch);
+	assert_true(pinion_epoch_wait(&epoch));
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup(a_key_covers_exactly_its_bytes, fresh_table),
+		cmocka_unit_test_setup(random_windows_agree_with_a_linear_search, fresh_table),
+		cmocka_unit_test_setup(a_full_table_refuses_and_recovers_only_by_recycling,
+				       fresh_table),
+		cmocka_unit_test_setup(lookups_race_with_the_writer, fresh_table),
+		cmocka_unit_test(only_a_burst_under_way_is_waited_for),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
