@@ -37,7 +37,7 @@ def _picture(title: str, height: int, legend: dict[str, str], shapes: list[str])
 
 
 def _bars(costs: dict[str, Cost]) -> str:
-    left, top, pitch, bar = 215, 72, 48, 17
+    left, top, pitch, bar = 230, 72, 48, 17
     longest = max(max(cost.pinion, cost.rival) for cost in costs.values())
     scale = (WIDTH - left - 60) / longest
     shapes = []

@@ -90,10 +90,12 @@ def _add_setup(table: Table, memory: str, title: str, port: Port, wrapper: list[
     is_ours = port[0] == PINION
     is_slow = port[0] == RIVAL and memory == "pinned"
     few = RIVAL_PINNED_COUNT if is_slow else SETUP_COUNTS[memory]
+    reads_smaps = memory == "maps" and not wrapper
+    rounds = 1 if is_slow else 3 if reads_smaps else 11
     title = f"{SETUP_TITLES[memory]}: {title}"
     try:
         rows = application.run([port], f"--mode register --memory {memory} --count {few},{few * 10}"
-                               f" --rounds {1 if is_slow else 5}", timed=True, wrapper=wrapper)
+                               f" --rounds {rounds}", timed=True, wrapper=wrapper)
     except Failure as failure:
         table.add_failure(title, str(failure))
         return
