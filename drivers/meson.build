@@ -8,6 +8,8 @@ driver_deps = [dpdk_driver, rdma_core, threads]
 driver_c_args = [
     # Descriptors and mbufs are written as words and read as vectors.
     '-fno-strict-aliasing',
+    # gcc packs neighbouring counters into vectors, which costs more than it saves.
+    cc.get_supported_arguments('-fno-tree-slp-vectorize'),
     # Nothing can replace these functions from outside, so calls to them can be direct.
     cc.get_supported_arguments('-fno-semantic-interposition'),
     # Spares the bursts a call for each read of the lcore's id.

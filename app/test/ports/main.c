@@ -59,13 +59,6 @@ fail_at(const char *file, int line, const char *format, ...)
 	_exit(1);
 }
 
-void
-check_equal(const char *file, int line, const char *text, int64_t value, int64_t expected)
-{
-	if (value != expected)
-		fail_at(file, line, "%s is %" PRId64 ", not %" PRId64, text, value, expected);
-}
-
 uint64_t
 watchdog(void)
 {

@@ -48,7 +48,12 @@ __rte_noreturn __rte_format_printf(3, 4) void fail_at(const char *file, int line
 #define CHECK(condition) ((condition) ? (void)0 : FAIL("%s", #condition))
 #define CHECK_EQUAL(a, b) check_equal(__FILE__, __LINE__, #a, (int64_t)(a), (int64_t)(b))
 #define CHECK_OK(call) CHECK_EQUAL(call, 0)
-void check_equal(const char *file, int line, const char *text, int64_t value, int64_t expected);
+static inline void
+check_equal(const char *file, int line, const char *text, int64_t value, int64_t expected)
+{
+	if (value != expected)
+		fail_at(file, line, "%s is %" PRId64 ", not %" PRId64, text, value, expected);
+}
 
 /* Gives up after many seconds: this is a watchdog, and no measure of speed. */
 #define WAIT_FOR(condition)                                                                        \

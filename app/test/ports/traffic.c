@@ -9,8 +9,8 @@
 
 #define BURST 32
 #define LONGEST 10240
-#define SOURCE_IP RTE_IPV4(198, 18, 0, 1)
-#define TARGET_IP RTE_IPV4(198, 18, 0, 2)
+#define SOURCE_IP RTE_IPV4(198u, 18, 0, 1)
+#define TARGET_IP RTE_IPV4(198u, 18, 0, 2)
 #define TARGET_PORT 9
 
 struct headers {
@@ -149,7 +149,7 @@ check_packet(struct stream *stream, const struct rte_mbuf *m)
 	if (stream->received == stream->made)
 		FAIL("a frame arrived that was not sent");
 	/* The card pads a short frame. */
-	if (m->pkt_len != RTE_MAX(length, RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN))
+	if ((int)m->pkt_len != RTE_MAX(length, RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN))
 		FAIL("frame %u has %u bytes, not %u", stream->received, m->pkt_len, length);
 	CHECK(m->data_len == m->pkt_len && m->nb_segs == 1 && m->next == NULL);
 	CHECK(m->port == stream->rx_port && rte_mbuf_refcnt_read(m) == 1);

@@ -11,17 +11,11 @@ entry_at(struct pinion_mr_table *table, uint32_t link)
 	return &table->entries[link / sizeof(table->entries[0])];
 }
 
-/* A window fills at least half a cell, so that few share one. Only the smallest cannot. */
 static void
 find_cells(const struct pinion_mr_window *window, uintptr_t *first, uintptr_t *last)
 {
-	uintptr_t length = window->end - window->start;
-	unsigned int bits = PINION_MR_CELL_SMALL;
+	unsigned int bits = pinion_mr_cell_bits(window);
 
-	if (length >> (PINION_MR_CELL_LARGE - 1) != 0)
-		bits = PINION_MR_CELL_LARGE;
-	else if (length >> (PINION_MR_CELL_MEDIUM - 1) != 0)
-		bits = PINION_MR_CELL_MEDIUM;
 	*first = window->start >> bits;
 	*last = (window->end - 1) >> bits;
 }

@@ -34,8 +34,8 @@ struct pinion_mr_window {
 
 /* Holds no pointer: a link is a byte offset into entries[], where 0 is an empty window. */
 struct pinion_mr_table {
-	struct pinion_mr_window entries[PINION_MR_TABLE_ENTRIES];
 	uint32_t chains[1u << PINION_MR_TABLE_CHAIN_BITS];
+	struct pinion_mr_window entries[PINION_MR_TABLE_ENTRIES];
 	/* A queue of links: [taken, reusable) are free, [reusable, removed) may have readers. */
 	uint32_t spare[PINION_MR_TABLE_ENTRIES];
 	uint32_t taken;
@@ -51,6 +51,18 @@ int pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr
 void pinion_mr_table_remove(struct pinion_mr_table *table, const struct pinion_mr_window *window);
 void pinion_mr_table_recycle(struct pinion_mr_table *table);
 
+/* A window fills at least half a cell, so that few share one. Only the smallest cannot. */
+static inline unsigned int
+pinion_mr_cell_bits(const struct pinion_mr_window *window)
+{
+	uintptr_t length = window->end - window->start;
+
+	if (length >> (PINION_MR_CELL_LARGE - 1) != 0)
+		return PINION_MR_CELL_LARGE;
+	return length >> (PINION_MR_CELL_MEDIUM - 1) != 0 ? PINION_MR_CELL_MEDIUM :
+							    PINION_MR_CELL_SMALL;
+}
+
 static inline uint32_t
 pinion_mr_table_hash(uintptr_t cell)
 {
@@ -58,6 +70,7 @@ pinion_mr_table_hash(uintptr_t cell)
 	return ((uint32_t)cell * 0x9e3779b1u) >> (32 - PINION_MR_TABLE_CHAIN_BITS);
 }
 
+/* Looks only among the windows that have cells of this size. */
 static inline __attribute__((always_inline)) const struct pinion_mr_window *
 pinion_mr_table_search(const struct pinion_mr_table *table, unsigned int cell_bits, uintptr_t start,
 		       uintptr_t end)

@@ -139,16 +139,20 @@ get_rx_burst_mode(struct rte_eth_dev *dev, uint16_t index __rte_unused,
 static int
 get_tx_burst_mode(struct rte_eth_dev *dev, uint16_t index, struct rte_eth_burst_mode *mode)
 {
+	static const char *const styles[] = {
+		[PINION_TX_EMPW] = "eMPW",
+		[PINION_TX_EMPW_INLINE] = "eMPW, inline",
+		[PINION_TX_SEND] = "SEND",
+		[PINION_TX_SEND_INLINE] = "SEND, inline",
+	};
 	const struct pinion_port *port = dev->data->dev_private;
 	const struct pinion_txq *txq = dev->data->tx_queues[index];
 
 	if (dev->data->tx_queue_state[index] != RTE_ETH_QUEUE_STATE_STARTED)
 		return -EINVAL;
-	snprintf(mode->info, sizeof(mode->info), "%s %s%s%s",
-		 port->vector_tx && txq->post_run == NULL ? "Vector AVX2" : "Scalar",
-		 txq->post_run == pinion_tx_post_sends ? "SEND" : "eMPW",
-		 txq->send_inline > 0 || txq->min_inline > 0 ? ", inline" : "",
-		 txq->fast_free ? ", fast free" : "");
+	snprintf(mode->info, sizeof(mode->info), "%s %s%s",
+		 port->vector_tx && txq->style == PINION_TX_EMPW ? "Vector AVX2" : "Scalar",
+		 styles[txq->style], txq->fast_free ? ", fast free" : "");
 	return 0;
 }
 
@@ -228,11 +232,11 @@ set_mtu(struct rte_eth_dev *dev, uint16_t mtu)
 		ret = pinion_rxq_check_mtu(data->rx_queues[i], mtu);
 	if (ret == 0)
 		ret = pinion_netdev_set_mtu(&port->netdev, mtu);
-	for (uint16_t i = 0; data->dev_started && i < data->nb_tx_queues && ret == 0; i++) {
-		struct pinion_txq *txq = data->tx_queues[i];
-
-		__atomic_store_n(&txq->max_length, PINION_FRAME_LENGTH(mtu), __ATOMIC_RELAXED);
-	}
+	for (uint16_t i = 0; data->dev_started && i < data->nb_tx_queues && ret == 0; i++)
+		pinion_txq_set_max_frame(data->tx_queues[i], PINION_FRAME_LENGTH(mtu));
+	/* For queues that start later. */
+	if (ret == 0)
+		port->max_frame = PINION_FRAME_LENGTH(mtu);
 	return ret;
 }
 

@@ -87,8 +87,9 @@ pinion_cq_at(const struct pinion_cq *cq, uint32_t index)
 static __rte_always_inline bool
 pinion_cq_has(const struct pinion_cq *cq, uint32_t index, uint8_t op_own)
 {
-	if ((op_own & MLX5_CQE_OWNER_MASK) != ((index & cq->size) != 0) ||
-	    PINION_CQE_OPCODE(op_own) == MLX5_CQE_INVALID)
+	uint32_t lap = index >> rte_bsf32(cq->size);
+
+	if (((op_own ^ lap) & MLX5_CQE_OWNER_MASK) != 0 || op_own >= PINION_CQE_EMPTY)
 		return false;
 	/* The rest of the completion, and the packet, must be read after its last byte. */
 	rte_io_rmb();

@@ -17,7 +17,6 @@
 
 /* Byte 29 of a completion: fragment (1 bit), L4 type (3), L3 type (2), and two others. */
 #define PINION_RX_KINDS 64
-#define PINION_RX_KIND(cqe) ((cqe)->l4_hdr_type_etc >> 2)
 /* Where a completion has its RSS hash; rdma-core's structure does not name it. */
 #define PINION_CQE_HASH_OFFSET 12
 
@@ -95,9 +94,6 @@ int pinion_rxq_start(struct pinion_rxq *rxq);
 int pinion_rxq_stop(struct pinion_rxq *rxq);
 /* For the control thread: restarts the queue if it has failed. */
 void pinion_rxq_recover(struct pinion_rxq *rxq);
-
-/* The packet type for a PINION_RX_KIND(). */
-uint32_t pinion_rx_packet_type(unsigned int kind);
 
 /* The parts of a burst that are not worth inlining. */
 void pinion_rx_write_descriptors(struct pinion_rxq *rxq, uint32_t slot, uint32_t count);

@@ -2,12 +2,8 @@
 
 /* The Rx burst for AVX2: one shuffle and one 32-byte store for each mbuf. */
 
-#include <immintrin.h>
-
+#include "pinion_avx2.h"
 #include "pinion_rx.h"
-
-/* In a shuffle, gives a zero byte. */
-#define Z (-1)
 
 /* The sum of all field blocks, of which only the packet length is read. */
 typedef __m256i rx_sum_t;
@@ -63,8 +59,7 @@ rx_fill_plain(struct rte_mbuf *m, const struct mlx5_cqe64 *cqe,
 static __rte_always_inline void
 rx_write_batch(struct pinion_rxq *rxq, uint32_t slot)
 {
-	const __m256i swap = _mm256_broadcastsi128_si256(
-		_mm_setr_epi8(7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8));
+	const __m256i swap = PINION_SHUFFLE(PINION_SWAP_64);
 	const __m256i offset = _mm256_set1_epi64x(rxq->data_offset);
 	/* Length and key are the same in every descriptor. */
 	const __m256i head = _mm256_broadcastq_epi64(_mm_loadl_epi64((const void *)rxq->wqes));

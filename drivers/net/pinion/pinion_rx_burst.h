@@ -14,6 +14,15 @@
 
 #include "pinion_rx.h"
 
+static __rte_always_inline const struct pinion_rx_fields *
+rx_fields_for(const struct pinion_rxq *rxq, const volatile struct mlx5_cqe64 *cqe)
+{
+	/* The kind is the byte's upper six bits. Masking them in place saves two shifts. */
+	size_t times_four = cqe->l4_hdr_type_etc & (PINION_RX_KINDS - 1) * 4;
+
+	return RTE_PTR_ADD(rxq->fields, times_four * (sizeof(rxq->fields[0]) / 4));
+}
+
 /* Takes plain completions for as long as their last byte is that of the first. */
 static __rte_always_inline uint32_t
 rx_take_plain(struct pinion_rxq *rxq, uint8_t op_own, struct rte_mbuf **mbufs,
@@ -31,8 +40,7 @@ rx_take_plain(struct pinion_rxq *rxq, uint8_t op_own, struct rte_mbuf **mbufs,
 		/* The card has just written these, so they are in no cache of this core. */
 		rte_prefetch0(cqe + PINION_RX_AHEAD);
 		rte_prefetch0(mbufs[count + PINION_RX_AHEAD]);
-		rx_fill_plain(m, (const struct mlx5_cqe64 *)cqe, &rxq->fields[PINION_RX_KIND(cqe)],
-			      sum);
+		rx_fill_plain(m, (const struct mlx5_cqe64 *)cqe, rx_fields_for(rxq, cqe), sum);
 		packets[count++] = m;
 		cqe++;
 	} while (count < max && cqe->op_own == op_own);
@@ -170,7 +178,7 @@ rx_burst(struct pinion_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted)
 				break;
 			if ((op_own & PINION_CQE_FORMAT) == PINION_CQE_COMPRESSED) {
 				rxq->block_left = rte_be_to_cpu_32(cqe->byte_cnt);
-				rxq->block_fields = &rxq->fields[PINION_RX_KIND(cqe)];
+				rxq->block_fields = rx_fields_for(rxq, cqe);
 			} else if (likely(PINION_CQE_OPCODE(op_own) == MLX5_CQE_RESP_SEND)) {
 				count = rx_take_plain(rxq, op_own, &rxq->mbufs[slot],
 						      &packets[received], max, &sum);

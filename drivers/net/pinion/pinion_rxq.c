@@ -34,8 +34,8 @@ enum {
 	L4_TCP_ACK
 };
 
-uint32_t
-pinion_rx_packet_type(unsigned int kind)
+static uint32_t
+packet_type(unsigned int kind)
 {
 	unsigned int l3 = kind & 3, l4 = kind >> 2 & 7, fragment = kind >> 5;
 	uint32_t type = RTE_PTYPE_L2_ETHER;
@@ -66,7 +66,7 @@ prepare_fields(struct pinion_rxq *rxq)
 	for (unsigned int kind = 0; kind < PINION_RX_KINDS; kind++) {
 		struct pinion_rx_fields *fields = &rxq->fields[kind];
 
-		*fields = (struct pinion_rx_fields){.packet_type = pinion_rx_packet_type(kind)};
+		*fields = (struct pinion_rx_fields){.packet_type = packet_type(kind)};
 		memcpy(&fields->rearm_data,
 		       RTE_PTR_ADD(&model, offsetof(struct rte_mbuf, data_off)),
 		       sizeof(fields->rearm_data));

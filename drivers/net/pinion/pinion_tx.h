@@ -38,6 +38,14 @@
 #define PINION_BOUNCE_SIZE (128u * 1024)
 #define PINION_MISSES 32u
 
+/* How runs of ordinary packets are posted. Those that inline come last. */
+enum pinion_tx_style {
+	PINION_TX_EMPW,
+	PINION_TX_SEND,
+	PINION_TX_EMPW_INLINE,
+	PINION_TX_SEND_INLINE,
+};
+
 /* What the queue remembers of a descriptor, at the index of its first block. */
 struct pinion_tx_mark {
 	/* The low halves of the counters before it. */
@@ -62,11 +70,11 @@ struct pinion_txq {
 	uint32_t head; /* packets */
 	uint32_t done;
 	uint32_t freed;
-	uint32_t size;
+	uint32_t mbuf_mask;
 	uint32_t wqe_head; /* blocks */
 	uint32_t wqe_done;
 	uint32_t wqe_last;
-	uint32_t wqe_size;
+	uint32_t wqe_mask;
 	/* The oldest so many packets need a closer look. Later ones go back to bulk_pool as they
 	 * are. */
 	uint32_t mixed;
@@ -82,12 +90,10 @@ struct pinion_txq {
 	volatile rte_be32_t *record;
 	volatile uint64_t *doorbell;
 
-	/* Posts packets for as long as they suit it. NULL for eMPW with pointers, which is inlined.
-	 */
-	uint32_t (*post_run)(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count)
-		__rte_cache_aligned;
-	uint16_t min_length;
-	uint16_t max_length;
+	uint32_t size __rte_cache_aligned; /* the most packets that the card may hold */
+	uint32_t min_length;
+	uint32_t length_span; /* up to the longest frame; one field, as the MTU may change */
+	uint8_t style;	      /* enum pinion_tx_style */
 	uint16_t min_inline;  /* the leading bytes that every descriptor must hold */
 	uint16_t send_inline; /* packets up to this length are copied into a SEND */
 	uint16_t empw_inline;
@@ -118,6 +124,7 @@ struct pinion_txq {
 int pinion_txq_create(struct pinion_port *port, uint16_t index, uint16_t descriptors, int socket,
 		      struct pinion_txq **created);
 void pinion_txq_destroy(struct pinion_txq *txq);
+void pinion_txq_set_max_frame(struct pinion_txq *txq, uint16_t length);
 /* Leaves nothing behind if it fails. */
 int pinion_txq_start(struct pinion_txq *txq);
 /* Harmless on a queue that is not started. Waits for the card until the deadline, in cycles. */
@@ -143,9 +150,13 @@ bool pinion_tx_holds_key(const struct pinion_mr_reader *reader, rte_be32_t key);
 uint32_t pinion_tx_post_any(struct pinion_txq *txq, struct rte_mbuf *packet);
 uint16_t pinion_tx_prepare(void *queue, struct rte_mbuf **packets, uint16_t count);
 
-/* pinion_tx_runs.c */
+/* pinion_tx_runs.c: each posts packets for as long as they suit it, and returns how many. */
 uint32_t pinion_tx_post_sends(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count);
-uint32_t pinion_tx_post_inline(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count);
+uint32_t pinion_tx_post_inline_sends(struct pinion_txq *txq, struct rte_mbuf **packets,
+				     uint32_t count);
+uint32_t pinion_tx_post_chains(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count);
+uint32_t pinion_tx_post_inline_empw(struct pinion_txq *txq, struct rte_mbuf **packets,
+				    uint32_t count);
 
 /* pinion_tx_free.c */
 /* Frees the oldest packets, in any mix of pools and kinds. */

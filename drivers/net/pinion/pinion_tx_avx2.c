@@ -2,12 +2,8 @@
 
 /* The Tx bursts for AVX2: four packets are checked and posted at a time. */
 
-#include <immintrin.h>
-
+#include "pinion_avx2.h"
 #include "pinion_tx_ring.h"
-
-/* In a shuffle, gives a zero byte. */
-#define Z (-1)
 
 _Static_assert(offsetof(struct rte_mbuf, buf_addr) == 0 &&
 		       offsetof(struct rte_mbuf, data_off) == 16 &&
@@ -58,28 +54,23 @@ all_lanes(uint64_t value)
 }
 
 static __rte_always_inline void
-tx_post_vectors(const struct pinion_txq *txq, struct tx_run *run,
-		const struct pinion_mr_window *window, bool fast_free)
+tx_describe_vectors(const struct pinion_txq *txq, struct tx_run *run, bool fast_free)
 {
-	const __m256i swap_address = _mm256_broadcastsi128_si256(
-		_mm_setr_epi8(7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8));
-	const __m256i swap_length = _mm256_broadcastsi128_si256(
-		_mm_setr_epi8(Z, Z, 1, 0, Z, Z, Z, Z, Z, Z, 9, 8, Z, Z, Z, Z));
-	/* In the rearm word: nb_segs must be 1, and refcnt too unless the application vouches. */
-	const __m256i ones = all_lanes(UINT64_C(0x000100010000));
-	const __m256i counts = all_lanes(fast_free ? 0xffff00000000 : 0xffffffff0000);
-	const __m256i attached =
-		_mm256_setr_epi64x(0, 0, 0, RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL);
+	const __m256i swap_address = PINION_SHUFFLE(PINION_SWAP_64);
+	const __m256i swap_length = PINION_SHUFFLE(Z, Z, 1, 0, Z, Z, Z, Z, Z, Z, 9, 8, Z, Z, Z, Z);
+	/* In the rearm word: refcnt and nb_segs, which are 1 in an ordinary mbuf. */
+	const __m256i ones = all_lanes(0x000100010000);
 	const __m256i zero = _mm256_setzero_si256();
-	__m256i min, max, start, end, key, pool, bytes = zero;
+	__m256i min, span, start, end, key, pool;
+	__m256i bytes = zero, outside = zero, other_pool = zero, counts = zero, flags = zero;
 
 	if (run->count < 4)
 		return;
 	min = all_lanes(txq->min_length);
-	max = all_lanes(txq->max_length);
-	start = all_lanes(window->start);
-	end = all_lanes(window->end);
-	key = all_lanes((uint64_t)window->key << 32);
+	span = all_lanes(txq->length_span);
+	start = all_lanes(run->window->start);
+	end = all_lanes(run->window->end);
+	key = _mm256_blend_epi32(zero, _mm256_set1_epi32((int)run->window->key), 0xaa);
 	pool = all_lanes((uintptr_t)txq->bulk_pool);
 	do {
 		struct rte_mbuf *const *packets = &run->packets[run->done];
@@ -87,16 +78,20 @@ tx_post_vectors(const struct pinion_txq *txq, struct tx_run *run,
 		struct four_mbufs m = load_four(packets);
 		__m256i address = m.buffer + _mm256_blend_epi16(zero, m.rearm, 0x11);
 		__m256i length = _mm256_blend_epi16(zero, m.length, 0x11);
-		/* Addresses have fewer than 63 bits, so a difference that is wrong is negative. */
-		__m256i ranges = (length - min) | (max - length) | (address - start) |
-				 (end - address - length);
-		__m256i wrong = _mm256_srli_epi64(ranges, 63) | ((m.rearm ^ ones) & counts);
 		__m256i head = _mm256_shuffle_epi8(length, swap_length) | key;
+		/* Not zero where a length is out of range, or where nb_segs is not 1. */
+		__m256i unfit =
+			_mm256_blend_epi16(_mm256_subs_epu16(_mm256_sub_epi16(length, min), span),
+					   m.rearm ^ ones, 0x44);
 
-		if (!fast_free)
-			wrong |= (m.pool ^ pool) | (m.flags & attached);
-		if (unlikely(!_mm256_testz_si256(wrong, wrong)))
+		if (unlikely(!_mm256_testz_si256(unfit, unfit)))
 			break;
+		/* Addresses have fewer than 63 bits, so a difference that is wrong is negative. */
+		outside |= (address - start) | (end - address - length);
+		counts |= m.rearm ^ ones;
+		other_pool |= m.pool ^ pool;
+		flags |= m.flags;
+
 		address = _mm256_shuffle_epi8(address, swap_address);
 		_mm256_storeu_si256(&segments[0], _mm256_unpacklo_epi64(head, address));
 		_mm256_storeu_si256(&segments[1], _mm256_unpackhi_epi64(head, address));
@@ -108,6 +103,15 @@ tx_post_vectors(const struct pinion_txq *txq, struct tx_run *run,
 
 	bytes += _mm256_permute2x128_si256(bytes, bytes, 1);
 	run->bytes = _mm256_extract_epi32(bytes + _mm256_unpackhi_epi64(bytes, bytes), 0);
+	run->outside = _mm256_movemask_pd(_mm256_castsi256_pd(outside)) != 0;
+	if (!fast_free) {
+		const __m256i attached =
+			_mm256_setr_epi64x(0, 0, 0, RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL);
+		__m256i odd =
+			other_pool | _mm256_blend_epi16(zero, counts, 0x22) | (flags & attached);
+
+		run->mixed = !_mm256_testz_si256(odd, odd);
+	}
 }
 
 #include "pinion_tx_burst.h"

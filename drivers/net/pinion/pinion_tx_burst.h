@@ -2,7 +2,7 @@
 
 /*
  * The body of the Tx burst. The file that includes it has defined, for its instruction set,
- * tx_post_vectors(): it may do the start of what tx_post_simple() does, several packets at a time.
+ * tx_describe_vectors(): it may do the start of what tx_describe() does, several packets at a time.
  */
 #ifndef PINION_TX_BURST_H
 #define PINION_TX_BURST_H
@@ -10,51 +10,52 @@
 #include "pinion_epoch.h"
 #include "pinion_tx_ring.h"
 
-/* Posts packets while they are in the window and can be freed in bulk. */
+/* Writes a pointer for each packet, for as long as they have one segment and a good length. */
 static __rte_always_inline void
-tx_post_simple(const struct pinion_txq *txq, struct tx_run *run,
-	       const struct pinion_mr_window window, bool fast_free)
+tx_describe(const struct pinion_txq *txq, struct tx_run *run, bool fast_free)
 {
-	const uint32_t min = txq->min_length, span = txq->max_length - min;
-	const struct rte_mempool *pool = txq->bulk_pool;
+	const struct pinion_mr_window *window = run->window;
 
 	for (; run->done < run->count; run->done++) {
 		struct rte_mbuf *m = run->packets[run->done];
 		uintptr_t address = rte_pktmbuf_mtod(m, uintptr_t);
 		uint32_t length = m->data_len;
 
-		if (unlikely(m->nb_segs != 1 || length - min > span || address < window.start ||
-			     address + length > window.end ||
-			     !(fast_free || tx_is_simple(m, pool))))
+		if (unlikely(m->nb_segs != 1 || !tx_length_fits(txq, length)))
 			break;
-		tx_set_pointer(&run->segments[run->done], address, length, window.key);
+		if (unlikely(address < window->start || address + length > window->end))
+			run->outside = true;
+		if (unlikely(!fast_free && !tx_is_simple(m, txq->bulk_pool)))
+			run->mixed = true;
+		tx_set_pointer(&run->segments[run->done], address, length, window->key);
 		run->kept[run->done] = m;
 		run->bytes += length;
 	}
 }
 
-/* Posts packets while they have one segment and one key. */
-static __rte_always_inline void
-tx_post_keyed(const struct pinion_txq *txq, struct tx_run *run)
+/* Looks up a key for each pointer. Returns how many had one, before the first that has none. */
+static __rte_noinline size_t
+tx_find_keys(const struct pinion_mr_table *table, const struct pinion_mr_window *like,
+	     struct mlx5_wqe_data_seg *segments, size_t count)
 {
-	const uint32_t min = txq->min_length, span = txq->max_length - min;
-	const struct pinion_mr_table *table = &txq->keys->table;
+	/* The regions of a burst tend to be of a size. */
+	unsigned int cell_bits = pinion_mr_cell_bits(like);
+	struct mlx5_wqe_data_seg *segment = segments;
 
-	for (; run->done < run->count; run->done++) {
-		struct rte_mbuf *m = run->packets[run->done];
-		uintptr_t address = rte_pktmbuf_mtod(m, uintptr_t);
-		uint32_t length = m->data_len;
-		const struct pinion_mr_window *window;
+	for (; segment < segments + count; segment++) {
+		uintptr_t start = rte_be_to_cpu_64(segment->addr);
+		uintptr_t end = start + rte_be_to_cpu_32(segment->byte_count);
+		const struct pinion_mr_window *window =
+			pinion_mr_table_search(table, cell_bits, start, end);
 
-		if (unlikely(m->nb_segs != 1 || length - min > span))
-			break;
-		window = pinion_mr_table_find(table, address, length);
-		if (unlikely(window == NULL))
-			break;
-		tx_set_pointer(&run->segments[run->done], address, length, window->key);
-		run->kept[run->done] = m;
-		run->bytes += length;
+		if (unlikely(window == NULL)) {
+			window = pinion_mr_table_find(table, start, end - start);
+			if (window == NULL)
+				break;
+		}
+		segment->lkey = window->key;
 	}
+	return segment - segments;
 }
 
 /* Writes one eMPW descriptor of pointers. Returns 0 if the first packet does not suit. */
@@ -62,36 +63,82 @@ static __rte_always_inline uint32_t
 tx_post_empw(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count, bool fast_free)
 {
 	struct mlx5_wqe_data_seg *wqe = tx_wqe_at(txq, txq->wqe_head);
-	uint32_t room = tx_straight_segments(txq), simple;
-	/* Most bursts come from one pool, so the first packet's window is tried on the rest. */
-	const struct pinion_mr_window *window =
-		pinion_mr_table_find(&txq->keys->table, rte_pktmbuf_mtod(packets[0], uintptr_t), 1);
+	uint32_t room = tx_straight_segments(txq);
 	struct tx_run run = {
 		.packets = packets,
 		.kept = tx_mbufs_at(txq, txq->head),
 		.segments = wqe + PINION_HEADER_SEGMENTS,
+		/* Most bursts come from one pool, so this is likely to hold them all. */
+		.window = pinion_mr_table_find(&txq->keys->table,
+					       rte_pktmbuf_mtod(packets[0], uintptr_t), 1),
 	};
 
-	if (unlikely(room == 0 || window == NULL))
+	if (unlikely(room == 0 || run.window == NULL))
 		return 0;
 	run.count = RTE_MIN(RTE_MIN(count, PINION_EMPW_PACKETS), room - PINION_HEADER_SEGMENTS);
 	tx_expect_pool(txq, packets[0]->pool);
-	tx_post_vectors(txq, &run, window, fast_free);
-	if (run.done < run.count)
-		tx_post_simple(txq, &run, tx_copy_window(window), fast_free);
-	simple = run.done;
-	if (run.done < run.count)
-		tx_post_keyed(txq, &run);
+	tx_describe_vectors(txq, &run, fast_free);
+	tx_describe(txq, &run, fast_free);
+	if (unlikely(run.outside)) {
+		size_t keyed = tx_find_keys(&txq->keys->table, run.window, run.segments, run.done);
+
+		while (unlikely(run.done > keyed))
+			run.bytes -= packets[--run.done]->data_len;
+	}
 	if (unlikely(run.done == 0))
 		return 0;
 
 	/* For one packet the two opcodes have the same layout, and SEND costs the card less. */
-	tx_write_header(txq, wqe, run.done == 1 ? MLX5_OPCODE_SEND : PINION_OPCODE_EMPW,
+	tx_write_header(txq, wqe, txq->wqe_head,
+			run.done == 1 ? MLX5_OPCODE_SEND : PINION_OPCODE_EMPW,
 			PINION_HEADER_SEGMENTS + run.done, 0);
 	tx_commit(txq, PINION_HEADER_SEGMENTS + run.done, run.done, run.bytes);
-	if (!fast_free && simple != run.done)
+	if (unlikely(run.mixed))
 		tx_mark_mixed(txq);
 	return run.done;
+}
+
+/* A lone packet spares itself the set-up of a run. Returns 0 if it does not suit. */
+static __rte_always_inline uint32_t
+tx_post_single(struct pinion_txq *txq, struct rte_mbuf *m, bool fast_free)
+{
+	struct mlx5_wqe_data_seg *wqe = tx_wqe_at(txq, txq->wqe_head);
+	uintptr_t address = rte_pktmbuf_mtod(m, uintptr_t);
+	uint32_t length = m->data_len;
+	const struct pinion_mr_window *window;
+
+	if (unlikely(tx_free_blocks(txq) == 0 || m->nb_segs != 1 || !tx_length_fits(txq, length)))
+		return 0;
+	window = pinion_mr_table_find(&txq->keys->table, address, length);
+	if (unlikely(window == NULL))
+		return 0;
+	tx_expect_pool(txq, m->pool);
+	tx_write_header(txq, wqe, txq->wqe_head, MLX5_OPCODE_SEND, PINION_HEADER_SEGMENTS + 1, 0);
+	tx_set_pointer(&wqe[PINION_HEADER_SEGMENTS], address, length, window->key);
+	*tx_mbufs_at(txq, txq->head) = m;
+	tx_commit(txq, PINION_HEADER_SEGMENTS + 1, 1, length);
+	if (unlikely(!fast_free && !tx_is_simple(m, m->pool)))
+		tx_mark_mixed(txq);
+	return 1;
+}
+
+/* Posts as many packets as one way of posting takes. Returns 0 only if the first has to wait. */
+static __rte_always_inline uint32_t
+tx_post_run(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count, bool fast_free)
+{
+	uint32_t posted;
+
+	if (unlikely(packets[0]->nb_segs != 1))
+		posted = pinion_tx_post_chains(txq, packets, count);
+	else if (likely(txq->style == PINION_TX_EMPW))
+		posted = tx_post_empw(txq, packets, count, fast_free);
+	else if (txq->style == PINION_TX_EMPW_INLINE)
+		posted = pinion_tx_post_inline_empw(txq, packets, count);
+	else if (txq->style == PINION_TX_SEND_INLINE)
+		posted = pinion_tx_post_inline_sends(txq, packets, count);
+	else
+		posted = pinion_tx_post_sends(txq, packets, count);
+	return likely(posted > 0) ? posted : pinion_tx_post_any(txq, packets[0]);
 }
 
 static __rte_always_inline void
@@ -119,18 +166,14 @@ tx_post(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count, bool 
 	struct pinion_tx_mark *mark;
 
 	count = RTE_MIN(count, txq->size - (txq->head - txq->done));
+	if (count == 1 && txq->style < PINION_TX_EMPW_INLINE)
+		accepted = tx_post_single(txq, packets[0], fast_free);
 	while (accepted < count) {
 		uint32_t straight = RTE_MIN(count - accepted, tx_mbufs_before_wrap(txq, txq->head));
-		uint32_t posted =
-			likely(txq->post_run == NULL) ?
-				tx_post_empw(txq, &packets[accepted], straight, fast_free) :
-				txq->post_run(txq, &packets[accepted], straight);
+		uint32_t posted = tx_post_run(txq, &packets[accepted], straight, fast_free);
 
-		if (unlikely(posted == 0)) {
-			posted = pinion_tx_post_any(txq, packets[accepted]);
-			if (posted == 0)
-				break;
-		}
+		if (unlikely(posted == 0))
+			break;
 		accepted += posted;
 	}
 

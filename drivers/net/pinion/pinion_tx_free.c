@@ -11,26 +11,80 @@ is_whole_and_simple(const struct rte_mbuf *m, const struct rte_mempool *pool)
 	return m->nb_segs == 1 && tx_is_simple(m, pool);
 }
 
+/* rte_mempool_put() for when the lcore's cache has room, at half the instructions. */
+static __rte_always_inline bool
+put_in_cache(struct rte_mbuf *m, size_t lcore)
+{
+#if defined(RTE_LIBRTE_MEMPOOL_DEBUG) || defined(RTE_LIBRTE_MEMPOOL_STATS)
+	RTE_SET_USED(m);
+	RTE_SET_USED(lcore);
+#else
+	struct rte_mempool_cache *cache = &m->pool->local_cache[lcore];
+
+	if (likely(m->pool->cache_size > 0 && cache->len < cache->flushthresh)) {
+		cache->objs[cache->len++] = m;
+		return true;
+	}
+#endif
+	return false;
+}
+
+/* Out of line, to leave the loops their registers. */
+static __rte_noinline void
+free_slowly(struct rte_mbuf *m)
+{
+	rte_pktmbuf_free(m);
+}
+
+/* Frees the first packet, with any that can go along in one put. Returns the next one's place. */
+static __rte_noinline struct rte_mbuf **
+free_without_cache(struct rte_mbuf **first, struct rte_mbuf **end)
+{
+	struct rte_mempool *pool = (*first)->pool;
+	struct rte_mbuf **next = first;
+
+	while (next < end && is_whole_and_simple(*next, pool))
+		next++;
+	if (next == first)
+		free_slowly(*next++);
+	else
+		tx_put(pool, first, next - first);
+	return next;
+}
+
+static __rte_always_inline void
+free_chain(struct rte_mbuf *m, size_t lcore)
+{
+	while (m != NULL && tx_is_simple(m, m->pool)) {
+		struct rte_mbuf *next = m->next;
+
+		m->next = NULL;
+		m->nb_segs = 1;
+		if (unlikely(!put_in_cache(m, lcore)))
+			free_slowly(m);
+		m = next;
+	}
+	if (unlikely(m != NULL))
+		free_slowly(m);
+}
+
 static void
 free_mixed(struct rte_mbuf **mbufs, uint32_t count)
 {
 	struct rte_mbuf **end = mbufs + count;
-	unsigned int lcore = rte_lcore_id();
+	size_t lcore = rte_lcore_id();
 
+	while (unlikely(lcore >= RTE_MAX_LCORE) && mbufs < end)
+		mbufs = free_without_cache(mbufs, end);
 	while (mbufs < end) {
-		struct rte_mbuf **run = mbufs++;
-		struct rte_mempool *pool = (*run)->pool;
+		struct rte_mbuf *m = *mbufs;
 
-		if (unlikely(!is_whole_and_simple(*run, pool))) {
-			rte_pktmbuf_free(*run);
-		} else if (mbufs == end || (*mbufs)->pool != pool) {
-			rte_mempool_generic_put(pool, (void *const *)run, 1,
-						rte_mempool_default_cache(pool, lcore));
-		} else {
-			while (mbufs < end && is_whole_and_simple(*mbufs, pool))
-				mbufs++;
-			tx_put(pool, run, mbufs - run);
-		}
+		if (unlikely(!is_whole_and_simple(m, m->pool)))
+			free_chain(*mbufs++, lcore);
+		else if (likely(put_in_cache(m, lcore)))
+			mbufs++;
+		else
+			mbufs = free_without_cache(mbufs, end);
 	}
 }
 

@@ -11,52 +11,48 @@ struct tx_run {
 	struct rte_mbuf *const *packets;
 	struct rte_mbuf **kept;
 	struct mlx5_wqe_data_seg *segments;
+	const struct pinion_mr_window *window; /* whose key the segments are given at first */
 	size_t count;
 	size_t done;
 	uint32_t bytes;
+	bool outside; /* some packet is not in the window */
+	bool mixed;   /* some packet cannot be freed in bulk */
 };
-
-/* Leaves the link out, which the table's writer may be changing. */
-static __rte_always_inline struct pinion_mr_window
-tx_copy_window(const struct pinion_mr_window *window)
-{
-	return (struct pinion_mr_window){window->start, window->end, window->key, 0};
-}
 
 static __rte_always_inline struct rte_mbuf **
 tx_mbufs_at(const struct pinion_txq *txq, uint32_t index)
 {
-	return &txq->mbufs[index & (2 * txq->size - 1)];
+	return &txq->mbufs[index & txq->mbuf_mask];
 }
 
 static __rte_always_inline uint32_t
 tx_mbufs_before_wrap(const struct pinion_txq *txq, uint32_t index)
 {
-	return 2 * txq->size - (index & (2 * txq->size - 1));
+	return (~index & txq->mbuf_mask) + 1;
 }
 
 static __rte_always_inline struct mlx5_wqe_data_seg *
 tx_wqe_at(const struct pinion_txq *txq, uint32_t block)
 {
-	return &txq->wqes[(size_t)(block & (txq->wqe_size - 1)) * PINION_BLOCK_SEGMENTS];
+	return &txq->wqes[(size_t)(block & txq->wqe_mask) * PINION_BLOCK_SEGMENTS];
 }
 
 static __rte_always_inline struct pinion_tx_mark *
 tx_mark_at(const struct pinion_txq *txq, uint32_t block)
 {
-	return &txq->marks[block & (txq->wqe_size - 1)];
+	return &txq->marks[block & txq->wqe_mask];
 }
 
 static __rte_always_inline uint32_t
 tx_free_blocks(const struct pinion_txq *txq)
 {
-	return txq->wqe_size - (txq->wqe_head - txq->wqe_done);
+	return txq->wqe_mask + 1 - (txq->wqe_head - txq->wqe_done);
 }
 
 static __rte_always_inline uint32_t
 tx_blocks_before_wrap(const struct pinion_txq *txq)
 {
-	return txq->wqe_size - (txq->wqe_head & (txq->wqe_size - 1));
+	return (~txq->wqe_head & txq->wqe_mask) + 1;
 }
 
 /* The segments that the next descriptor can have without wrapping. */
@@ -75,7 +71,7 @@ tx_segments_for(uint32_t bytes)
 static __rte_always_inline bool
 tx_length_fits(const struct pinion_txq *txq, uint32_t length)
 {
-	return length >= txq->min_length && length <= txq->max_length;
+	return length - txq->min_length <= txq->length_span;
 }
 
 static __rte_always_inline void
@@ -87,21 +83,30 @@ tx_set_pointer(struct mlx5_wqe_data_seg *segment, uintptr_t address, uint32_t le
 	segment->addr = rte_cpu_to_be_64(address);
 }
 
-/* Writes the control and Ethernet segments of the next descriptor, up to its inline bytes. */
+/* Writes the control and Ethernet segments of a descriptor, up to its inline bytes. */
 static __rte_always_inline void
-tx_write_header(const struct pinion_txq *txq, void *wqe, uint8_t opcode, uint32_t segments,
-		uint16_t inlined)
+tx_write_header(const struct pinion_txq *txq, void *wqe, uint32_t block, uint8_t opcode,
+		uint32_t segments, uint16_t inlined)
 {
 	struct mlx5_wqe_ctrl_seg *control = wqe;
 	struct mlx5_wqe_eth_seg *ethernet = (void *)(control + 1);
+	const rte_be64_t mode = RTE_BE64((uint64_t)PINION_CQE_ON_FIRST_ERROR << 32);
 
-	*control = (struct mlx5_wqe_ctrl_seg){.fm_ce_se = PINION_CQE_ON_FIRST_ERROR};
-	control->opmod_idx_opcode = rte_cpu_to_be_32((txq->wqe_head & UINT16_MAX) << 8 | opcode);
+	control->opmod_idx_opcode = rte_cpu_to_be_32((block & UINT16_MAX) << 8 | opcode);
 	control->qpn_ds = txq->number | rte_cpu_to_be_32(segments);
+	/* fm_ce_se and the unused fields around it, in one store. */
+	memcpy(RTE_PTR_ADD(control, offsetof(struct mlx5_wqe_ctrl_seg, signature)), &mode,
+	       sizeof(mode));
 	memset(ethernet, 0,
 	       inlined == 0 ? PINION_SEGMENT : offsetof(struct mlx5_wqe_eth_seg, inline_hdr_sz));
 	if (inlined != 0)
 		ethernet->inline_hdr_sz = rte_cpu_to_be_16(inlined);
+}
+
+static __rte_always_inline uint32_t
+tx_blocks_for(uint32_t segments)
+{
+	return (segments + PINION_BLOCK_SEGMENTS - 1) / PINION_BLOCK_SEGMENTS;
 }
 
 /* Accounts for the descriptor just written, whose mbufs are in the ring. */
@@ -117,7 +122,7 @@ tx_commit(struct pinion_txq *txq, uint32_t segments, uint32_t packets, uint32_t 
 	total[PINION_BYTES] += bytes;
 	txq->head += packets;
 	txq->wqe_last = txq->wqe_head;
-	txq->wqe_head += (segments + PINION_BLOCK_SEGMENTS - 1) / PINION_BLOCK_SEGMENTS;
+	txq->wqe_head += tx_blocks_for(segments);
 }
 
 /* Has every packet so far looked at before it is freed. */
@@ -147,7 +152,11 @@ tx_is_simple(const struct rte_mbuf *m, const struct rte_mempool *pool)
 static __rte_always_inline void
 tx_put(struct rte_mempool *pool, struct rte_mbuf *const *mbufs, uint32_t count)
 {
-	rte_mempool_put_bulk(pool, (void *const *)mbufs, count);
+	/* With a constant count the copy is a single store. */
+	if (count == 1)
+		rte_mempool_put(pool, mbufs[0]);
+	else
+		rte_mempool_put_bulk(pool, (void *const *)mbufs, count);
 }
 
 /* Takes the completions that have come. Returns false if the next one is an error. */
@@ -158,7 +167,8 @@ tx_poll(struct pinion_txq *txq)
 	uint32_t index = txq->cq.index;
 	bool healthy = true;
 
-	for (;; index++) {
+	/* Once all is done, the next completion's cache line is left to the card. */
+	for (uint32_t done = txq->wqe_done; done != txq->wqe_head; done = mark->wqe_head, index++) {
 		const volatile struct mlx5_cqe64 *cqe = pinion_cq_at(&txq->cq, index);
 		uint8_t op_own = cqe->op_own;
 

@@ -5,8 +5,8 @@
 #include "pinion_tx_ring.h"
 
 static __rte_always_inline void
-tx_post_vectors(const struct pinion_txq *txq __rte_unused, struct tx_run *run __rte_unused,
-		const struct pinion_mr_window *window __rte_unused, bool fast_free __rte_unused)
+tx_describe_vectors(const struct pinion_txq *txq __rte_unused, struct tx_run *run __rte_unused,
+		    bool fast_free __rte_unused)
 {
 }
 

@@ -214,7 +214,7 @@ pinion_tx_post_any(struct pinion_txq *txq, struct rte_mbuf *packet)
 		txq->counters.total[PINION_KEY_MISSES]++;
 		return drop(txq, packet, PINION_NO_KEY_PACKETS);
 	}
-	tx_write_header(txq, send.wqe, MLX5_OPCODE_SEND, send.segments, inlined);
+	tx_write_header(txq, send.wqe, txq->wqe_head, MLX5_OPCODE_SEND, send.segments, inlined);
 	if (unlikely(send.wqe == aside) && !copy_into_ring(txq, &send))
 		return 0;
 	if (unlikely(send.missed)) {

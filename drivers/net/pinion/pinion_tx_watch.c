@@ -40,7 +40,7 @@ pinion_tx_progress(const struct pinion_txq *txq)
 	}
 	/* The card may have passed the head that we saw. */
 	if ((int32_t)(head - progress.first) > 0)
-		progress.unfinished = RTE_MIN(head - progress.first, txq->wqe_size);
+		progress.unfinished = RTE_MIN(head - progress.first, txq->wqe_mask + 1);
 	progress.first = head - progress.unfinished;
 	return progress;
 }

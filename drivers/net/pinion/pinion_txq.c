@@ -60,6 +60,7 @@ pinion_txq_create(struct pinion_port *port, uint16_t index, uint16_t descriptors
 	txq->index = index;
 	txq->socket = socket;
 	txq->size = size;
+	txq->mbuf_mask = 2 * size - 1;
 	txq->keys = pinion_mr_cache_view(port->cache);
 	txq->reader.epoch = &txq->epoch;
 	txq->reader.holds = pinion_tx_holds_key;
@@ -82,6 +83,12 @@ pinion_txq_destroy(struct pinion_txq *txq)
 	rte_free(txq);
 }
 
+void
+pinion_txq_set_max_frame(struct pinion_txq *txq, uint16_t length)
+{
+	__atomic_store_n(&txq->length_span, length - txq->min_length, __ATOMIC_RELAXED);
+}
+
 /* Inlining spends the processor's time to save the bus's, which pays only with many queues. */
 static void
 choose_descriptors(struct pinion_txq *txq)
@@ -95,16 +102,17 @@ choose_descriptors(struct pinion_txq *txq)
 	txq->min_inline =
 		header == 0 ? 0 : RTE_MIN(RTE_MAX(header, PINION_INLINE_HEADER), MAX_HEADER_INLINE);
 	txq->min_length = header == 0 ? RTE_ETHER_HDR_LEN : PINION_INLINE_HEADER;
-	txq->max_length = port->max_frame;
+	pinion_txq_set_max_frame(txq, port->max_frame);
 	txq->send_inline = inlines ? RTE_MIN(devargs->txq_inline_max, MAX_SEND_INLINE) : 0;
 	txq->empw_inline = inlines ? RTE_MIN(devargs->txq_inline_mpw, MAX_EMPW_INLINE) : 0;
 	txq->fast_free = port->data->dev_conf.txmode.offloads & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
 
 	/* eMPW cannot inline a part of a packet. */
 	if (!port->device.caps.empw || !devargs->txq_mpw_en || txq->min_inline > 0)
-		txq->post_run = pinion_tx_post_sends;
+		txq->style =
+			inlines || txq->min_inline > 0 ? PINION_TX_SEND_INLINE : PINION_TX_SEND;
 	else
-		txq->post_run = txq->empw_inline > 0 ? pinion_tx_post_inline : NULL;
+		txq->style = txq->empw_inline > 0 ? PINION_TX_EMPW_INLINE : PINION_TX_EMPW;
 }
 
 /* Enough for the queue's packets, if each has one mbuf and a descriptor of its own. */
@@ -113,8 +121,7 @@ blocks_wanted(const struct pinion_txq *txq)
 {
 	uint32_t inlined = RTE_MAX(RTE_MAX(txq->send_inline, txq->empw_inline), txq->min_inline);
 	uint32_t segments = tx_segments_for(PINION_INLINE_OFFSET + inlined) + 1;
-	uint32_t blocks =
-		txq->size * RTE_ALIGN_CEIL(segments, PINION_BLOCK_SEGMENTS) / PINION_BLOCK_SEGMENTS;
+	uint32_t blocks = txq->size * tx_blocks_for(segments);
 
 	return RTE_MIN(rte_align32pow2(blocks), pinion_port_max_ring(txq->port));
 }
@@ -145,7 +152,7 @@ create_rings(struct pinion_txq *txq)
 	/* With one segment and no inline data, libmlx5 sets one block aside for each request. */
 	struct ibv_qp_init_attr attr = {
 		.qp_type = IBV_QPT_RAW_PACKET,
-		.cap = {.max_send_wr = txq->wqe_size, .max_send_sge = 1},
+		.cap = {.max_send_wr = txq->wqe_mask + 1, .max_send_sge = 1},
 	};
 	struct mlx5dv_qp ring = {0};
 	int ret;
@@ -161,7 +168,7 @@ create_rings(struct pinion_txq *txq)
 	ret = -mlx5dv_init_obj(&(struct mlx5dv_obj){.qp = {txq->qp, &ring}}, MLX5DV_OBJ_QP);
 	if (ret < 0)
 		return ret;
-	if (ring.sq.wqe_cnt != txq->wqe_size)
+	if (ring.sq.wqe_cnt != txq->wqe_mask + 1)
 		return -ERANGE;
 	txq->wqes = ring.sq.buf;
 	txq->record = &ring.dbrec[MLX5_SND_DBR];
@@ -190,8 +197,8 @@ pinion_txq_start(struct pinion_txq *txq)
 	int ret;
 
 	choose_descriptors(txq);
-	txq->wqe_size = blocks_wanted(txq);
-	txq->marks = pinion_queue_alloc(&port->device, txq->wqe_size * sizeof(txq->marks[0]),
+	txq->wqe_mask = blocks_wanted(txq) - 1;
+	txq->marks = pinion_queue_alloc(&port->device, (txq->wqe_mask + 1) * sizeof(txq->marks[0]),
 					txq->socket);
 	if (txq->marks == NULL)
 		return -ENOMEM;
