@@ -7,6 +7,7 @@ common_sources = files(
         'pinion_device.c',
         'pinion_epoch.c',
         'pinion_extent.c',
+        'pinion_fork.c',
         'pinion_log.c',
         'pinion_mempool.c',
         'pinion_mr_cache.c',

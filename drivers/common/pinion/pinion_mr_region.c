@@ -12,6 +12,7 @@
 #include <rte_string_fns.h>
 
 #include "pinion_epoch.h"
+#include "pinion_fork.h"
 #include "pinion_log.h"
 #include "pinion_mr_private.h"
 
@@ -215,6 +216,7 @@ pinion_mr_region_create(struct pinion_mr_cache *cache, enum pinion_mr_owner owne
 		free(region);
 		return ret;
 	}
+	pinion_fork_unmark(params->start, params->length);
 	if (shared)
 		charge(cache, donor, 0);
 	charge(cache, region, bytes_to_pin(params));
@@ -234,6 +236,8 @@ pinion_mr_region_modify(struct pinion_mr_cache *cache, struct pinion_mr_region *
 		return report(cache, region, params, -EDQUOT);
 	withdraw(cache, region);
 	ret = cache->config.backend->modify(cache->device, &region->reg, params, broken);
+	if (ret == 0)
+		pinion_fork_unmark(params->start, params->length);
 	charge(cache, region, bytes_to_pin(&region->reg.params));
 	if (!*broken && publish(cache, region) < 0) {
 		*broken = true;

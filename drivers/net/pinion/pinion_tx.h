@@ -78,7 +78,7 @@ struct pinion_txq {
 	/* The oldest so many packets need a closer look. Later ones go back to bulk_pool as they
 	 * are. */
 	uint32_t mixed;
-	rte_be32_t number; /* of the queue, placed for a control segment */
+	uint32_t size; /* the most packets that the card may hold */
 	struct rte_mempool *bulk_pool;
 	/* Twice the size: a burst posts first, and then frees. */
 	struct rte_mbuf **mbufs;
@@ -90,7 +90,7 @@ struct pinion_txq {
 	volatile rte_be32_t *record;
 	volatile uint64_t *doorbell;
 
-	uint32_t size __rte_cache_aligned; /* the most packets that the card may hold */
+	rte_be64_t number __rte_cache_aligned; /* of the queue, placed for a control segment */
 	uint32_t min_length;
 	uint32_t length_span; /* up to the longest frame; one field, as the MTU may change */
 	uint8_t style;	      /* enum pinion_tx_style */

@@ -192,6 +192,20 @@ tx_post(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count, bool 
 }
 
 static __rte_always_inline void
+tx_prefetch_rings(const struct pinion_txq *txq)
+{
+	const char *wqe = (const char *)tx_wqe_at(txq, txq->wqe_head);
+	const char *kept = (const char *)tx_mbufs_at(txq, txq->head);
+
+	__builtin_prefetch(tx_mark_at(txq, txq->wqe_last));
+	__builtin_prefetch(tx_mark_at(txq, txq->wqe_head));
+	for (size_t line = 0; line < 4; line++) {
+		__builtin_prefetch(wqe + line * RTE_CACHE_LINE_SIZE);
+		__builtin_prefetch(kept + line * RTE_CACHE_LINE_SIZE);
+	}
+}
+
+static __rte_always_inline void
 tx_free(struct pinion_txq *txq, uint32_t count)
 {
 	uint32_t first = txq->freed;
@@ -211,6 +225,10 @@ tx_burst(struct pinion_txq *txq, struct rte_mbuf **packets, uint16_t count, bool
 
 	pinion_epoch_enter(&txq->epoch);
 	if (likely(pinion_queue_is(&txq->state, PINION_QUEUE_RUNNING))) {
+		/* These were last touched a lap ago, and the doorbell will wait for their stores.
+		 */
+		if (count > 1)
+			tx_prefetch_rings(txq);
 		if (likely(tx_poll(txq)))
 			accepted = tx_post(txq, packets, count, fast_free);
 		finished = txq->done - txq->freed;

@@ -8,7 +8,12 @@
 static __rte_always_inline bool
 is_whole_and_simple(const struct rte_mbuf *m, const struct rte_mempool *pool)
 {
-	return m->nb_segs == 1 && tx_is_simple(m, pool);
+	uint32_t counts;
+
+	/* refcnt and nb_segs are neighbours. A count of 1 is ours alone, so no one can race with
+	 * it. */
+	memcpy(&counts, &m->refcnt, sizeof(counts));
+	return counts == 0x00010001 && m->pool == pool && RTE_MBUF_DIRECT(m);
 }
 
 /* rte_mempool_put() for when the lcore's cache has room, at half the instructions. */
@@ -74,8 +79,11 @@ free_mixed(struct rte_mbuf **mbufs, uint32_t count)
 	struct rte_mbuf **end = mbufs + count;
 	size_t lcore = rte_lcore_id();
 
-	while (unlikely(lcore >= RTE_MAX_LCORE) && mbufs < end)
-		mbufs = free_without_cache(mbufs, end);
+	if (unlikely(lcore >= RTE_MAX_LCORE)) {
+		while (mbufs < end)
+			mbufs = free_without_cache(mbufs, end);
+		return;
+	}
 	while (mbufs < end) {
 		struct rte_mbuf *m = *mbufs;
 

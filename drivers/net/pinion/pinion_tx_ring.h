@@ -88,15 +88,13 @@ static __rte_always_inline void
 tx_write_header(const struct pinion_txq *txq, void *wqe, uint32_t block, uint8_t opcode,
 		uint32_t segments, uint16_t inlined)
 {
-	struct mlx5_wqe_ctrl_seg *control = wqe;
-	struct mlx5_wqe_eth_seg *ethernet = (void *)(control + 1);
-	const rte_be64_t mode = RTE_BE64((uint64_t)PINION_CQE_ON_FIRST_ERROR << 32);
+	struct mlx5_wqe_eth_seg *ethernet = RTE_PTR_ADD(wqe, sizeof(struct mlx5_wqe_ctrl_seg));
+	rte_be64_t *control = wqe;
 
-	control->opmod_idx_opcode = rte_cpu_to_be_32((block & UINT16_MAX) << 8 | opcode);
-	control->qpn_ds = txq->number | rte_cpu_to_be_32(segments);
-	/* fm_ce_se and the unused fields around it, in one store. */
-	memcpy(RTE_PTR_ADD(control, offsetof(struct mlx5_wqe_ctrl_seg, signature)), &mode,
-	       sizeof(mode));
+	/* Index, opcode, queue and size, in one store: the doorbell reads them back in one load. */
+	control[0] = txq->number | rte_cpu_to_be_64((uint64_t)(uint16_t)block << 40 |
+						    (uint64_t)opcode << 32 | segments);
+	control[1] = RTE_BE64((uint64_t)PINION_CQE_ON_FIRST_ERROR << 32);
 	memset(ethernet, 0,
 	       inlined == 0 ? PINION_SEGMENT : offsetof(struct mlx5_wqe_eth_seg, inline_hdr_sz));
 	if (inlined != 0)

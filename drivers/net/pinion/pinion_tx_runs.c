@@ -230,8 +230,9 @@ pinion_tx_post_inline_empw(struct pinion_txq *txq, struct rte_mbuf **packets, ui
 
 		if (unlikely(m->nb_segs != 1 || !tx_length_fits(txq, length)))
 			break;
-		if (done + 1 < count)
-			rte_prefetch0(rte_pktmbuf_mtod(packets[done + 1], const void *));
+		__builtin_prefetch(segment + 8 * PINION_BLOCK_SEGMENTS);
+		if (done + 2 < count)
+			__builtin_prefetch(rte_pktmbuf_mtod(packets[done + 2], const void *));
 		if (may_inline(m, txq->empw_inline)) {
 			uint32_t needed = tx_segments_for(sizeof(segment->byte_count) + length);
 

@@ -115,7 +115,7 @@ choose_descriptors(struct pinion_txq *txq)
 		txq->style = txq->empw_inline > 0 ? PINION_TX_EMPW_INLINE : PINION_TX_EMPW;
 }
 
-/* Enough for the queue's packets, if each has one mbuf and a descriptor of its own. */
+/* About enough for the queue's packets, if each has one mbuf and a descriptor of its own. */
 static uint32_t
 blocks_wanted(const struct pinion_txq *txq)
 {
@@ -123,7 +123,8 @@ blocks_wanted(const struct pinion_txq *txq)
 	uint32_t segments = tx_segments_for(PINION_INLINE_OFFSET + inlined) + 1;
 	uint32_t blocks = txq->size * tx_blocks_for(segments);
 
-	return RTE_MIN(rte_align32pow2(blocks), pinion_port_max_ring(txq->port));
+	/* Rounded down, as few packets are of the longest kind, and a large ring is slow. */
+	return RTE_MIN(rte_align32prevpow2(blocks), pinion_port_max_ring(txq->port));
 }
 
 static int
@@ -173,7 +174,7 @@ create_rings(struct pinion_txq *txq)
 	txq->wqes = ring.sq.buf;
 	txq->record = &ring.dbrec[MLX5_SND_DBR];
 	txq->doorbell = ring.bf.reg;
-	txq->number = rte_cpu_to_be_32(txq->qp->qp_num << 8);
+	txq->number = rte_cpu_to_be_64(txq->qp->qp_num << 8);
 	return make_ready(txq);
 }
 

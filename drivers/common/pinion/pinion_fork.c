@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Keeps registration from growing slower with every region.
+ *
+ * Merely loading in-tree mlx5 turns rdma-core's fork protection on. Each registration then reads
+ * /proc/self/smaps, and marks its range MADV_DONTFORK, which splits a mapping and so lengthens
+ * that file. Since Linux 5.12 a child gets its own copy of pinned pages, so the mark protects
+ * nothing, and without it the mappings join again.
+ */
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/utsname.h>
+
+#include <rte_common.h>
+
+#include "pinion_extent.h"
+#include "pinion_fork.h"
+
+static bool
+kernel_copies_on_fork(void)
+{
+	struct utsname system;
+	unsigned long major;
+	char *rest;
+
+	if (uname(&system) < 0)
+		return false;
+	major = strtoul(system.release, &rest, 10);
+	return major > 5 || (major == 5 && rest[0] == '.' && strtoul(rest + 1, NULL, 10) >= 12);
+}
+
+void
+pinion_fork_unmark(uintptr_t start, size_t length)
+{
+	size_t page_size = pinion_base_page_size();
+	uintptr_t first = RTE_ALIGN_FLOOR(start, page_size);
+
+	/* This variable is what asks for the reading. A failure, as inside a hugepage, costs time
+	 * only. */
+	if (getenv("RDMAV_HUGEPAGES_SAFE") != NULL && kernel_copies_on_fork())
+		madvise((void *)first, RTE_ALIGN_CEIL(start + length, page_size) - first,
+			MADV_DOFORK);
+}
