@@ -33,9 +33,10 @@ def api(name, memory="no-huge"):
     return Scenario(name, memory=memory, program="pinion-api")
 
 
-def play(scenario, driver="pinion", devargs="", eal=(), options=(), build=BUILD, env=None, **run):
+def play(scenario, driver="pinion", devargs="", eal=(), options=(), build=BUILD, env=None,
+         wrapper=(), **run):
     """Returns the output. The scenario must pass, unless `status` says otherwise."""
-    command = [build / "app/test/ports" / scenario.program, "--lcores", f"0@{CPUS}",
+    command = [*wrapper, build / "app/test/ports" / scenario.program, "--lcores", f"0@{CPUS}",
                "--no-telemetry", "-a", "0000:00:00.0", *MEMORY[scenario.memory], *eal]
     if driver == "pinion":
         command += ["-d", PLUGIN]
@@ -58,7 +59,8 @@ FAULTS = {
         Scenario("own_frees_release_pages", memory="match-allocations")],
     "Reconfiguring, and freeing the old pools": [Scenario("reconfigure", memory="huge")],
     "9, 300 and 600 pools in turn": [Scenario("many_pools")],
-    "2,000 mappings, also with the heap exhausted": [Scenario("many_maps")],
+    "2,000 mappings, also with the heap exhausted": [
+        Scenario("many_maps"), Scenario("maps_leave_the_address_space_alone")],
     "Scattered chunks in any order": [
         Scenario("scattered_chunks"), Scenario("scattered_chunks", memory="legacy-physical")],
     "Pools and mappings that meet inside a page": [
@@ -66,13 +68,14 @@ FAULTS = {
     "Hand-built and `NON_IO` pools": [Scenario("hand_built_pools")],
     "Clones and mixed chains": [Scenario("clones_and_mixed_chains"), Scenario("odd_one_out")],
     "Pinned external buffers, also unreadable": [
-        Scenario("pinned_pools"), Scenario("pinned_memory_freed_first", memory="huge")],
+        Scenario("pinned_pools"), Scenario("pinned_memory_freed_first", memory="huge"),
+        Scenario("pinned_memory_unmapped_first"), Scenario("pools_on_use")],
     "Pinned pools of up to 200,000 buffers": [Scenario("large_pinned_pools")],
     "Map, send and unmap, again and again": [
         Scenario("map_and_unmap"), Scenario("map_in_heap", memory="huge")],
     "Mapping under traffic, and bad calls": [
         Scenario("maps_under_traffic"), Scenario("bad_map_calls"),
-        Scenario("unmap_with_packets_queued")],
+        Scenario("unmap_with_packets_queued"), Scenario("map_beside_an_rx_pool")],
     "Unknown memory inside a good burst": [
         Scenario("unknown_memory_in_a_burst"), Scenario("unknown_memory_in_a_burst", "drop"),
         Scenario("bounce_ring_full")],
@@ -90,7 +93,8 @@ FAULTS = {
     "Tx errors in a full ring": [
         Scenario("tx_error_in_a_full_ring"), Scenario("tx_errors_under_traffic")],
     "Tiny, empty and too many segments": [Scenario("awkward_packets")],
-    "Getting mbufs back from an idle queue": [Scenario("cleanup_when_idle")],
+    "Getting mbufs back from an idle queue": [
+        Scenario("cleanup_when_idle"), Scenario("free_callback_reenters_the_queue")],
     "The advertised limits, and wrapping indices": [
         Scenario("advertised_limits"), Scenario("index_wrap", "17")],
     "Stopping with full rings, and resetting statistics": [

@@ -116,7 +116,8 @@ churn(void *port)
 
 SCENARIO(maps_under_traffic)
 {
-	struct port port = port_open((struct port_options){.queues = 2});
+	/* ThreadSanitizer cannot see a pool's ring, so the two threads do not share one. */
+	struct port port = port_open((struct port_options){.queues = 2, .second_pool = POOL(4096)});
 	struct background from_pool = {.stream = &port.stream[0]};
 	struct background from_map = {
 		.stream = &port.stream[1], .area = area_mappable(MIB), .area_size = MIB};
@@ -133,6 +134,7 @@ SCENARIO(maps_under_traffic)
 	background_stop(&from_map);
 	CHECK_XSTAT(&port, "tx_copied_packets", 0);
 	port_close(&port);
+	pool_free(port.options.second_pool);
 	area_free(from_map.area, MIB);
 }
 
@@ -281,4 +283,41 @@ SCENARIO(budget_used_up)
 	pool_free(rx_pool);
 	pool_free(large);
 	area_free(area, size);
+}
+
+SCENARIO(map_beside_an_rx_pool)
+{
+	const size_t size = RTE_ALIGN(pool_size(200), PAGE) + PAGE;
+	char *area = area_mappable(size);
+	struct rte_mempool *pool = pool_on(area + 2 * KIB, 200);
+	struct port port = port_open((struct port_options){.descriptors = 64, .pool = pool});
+
+	for (int round = 0; round < 2; round++) {
+		CHECK_OK(dma_map(&port, area, 2 * KIB));
+		send_at(port.stream, area, LONG_FRAME);
+		CHECK_OK(dma_unmap(&port, area, 2 * KIB));
+	}
+	port_close(&port);
+	pool_free(pool);
+	area_free(area, size);
+}
+
+/* Each of them would otherwise add two lines to the file that rdma-core reads for the next. */
+SCENARIO(maps_leave_the_address_space_alone)
+{
+	struct port port = port_open((struct port_options){0});
+	char *area = area_mappable(400 * PAGE), line[512];
+	unsigned int mappings = 0;
+	FILE *file;
+
+	for (size_t i = 0; i < 200; i++)
+		CHECK_OK(dma_map(&port, area + 2 * i * PAGE, PAGE));
+	file = fopen("/proc/self/maps", "r");
+	CHECK(file != NULL);
+	while (fgets(line, sizeof(line), file) != NULL)
+		mappings += strtoull(line, NULL, 16) - (uintptr_t)area < 400 * PAGE;
+	fclose(file);
+	CHECK(mappings <= 1);
+	port_close(&port);
+	area_free(area, 400 * PAGE);
 }

@@ -60,9 +60,7 @@ toggle_pool(struct slot *slot)
 				    pool_on(slot->pool_start, MBUFS);
 	/* Only so that the model knows when it has its key. */
 	if (slot->pinned)
-		WAIT_FOR(keys_covering(slot->pool_start, pool_size(MBUFS)) >
-			 (slot->map != NULL && slot->map <= slot->pool_start &&
-			  slot->map + slot->map_length >= slot->pool_start + pool_size(MBUFS)));
+		CHECK_OK(rte_pmd_pinion_pool_register(port.id, slot->pool));
 }
 
 /* These may happen with packets in flight, whichever key they were posted with. */
@@ -77,6 +75,9 @@ change_map(struct slot *slot)
 	if (slot->map != NULL && random_below(2)) {
 		CHECK_OK(dma_unmap(&port, slot->map, slot->map_length));
 		slot->map = NULL;
+		/* That may have taken the keys of pinned buffers along, until their next use. */
+		if (slot->pool != NULL && slot->pinned)
+			CHECK_OK(rte_pmd_pinion_pool_register(port.id, slot->pool));
 		return;
 	}
 	if (slot->map == NULL)

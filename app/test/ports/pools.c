@@ -501,3 +501,71 @@ SCENARIO(pinned_memory_freed_first)
 	pool_free(pool);
 	port_close(&port);
 }
+
+/* As a GPU application may: unmap, release the memory, and only then free the pool. */
+SCENARIO(pinned_memory_unmapped_first)
+{
+	const size_t size = 64 * PAGE;
+	struct port port = port_open((struct port_options){0});
+	char *area = area_mappable(size);
+	struct rte_mempool *pools[2];
+
+	for (size_t i = 0; i < RTE_DIM(pools); i++) {
+		CHECK_OK(dma_map(&port, area, size));
+		pools[i] = pool_pinned(area, 64, PAGE);
+		WAIT_FOR(!is_pinion || keys_covering(area, size) == 2);
+		send_whole_pool(port.stream, pools[i], LONG_FRAME);
+		CHECK_OK(dma_unmap(&port, area, size));
+		CHECK_EQUAL(keys_touching(area, size), 0);
+		area_replace(area, size);
+	}
+	pool_free(pools[0]);
+	pool_free(pools[1]);
+	port_close(&port);
+	area_free(area, size);
+}
+
+/* Nothing is registered ahead here. Pinned buffers and their clones wait for their keys. */
+SCENARIO(pools_on_use)
+{
+	struct port port = port_open((struct port_options){
+		.descriptors = 64, .devargs = "mr_mempool_reg_en=0,mr_budget=24M"});
+	uint64_t pinned = xstat(&port, "mr_pinned_bytes");
+	char *area = area_new(32 * MIB), *block = rte_malloc(NULL, 8 * MIB, 0);
+	struct rte_mempool *pool;
+
+	for (int cloned = 0; cloned < 2; cloned++) {
+		struct rte_mbuf *m;
+
+		pool = pool_pinned(area, 8, PAGE);
+		m = packet(port.stream, pool, LONG_FRAME);
+		transmit_one(port.stream, cloned ? rte_pktmbuf_clone(m, port.pool) : m);
+		drain(port.stream);
+		rte_pktmbuf_free(cloned ? m : NULL);
+		CHECK_XSTAT(&port, "tx_copied_packets", 0);
+		pool_free(pool);
+	}
+
+	/* The keys of a pool in the heap go with it, even where pages are never freed. */
+	pool = POOL(2048);
+	send_whole_pool(port.stream, pool, LONG_FRAME);
+	WAIT_FOR(xstat(&port, "mr_pinned_bytes") > pinned);
+	pool_free(pool);
+	CHECK_XSTAT(&port, "mr_pinned_bytes", pinned);
+
+	/* One that can get no key is not waited for without end. */
+	pool = pool_pinned(area, 32 * MIB / PAGE, PAGE);
+	CHECK_OK(rte_eth_xstats_reset(port.id));
+	transmit_from(port.stream, pool, 100, LONG_FRAME);
+	drain(port.stream);
+	CHECK_XSTAT(&port, "tx_copied_packets", 100);
+	pool_free(pool);
+
+	send_at(port.stream, block + 4 * MIB, LONG_FRAME);
+	WAIT_FOR(xstat(&port, "mr_pinned_bytes") > pinned);
+	CHECK_OK(rte_eth_dev_stop(port.id));
+	CHECK_XSTAT(&port, "mr_pinned_bytes", pinned);
+	port_close(&port);
+	rte_free(block);
+	area_free(area, 32 * MIB);
+}

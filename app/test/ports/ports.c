@@ -56,6 +56,13 @@ port_configure(struct port *port)
 				     options->queues, &conf);
 }
 
+struct rte_mempool *
+queue_pool(const struct port *port, uint16_t queue)
+{
+	return queue == 1 && port->options.second_pool != NULL ? port->options.second_pool :
+								 port->pool;
+}
+
 int
 port_set_up(struct port *port)
 {
@@ -70,7 +77,7 @@ port_set_up(struct port *port)
 	for (uint16_t i = 0; i < options->queues && ret == 0; i++) {
 		if (!options->no_rx)
 			ret = rte_eth_rx_queue_setup(port->id, i, options->descriptors,
-						     SOCKET_ID_ANY, &rx, port->pool);
+						     SOCKET_ID_ANY, &rx, queue_pool(port, i));
 		if (ret == 0)
 			ret = rte_eth_tx_queue_setup(port->id, i, options->descriptors,
 						     SOCKET_ID_ANY, &tx);

@@ -83,6 +83,7 @@ struct port_options {
 	uint16_t mtu;
 	uint64_t tx_offloads;
 	struct rte_mempool *pool;
+	struct rte_mempool *second_pool; /* for queue 1 */
 	bool deferred;
 };
 
@@ -110,6 +111,7 @@ struct port {
 
 extern uint8_t rss_key[40];
 
+struct rte_mempool *queue_pool(const struct port *port, uint16_t queue);
 /* These four return what DPDK returns. */
 int port_probe(struct port *port, struct port_options options);
 int port_configure(struct port *port);

@@ -41,6 +41,8 @@ SCENARIO(rx_frames_too_long)
 	}
 	CHECK_EQUAL(port_stats(&port).ierrors, too_long);
 	CHECK_XSTAT(&port, "rx_queue_recoveries", 0);
+	/* For the message, which the control thread writes. */
+	usleep(200000);
 	port_close(&port);
 	pool_free(pool);
 }
@@ -55,6 +57,8 @@ SCENARIO(rx_fatal_error)
 		unsigned int good = random_below(70), count = 0;
 		struct rte_mbuf *held[256];
 
+		/* Sometimes the card also refuses a step of the recovery. */
+		sim->fail_command(0, is_pinion ? random_below(3) : 0, ENOMEM);
 		sim->fail_descriptor(0, SIM_RX, good + 1, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
 		for (unsigned int i = 0; i < good + 5; i++)
 			inject(port.stream, LONG_FRAME);
@@ -214,6 +218,12 @@ SCENARIO(awkward_packets)
 	check_rejected(&port, segment(pool, 0));
 	check_rejected(&port, segment(pool, 13));
 	check_rejected(&port, even_chain(pool, 3, 0));
+	m = segment(pool, LONG_FRAME);
+	m->ol_flags = RTE_MBUF_F_TX_IPV4;
+	CHECK_EQUAL(rte_eth_tx_prepare(port.id, 0, &m, 1), 1);
+	m->ol_flags |= RTE_MBUF_F_TX_IP_CKSUM;
+	CHECK(rte_eth_tx_prepare(port.id, 0, &m, 1) == 0 && rte_errno == ENOTSUP);
+	rte_pktmbuf_free(m);
 	/* In the middle of a vector, and on an idle queue. */
 	for (unsigned int place = 0; place < 16; place++) {
 		struct rte_mbuf *packets[8];
@@ -335,4 +345,32 @@ SCENARIO(index_wrap)
 	transmit_from(port.stream, port.pool, 5000, LONG_FRAME);
 	collect(port.stream);
 	port_close(&port);
+}
+
+static uint16_t reentered_port;
+
+static void
+reenter(void *data __rte_unused)
+{
+	CHECK_EQUAL(rte_eth_tx_done_cleanup(reentered_port, 0, 0), 0);
+	CHECK_EQUAL(rte_eth_tx_burst(reentered_port, 0, NULL, 0), 0);
+}
+
+SCENARIO(free_callback_reenters_the_queue)
+{
+	struct port port = port_open((struct port_options){0});
+	char *area = area_new(32 * PAGE);
+
+	reentered_port = port.id;
+	pause_card(true);
+	for (size_t i = 0; i < 32; i++) {
+		transmit_from(port.stream, port.pool, 4, LONG_FRAME);
+		transmit_one(port.stream, fill(port.stream, segment_at(port.pool, area + i * PAGE,
+								       LONG_FRAME, reenter)));
+		if (i % 5 == 0)
+			collect(port.stream);
+	}
+	drain(port.stream);
+	port_close(&port);
+	area_free(area, 32 * PAGE);
 }

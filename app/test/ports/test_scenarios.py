@@ -86,6 +86,7 @@ def test_failed_setup_names_pool_size_and_limit(play, name, limit, backend):
     (Scenario("refused_probe", "devx"), "mr_backend=devx needs DevX"),
     (Scenario("refused_probe", "net-raw"), "grant CAP_NET_RAW"),
     (Scenario("removal"), "the card was removed"),
+    (Scenario("rx_frames_too_long"), "lost a frame to length error"),
 ], ids=str)
 def test_one_message_says_what_to_do(play, scenario, words):
     (message,) = messages(play(scenario))

@@ -37,7 +37,7 @@ stream_init(struct stream *stream, const struct port *port, uint16_t queue)
 
 	stream->port = stream->rx_port = port->id;
 	stream->queue = queue;
-	stream->pool = port->pool;
+	stream->pool = queue_pool(port, queue);
 	stream->window = RTE_MIN(port->options.descriptors / 2, 512);
 	stream->udp_port = 1024;
 	/* Both drivers fill a table of up to 512 entries with the queues in turn. */

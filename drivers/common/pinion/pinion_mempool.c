@@ -58,11 +58,10 @@ pinion_mempool_has_buffers(struct rte_mempool *mp)
 }
 
 static int
-add_buffers(struct rte_mempool *mp, struct pinion_extents *extents)
+add_buffers(struct rte_mempool *mp, size_t page_size, struct pinion_extents *extents)
 {
 	const struct rte_mempool_memhdr *chunk;
 	const struct rte_mempool_objhdr *header;
-	size_t page_size = pinion_base_page_size();
 
 	if (pinion_mempool_is_pinned(mp)) {
 		STAILQ_FOREACH(header, &mp->elt_list, next)
@@ -81,7 +80,7 @@ int
 pinion_mempool_extents(struct rte_mempool *mp, size_t (*page_size)(uintptr_t address),
 		       struct pinion_extents *extents)
 {
-	int ret = add_buffers(mp, extents);
+	int ret = add_buffers(mp, pinion_base_page_size(), extents);
 
 	/* Merging comes first, since asking for the page size of each buffer would be slow. */
 	pinion_extents_merge(extents);
@@ -93,6 +92,18 @@ pinion_mempool_extents(struct rte_mempool *mp, size_t (*page_size)(uintptr_t add
 	}
 	pinion_extents_merge(extents);
 	return ret;
+}
+
+bool
+pinion_mempool_overlaps(struct rte_mempool *mp, uintptr_t start, size_t length)
+{
+	struct pinion_extents exact = {0};
+	bool overlaps = add_buffers(mp, 1, &exact) < 0;
+
+	for (size_t i = 0; i < exact.count; i++)
+		overlaps |= exact.items[i].start < start + length && start < exact.items[i].end;
+	free(exact.items);
+	return overlaps;
 }
 
 void

@@ -18,6 +18,8 @@ bool pinion_mempool_has_buffers(struct rte_mempool *mp);
 /* Finds the pages under the pool's data buffers. Returns 0 or -ENOMEM. */
 int pinion_mempool_extents(struct rte_mempool *mp, size_t (*page_size)(uintptr_t address),
 			   struct pinion_extents *extents);
+/* Whether any byte of the range is among the pool's data buffers, or its chunks. */
+bool pinion_mempool_overlaps(struct rte_mempool *mp, uintptr_t start, size_t length);
 /* As rte_mempool_walk(), but no pool can be freed meanwhile. Holds EAL's tailq lock. */
 void pinion_mempool_walk(void (*visit)(struct rte_mempool *mp, void *argument), void *argument);
 

@@ -25,13 +25,6 @@ struct pinion_mr_config {
 	uint64_t budget; /* the most bytes to pin */
 };
 
-/* All that a burst sees of the cache. */
-struct pinion_mr_view {
-	struct pinion_mr_table table;
-	/* Pools with pinned external buffers whose keys are on their way. */
-	uint32_t pools_pending __rte_cache_aligned;
-};
-
 /* A running queue that takes keys from the table. No key is broken while a reader needs it. */
 struct pinion_mr_reader {
 	LIST_ENTRY(pinion_mr_reader) next;
@@ -67,7 +60,8 @@ int pinion_mr_cache_create(struct pinion_device *device, const struct pinion_mr_
 			   struct pinion_mr_cache **created);
 /* Every queue must have given back what it took. */
 void pinion_mr_cache_destroy(struct pinion_mr_cache *cache);
-const struct pinion_mr_view *pinion_mr_cache_view(const struct pinion_mr_cache *cache);
+/* All that a burst sees of the cache. */
+const struct pinion_mr_table *pinion_mr_cache_table(const struct pinion_mr_cache *cache);
 /* Finishes what had to wait. To be called every few milliseconds while there are readers. */
 void pinion_mr_cache_poll(struct pinion_mr_cache *cache);
 void pinion_mr_add_reader(struct pinion_mr_cache *cache, struct pinion_mr_reader *reader);
@@ -105,10 +99,12 @@ int pinion_mr_pool_unregister(struct pinion_mr_cache *cache, struct rte_mempool 
 void pinion_mr_register_ahead(struct pinion_mr_cache *cache, bool on);
 /*
  * Registers the memory at an address that had no key, if its end will be announced. The pool
- * that owned the buffer is a hint: it may be NULL, or freed by now.
+ * that owned the buffer is a hint: it may be NULL, or freed by now. Returns whether it has one now.
  */
-void pinion_mr_serve_miss(struct pinion_mr_cache *cache, uintptr_t address,
+bool pinion_mr_serve_miss(struct pinion_mr_cache *cache, uintptr_t address,
 			  const struct rte_mempool *hint);
+/* Ends the regions of all heap pages. */
+void pinion_mr_release_heap(struct pinion_mr_cache *cache);
 
 /* What to change in a mapping. NULL leaves that part alone. */
 struct pinion_mr_change {

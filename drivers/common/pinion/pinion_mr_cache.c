@@ -62,7 +62,7 @@ free_cache(struct pinion_mr_cache *cache)
 {
 	pinion_mr_heap_unwatch(cache);
 	pthread_mutex_destroy(&cache->mutex);
-	rte_free(cache->view);
+	rte_free(cache->table);
 	free(cache);
 }
 
@@ -81,17 +81,17 @@ pinion_mr_cache_create(struct pinion_device *device, const struct pinion_mr_conf
 	TAILQ_INIT(&cache->regions);
 	TAILQ_INIT(&cache->retired);
 
-	cache->view = rte_zmalloc_socket("pinion_keys", sizeof(*cache->view), 0, device->socket);
-	if (cache->view == NULL)
-		cache->view = rte_zmalloc("pinion_keys", sizeof(*cache->view), 0);
-	if (cache->view == NULL) {
+	cache->table = rte_zmalloc_socket("pinion_keys", sizeof(*cache->table), 0, device->socket);
+	if (cache->table == NULL)
+		cache->table = rte_zmalloc("pinion_keys", sizeof(*cache->table), 0);
+	if (cache->table == NULL) {
 		PINION_LOG(ERR, device->name,
 			   "DPDK's heap lacks %zu bytes for the key table. Give it more memory",
-			   sizeof(*cache->view));
+			   sizeof(*cache->table));
 		free_cache(cache);
 		return -ENOMEM;
 	}
-	pinion_mr_table_init(&cache->view->table);
+	pinion_mr_table_init(cache->table);
 
 	ret = pinion_mr_heap_watch(cache);
 	if (ret == 0)
@@ -126,10 +126,10 @@ pinion_mr_cache_destroy(struct pinion_mr_cache *cache)
 	free_cache(cache);
 }
 
-const struct pinion_mr_view *
-pinion_mr_cache_view(const struct pinion_mr_cache *cache)
+const struct pinion_mr_table *
+pinion_mr_cache_table(const struct pinion_mr_cache *cache)
 {
-	return cache->view;
+	return cache->table;
 }
 
 void
@@ -203,7 +203,7 @@ pinion_mr_lookup(struct pinion_mr_cache *cache, uintptr_t start, size_t length, 
 	if (start + length <= start)
 		return -EINVAL;
 	pthread_mutex_lock(&cache->mutex);
-	window = pinion_mr_table_find(&cache->view->table, start, length);
+	window = pinion_mr_table_find(cache->table, start, length);
 	if (window != NULL)
 		*lkey = rte_be_to_cpu_32(window->key);
 	pthread_mutex_unlock(&cache->mutex);

@@ -55,24 +55,24 @@ pinion_mr_heap_unwatch(struct pinion_mr_cache *cache)
 }
 
 bool
-pinion_mr_miss_begin(struct pinion_mr_cache *cache)
+pinion_mr_miss_begin(struct pinion_mr_cache *cache, uint64_t backoff)
 {
-	if (rte_get_timer_cycles() < cache->miss_backoff)
+	if (rte_get_timer_cycles() < backoff)
 		return false;
-	cache->quiet = cache->miss_backoff != 0;
+	cache->quiet = backoff != 0;
 	return true;
 }
 
 void
-pinion_mr_miss_end(struct pinion_mr_cache *cache, int result)
+pinion_mr_miss_end(struct pinion_mr_cache *cache, uint64_t *backoff, int result)
 {
 	cache->quiet = false;
-	cache->miss_backoff =
+	*backoff =
 		result == 0 ? 0 : rte_get_timer_cycles() + rte_get_timer_hz() / BACKOFFS_PER_SECOND;
 }
 
-/* Returns false unless the address is in a heap that we may register. Needs the hotplug lock. */
-static bool
+/* Does nothing unless the address is in a heap that we may register. Needs the hotplug lock. */
+static void
 serve_from_heap(struct pinion_mr_cache *cache, uintptr_t address)
 {
 	struct rte_memseg_list *list = rte_mem_virt2memseg_list((const void *)address);
@@ -82,10 +82,10 @@ serve_from_heap(struct pinion_mr_cache *cache, uintptr_t address)
 
 	/* rte_extmem_unregister() raises no event, and in legacy mode nothing does. */
 	if (list == NULL || (list->external && !(list->heap && cache->sees_freed_pages)))
-		return false;
+		return;
 	base = (uintptr_t)list->base_va;
 	if (rte_fbarray_is_used(&list->memseg_arr, (address - base) / list->page_sz) != 1)
-		return true; /* freed since the burst saw it */
+		return; /* freed since the burst saw it */
 
 	piece = RTE_MAX((size_t)list->page_sz, MIN_PIECE);
 	start = RTE_MAX(RTE_ALIGN_FLOOR(address, piece), base);
@@ -98,24 +98,46 @@ serve_from_heap(struct pinion_mr_cache *cache, uintptr_t address)
 	params = pinion_mr_default_params(cache, start, end - start);
 
 	pthread_mutex_lock(&cache->mutex);
-	if (pinion_mr_table_find(&cache->view->table, address, 1) == NULL &&
-	    pinion_mr_miss_begin(cache))
-		pinion_mr_miss_end(cache, pinion_mr_region_create(cache, PINION_MR_OWNER_HEAP, "",
-								  &params, NULL, &region));
+	if (pinion_mr_miss_begin(cache, cache->heap_backoff))
+		pinion_mr_miss_end(cache, &cache->heap_backoff,
+				   pinion_mr_region_create(cache, PINION_MR_OWNER_HEAP, "", &params,
+							   NULL, &region));
 	pthread_mutex_unlock(&cache->mutex);
-	return true;
 }
 
-void
+static bool
+has_key(struct pinion_mr_cache *cache, uintptr_t address)
+{
+	uint32_t key;
+
+	return pinion_mr_lookup(cache, address, 1, &key) == 0;
+}
+
+bool
 pinion_mr_serve_miss(struct pinion_mr_cache *cache, uintptr_t address,
 		     const struct rte_mempool *hint)
 {
-	bool in_heap;
-
+	/* The pool comes first: its keys end with it, and those of a page may never. */
+	if (hint != NULL && !has_key(cache, address))
+		pinion_mr_pool_missed(cache, hint);
+	if (has_key(cache, address))
+		return true;
 	/* Held until the key is in the table, so that the page's end cannot pass unseen. */
 	rte_mcfg_mem_read_lock();
-	in_heap = serve_from_heap(cache, address);
+	serve_from_heap(cache, address);
 	rte_mcfg_mem_read_unlock();
-	if (!in_heap && hint != NULL)
-		pinion_mr_pool_missed(cache, hint);
+	return has_key(cache, address);
+}
+
+void
+pinion_mr_release_heap(struct pinion_mr_cache *cache)
+{
+	struct pinion_mr_region *region, *following;
+
+	pthread_mutex_lock(&cache->mutex);
+	RTE_TAILQ_FOREACH_SAFE(region, &cache->regions, next, following)
+		if (region->owner == PINION_MR_OWNER_HEAP)
+			pinion_mr_region_retire(cache, region);
+	pinion_mr_settle(cache);
+	pthread_mutex_unlock(&cache->mutex);
 }

@@ -134,7 +134,7 @@ unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
 		return -EINVAL;
 	}
 	/* Success would tell the application that the card is done with this memory. */
-	pool = pinion_mr_pools_receiving(cache, start, length);
+	pool = pinion_mr_pools_unmap(cache, start, length);
 	if (pool != NULL) {
 		PINION_LOG(NOTICE, cache->device->name,
 			   "cannot unmap %#" PRIxPTR " while pool %s receives there. Stop the port",

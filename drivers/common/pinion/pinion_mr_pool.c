@@ -189,8 +189,7 @@ cover(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
 static void
 set_pending(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool, uint64_t until)
 {
-	__atomic_fetch_add(&cache->view->pools_pending, (until != 0) - (pool->pending_until != 0),
-			   __ATOMIC_RELEASE);
+	cache->pools_pending += (until != 0) - (pool->pending_until != 0);
 	pool->pending_until = until;
 }
 
@@ -401,7 +400,7 @@ pinion_mr_pools_poll(struct pinion_mr_cache *cache)
 {
 	struct pinion_mr_pool *pool, *following;
 
-	for (pool = LIST_FIRST(&cache->pools); pool != NULL && cache->view->pools_pending > 0;
+	for (pool = LIST_FIRST(&cache->pools); pool != NULL && cache->pools_pending > 0;
 	     pool = following) {
 		following = LIST_NEXT(pool, next);
 		if (pool->pending_until == 0)
@@ -443,8 +442,9 @@ register_if_missed(struct rte_mempool *mp, void *argument)
 	if (mp != missed->hint || mp->populated_size < mp->size || !pinion_mempool_has_buffers(mp))
 		return;
 	pthread_mutex_lock(&missed->cache->mutex);
-	if (pinion_mr_miss_begin(missed->cache))
-		pinion_mr_miss_end(missed->cache, cache_pool(missed->cache, mp));
+	if (pinion_mr_miss_begin(missed->cache, missed->cache->pool_backoff))
+		pinion_mr_miss_end(missed->cache, &missed->cache->pool_backoff,
+				   cache_pool(missed->cache, mp));
 	pthread_mutex_unlock(&missed->cache->mutex);
 }
 
@@ -455,7 +455,7 @@ pinion_mr_pool_missed(struct pinion_mr_cache *cache, const struct rte_mempool *h
 }
 
 static bool
-has_memory_in(const struct pinion_mr_pool *pool, uintptr_t start, size_t length)
+has_pages_in(const struct pinion_mr_pool *pool, uintptr_t start, size_t length)
 {
 	for (size_t i = 0; i < pool->region_count; i++)
 		if (pinion_mr_overlaps(pool->regions[i], start, length))
@@ -470,18 +470,29 @@ pinion_mr_pools_lose_pages(struct pinion_mr_cache *cache, uintptr_t start, size_
 	struct pinion_mr_pool *pool;
 
 	LIST_FOREACH(pool, &cache->pools, next)
-		if (has_memory_in(pool, start, length))
+		if (has_pages_in(pool, start, length))
 			drop_regions(cache, pool);
 }
 
-const char *
-pinion_mr_pools_receiving(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
+static bool
+has_buffers_in(const struct pinion_mr_pool *pool, uintptr_t start, size_t length)
 {
-	const struct pinion_mr_pool *pool;
+	return has_pages_in(pool, start, length) &&
+	       pinion_mempool_overlaps(pool->mp, start, length);
+}
+
+const char *
+pinion_mr_pools_unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
+{
+	struct pinion_mr_pool *pool;
 
 	LIST_FOREACH(pool, &cache->pools, next)
-		if (pool->running_queues > 0 && has_memory_in(pool, start, length))
+		if (pool->running_queues > 0 && has_buffers_in(pool, start, length))
 			return pool->name;
+	/* The application may now release pinned buffers, and nothing else would tell us. */
+	LIST_FOREACH(pool, &cache->pools, next)
+		if (pool->pinned && has_buffers_in(pool, start, length))
+			drop_regions(cache, pool);
 	return NULL;
 }
 

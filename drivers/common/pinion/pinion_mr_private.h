@@ -42,7 +42,7 @@ struct pinion_mr_cache {
 	LIST_ENTRY(pinion_mr_cache) next;
 	struct pinion_device *device;
 	struct pinion_mr_config config;
-	struct pinion_mr_view *view;
+	struct pinion_mr_table *table;
 	bool sees_freed_pages; /* false in legacy memory mode */
 
 	pthread_mutex_t mutex;
@@ -58,8 +58,11 @@ struct pinion_mr_cache {
 	void *maps_by_range;
 
 	bool ahead;
-	bool quiet;	       /* a failure would only repeat the last one's message */
-	uint64_t miss_backoff; /* timer cycle until which misses are ignored, after a failure */
+	unsigned int pools_pending; /* pinned pools that are waiting for their buffers */
+	bool quiet;		    /* a failure would only repeat the last one's message */
+	/* After a failure, the timer cycle until which misses are not served from that source. */
+	uint64_t pool_backoff;
+	uint64_t heap_backoff;
 };
 
 static inline uintptr_t
@@ -106,9 +109,8 @@ void pinion_mr_pool_missed(struct pinion_mr_cache *cache, const struct rte_mempo
 void pinion_mr_pools_poll(struct pinion_mr_cache *cache);
 void pinion_mr_pools_lose_pages(struct pinion_mr_cache *cache, uintptr_t start, size_t length);
 void pinion_mr_pools_count_users(struct pinion_mr_cache *cache);
-/* The name of a pool in the range that a running Rx queue fills, or NULL. */
-const char *pinion_mr_pools_receiving(struct pinion_mr_cache *cache, uintptr_t start,
-				      size_t length);
+/* Prepares for an unmap, or returns the name of a pool there that a running Rx queue fills. */
+const char *pinion_mr_pools_unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length);
 void pinion_mr_pools_clear(struct pinion_mr_cache *cache);
 
 /* pinion_mr_map.c */
@@ -122,7 +124,7 @@ void pinion_mr_pds_clear(struct pinion_mr_cache *cache);
 int pinion_mr_heap_watch(struct pinion_mr_cache *cache);
 void pinion_mr_heap_unwatch(struct pinion_mr_cache *cache);
 /* Bracket a registration that a miss caused. Begin returns false if it should not be tried. */
-bool pinion_mr_miss_begin(struct pinion_mr_cache *cache);
-void pinion_mr_miss_end(struct pinion_mr_cache *cache, int result);
+bool pinion_mr_miss_begin(struct pinion_mr_cache *cache, uint64_t backoff);
+void pinion_mr_miss_end(struct pinion_mr_cache *cache, uint64_t *backoff, int result);
 
 #endif /* PINION_MR_PRIVATE_H */

@@ -89,22 +89,23 @@ explain(const struct pinion_mr_cache *cache, int error, char *text, size_t size)
 {
 	uint64_t pinned = cache->stats.pinned_bytes;
 	struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
-	char limit_text[32] = "unlimited";
 
 	getrlimit(RLIMIT_MEMLOCK, &limit);
-	if (limit.rlim_cur != RLIM_INFINITY)
-		snprintf(limit_text, sizeof(limit_text), "%" PRIu64 " bytes",
-			 (uint64_t)limit.rlim_cur);
-
 	if (error == -EDQUOT)
 		snprintf(text, size,
 			 "mr_budget is %" PRIu64 " bytes, and %" PRIu64 " are pinned. Raise it",
 			 cache->config.budget, pinned);
-	else if (error == -ENOMEM || error == -EPERM)
+	else if ((error == -ENOMEM || error == -EPERM) && limit.rlim_cur != RLIM_INFINITY)
 		snprintf(text, size,
-			 "%s. RLIMIT_MEMLOCK is %s, and this port has pinned %" PRIu64
+			 "%s. RLIMIT_MEMLOCK is %" PRIu64
+			 " bytes, and this port has pinned %" PRIu64
 			 ". Raise it (ulimit -l), or grant CAP_IPC_LOCK",
-			 strerror(-error), limit_text, pinned);
+			 strerror(-error), (uint64_t)limit.rlim_cur, pinned);
+	else if (error == -ENOMEM)
+		snprintf(text, size,
+			 "%s. RLIMIT_MEMLOCK is unlimited, so the kernel or the card is out of "
+			 "room, with %" PRIu64 " bytes pinned",
+			 strerror(-error), pinned);
 	else if (error == -ENOSPC)
 		snprintf(text, size,
 			 "the key table's %u entries are taken. Use fewer, larger ranges",
@@ -144,7 +145,7 @@ outlast_bursts(struct pinion_mr_cache *cache)
 	LIST_FOREACH(reader, &cache->readers, next)
 		if (!pinion_epoch_wait(reader->epoch))
 			return false;
-	pinion_mr_table_recycle(&cache->view->table);
+	pinion_mr_table_recycle(cache->table);
 	return true;
 }
 
@@ -157,9 +158,9 @@ publish(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 	if (region->owner == PINION_MR_OWNER_QUEUE ||
 	    region->reg.params.pd.number != cache->device->pd.number)
 		return 0;
-	ret = pinion_mr_table_insert(&cache->view->table, &window);
+	ret = pinion_mr_table_insert(cache->table, &window);
 	if (ret < 0 && outlast_bursts(cache))
-		ret = pinion_mr_table_insert(&cache->view->table, &window);
+		ret = pinion_mr_table_insert(cache->table, &window);
 	region->in_table = ret == 0;
 	return ret;
 }
@@ -170,7 +171,7 @@ withdraw(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 	struct pinion_mr_window window = pinion_mr_window(region);
 
 	if (region->in_table)
-		pinion_mr_table_remove(&cache->view->table, &window);
+		pinion_mr_table_remove(cache->table, &window);
 	region->in_table = false;
 }
 

@@ -218,6 +218,7 @@ stop_queues(struct pinion_port *port)
 	}
 	/* Their room under the lock limit and the budget may be needed for new Rx pools. */
 	pinion_mr_register_ahead(port->cache, false);
+	pinion_mr_release_heap(port->cache);
 }
 
 int

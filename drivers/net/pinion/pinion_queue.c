@@ -85,6 +85,16 @@ pinion_queue_refused(const struct pinion_device *device, const char *what, int e
 	return error;
 }
 
+void
+pinion_queue_restart_refused(const struct pinion_device *device, const char *direction,
+			     uint16_t index, int error)
+{
+	PINION_LOG(ERR, device->name,
+		   "the card refuses to restart %s queue %u: %s. Pinion keeps trying; if that does "
+		   "not help, stop and start the port",
+		   direction, index, strerror(-error));
+}
+
 void *
 pinion_queue_alloc(const struct pinion_device *device, size_t size, int socket)
 {

@@ -60,6 +60,8 @@ void pinion_cq_discard(struct pinion_cq *cq, uint32_t block_slots);
 const char *pinion_cqe_error_text(uint8_t syndrome);
 /* Logs that the card refused part of a queue, with the remedy if there is one. Returns error. */
 int pinion_queue_refused(const struct pinion_device *device, const char *what, int error);
+void pinion_queue_restart_refused(const struct pinion_device *device, const char *direction,
+				  uint16_t index, int error);
 /* Zeroed memory for a queue, on the socket asked for. Logs a failure. */
 void *pinion_queue_alloc(const struct pinion_device *device, size_t size, int socket);
 

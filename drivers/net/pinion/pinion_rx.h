@@ -75,8 +75,10 @@ struct pinion_rxq {
 	struct ibv_wq *wq;
 	uint32_t size;
 	uint16_t index;
-	uint8_t syndrome;
-	bool failure_logged;
+	uint8_t syndrome;	/* that stopped the queue */
+	uint8_t frame_syndrome; /* that cost just one frame */
+	bool frame_error_logged;
+	unsigned int recovery_attempts;
 	bool deferred; /* not started with the port */
 };
 

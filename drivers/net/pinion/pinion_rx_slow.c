@@ -50,14 +50,17 @@ pinion_rx_take_error(struct pinion_rxq *rxq)
 {
 	const volatile struct mlx5_err_cqe *cqe =
 		(const volatile void *)pinion_cq_at(&rxq->cq, rxq->cq.index);
+	uint8_t syndrome = cqe->syndrome;
 
 	rxq->counters.total[PINION_BAD_PACKETS]++;
-	rxq->syndrome = cqe->syndrome;
 	/* These stop the queue. After any other, such as an overlong frame, the card goes on. */
-	if (rxq->syndrome == MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR ||
-	    rxq->syndrome == MLX5_CQE_SYNDROME_LOCAL_PROT_ERR ||
-	    rxq->syndrome == MLX5_CQE_SYNDROME_WR_FLUSH_ERR)
+	if (syndrome == MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR ||
+	    syndrome == MLX5_CQE_SYNDROME_LOCAL_PROT_ERR ||
+	    syndrome == MLX5_CQE_SYNDROME_WR_FLUSH_ERR) {
+		rxq->syndrome = syndrome;
 		return false;
+	}
+	__atomic_store_n(&rxq->frame_syndrome, syndrome, __ATOMIC_RELAXED);
 	rte_mbuf_raw_free(rxq->mbufs[rxq->taken++ & (rxq->cq.size - 1)]);
 	rxq->cq.index++;
 	return true;

@@ -200,9 +200,15 @@ pinion_rxq_open(struct pinion_rxq *rxq)
 static int
 reset_ring(struct pinion_rxq *rxq)
 {
+	struct ibv_wq_attr from_error = {
+		.attr_mask = IBV_WQ_ATTR_STATE | IBV_WQ_ATTR_CURR_STATE,
+		.wq_state = IBV_WQS_RESET,
+		.curr_wq_state = IBV_WQS_ERR,
+	};
 	int ret = set_wq_state(rxq, IBV_WQS_RESET);
 
-	if (ret < 0)
+	/* The kernel tells the firmware the state that it last set, and knows of no error since. */
+	if (ret < 0 && ibv_modify_wq(rxq->wq, &from_error) != 0)
 		return ret;
 	pinion_cq_discard(&rxq->cq, rxq->block_left == 0 ?
 					    0 :
@@ -223,7 +229,7 @@ release_pool(struct pinion_rxq *rxq)
 	free(rxq->windows);
 	rxq->windows = NULL;
 	rxq->taken = rxq->posted = rxq->block_left = rxq->block_done = 0;
-	rxq->failure_logged = false;
+	rxq->recovery_attempts = 0;
 }
 
 static int
@@ -305,24 +311,43 @@ move_mbufs_to_start(struct pinion_rxq *rxq)
 	rxq->posted = count;
 }
 
+static void
+log_first_frame_error(struct pinion_rxq *rxq)
+{
+	uint8_t syndrome = __atomic_load_n(&rxq->frame_syndrome, __ATOMIC_RELAXED);
+
+	if (syndrome == 0 || rxq->frame_error_logged)
+		return;
+	PINION_LOG(NOTICE, rxq->port->device.name,
+		   "Rx queue %u lost a frame to %s (%#x). From now on these are only counted",
+		   rxq->index, pinion_cqe_error_text(syndrome), syndrome);
+	rxq->frame_error_logged = true;
+}
+
 void
 pinion_rxq_recover(struct pinion_rxq *rxq)
 {
+	int ret;
+
+	log_first_frame_error(rxq);
 	if (!pinion_queue_is(&rxq->state, PINION_QUEUE_FAILED))
 		return;
-	if (!rxq->failure_logged)
+	if (rxq->recovery_attempts++ == 0)
 		PINION_LOG(WARNING, rxq->port->device.name, "Rx queue %u restarts after %s (%#x)",
 			   rxq->index, pinion_cqe_error_text(rxq->syndrome), rxq->syndrome);
-	rxq->failure_logged = true;
-
-	/* If the card refuses a step, the next call begins again. */
-	if (reset_ring(rxq) < 0 || set_wq_state(rxq, IBV_WQS_RDY) < 0)
+	ret = reset_ring(rxq);
+	if (ret == 0)
+		ret = set_wq_state(rxq, IBV_WQS_RDY);
+	if (ret < 0) {
+		if (rxq->recovery_attempts == 1)
+			pinion_queue_restart_refused(&rxq->port->device, "Rx", rxq->index, ret);
 		return;
+	}
 	move_mbufs_to_start(rxq);
 	pinion_rx_write_descriptors(rxq, 0, rxq->posted);
 	pinion_rx_ring_doorbell(rxq);
 
-	rxq->failure_logged = false;
+	rxq->recovery_attempts = 0;
 	rxq->counters.total[PINION_RECOVERIES]++;
 	pinion_queue_move(&rxq->state, PINION_QUEUE_FAILED, PINION_QUEUE_RUNNING);
 }

@@ -37,6 +37,7 @@
 
 #define PINION_BOUNCE_SIZE (128u * 1024)
 #define PINION_MISSES 32u
+#define PINION_REFUSED_POOLS 16u
 
 /* How runs of ordinary packets are posted. Those that inline come last. */
 enum pinion_tx_style {
@@ -86,7 +87,7 @@ struct pinion_txq {
 	struct pinion_cq cq __rte_cache_aligned;
 	struct mlx5_wqe_data_seg *wqes;
 	struct pinion_tx_mark *marks;
-	const struct pinion_mr_view *keys;
+	const struct pinion_mr_table *keys;
 	volatile rte_be32_t *record;
 	volatile uint64_t *doorbell;
 
@@ -98,6 +99,7 @@ struct pinion_txq {
 	uint16_t send_inline; /* packets up to this length are copied into a SEND */
 	uint16_t empw_inline;
 	bool fast_free;
+	bool freeing;	      /* a free callback is running, and must not get into the queue */
 	uint32_t bounce_head; /* bytes */
 	uint32_t bounce_done;
 	struct pinion_counters counters;
@@ -110,6 +112,9 @@ struct pinion_txq {
 
 	/* The control path. */
 	uint32_t misses_served __rte_cache_aligned;
+	/* The latest pools that could get no key, and are not worth waiting for. */
+	const struct rte_mempool *refused_pools[PINION_REFUSED_POOLS];
+	uint32_t refusals;
 	struct pinion_mr_reader reader;
 	struct pinion_port *port;
 	struct pinion_mr_region *bounce_region;
@@ -117,6 +122,7 @@ struct pinion_txq {
 	struct ibv_qp *qp;
 	uint16_t index;
 	bool deferred; /* not started with the port */
+	bool restart_refused;
 	int socket;
 };
 

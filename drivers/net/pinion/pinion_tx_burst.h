@@ -69,8 +69,8 @@ tx_post_empw(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count, 
 		.kept = tx_mbufs_at(txq, txq->head),
 		.segments = wqe + PINION_HEADER_SEGMENTS,
 		/* Most bursts come from one pool, so this is likely to hold them all. */
-		.window = pinion_mr_table_find(&txq->keys->table,
-					       rte_pktmbuf_mtod(packets[0], uintptr_t), 1),
+		.window =
+			pinion_mr_table_find(txq->keys, rte_pktmbuf_mtod(packets[0], uintptr_t), 1),
 	};
 
 	if (unlikely(room == 0 || run.window == NULL))
@@ -80,7 +80,7 @@ tx_post_empw(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count, 
 	tx_describe_vectors(txq, &run, fast_free);
 	tx_describe(txq, &run, fast_free);
 	if (unlikely(run.outside)) {
-		size_t keyed = tx_find_keys(&txq->keys->table, run.window, run.segments, run.done);
+		size_t keyed = tx_find_keys(txq->keys, run.window, run.segments, run.done);
 
 		while (unlikely(run.done > keyed))
 			run.bytes -= packets[--run.done]->data_len;
@@ -109,7 +109,7 @@ tx_post_single(struct pinion_txq *txq, struct rte_mbuf *m, bool fast_free)
 
 	if (unlikely(tx_free_blocks(txq) == 0 || m->nb_segs != 1 || !tx_length_fits(txq, length)))
 		return 0;
-	window = pinion_mr_table_find(&txq->keys->table, address, length);
+	window = pinion_mr_table_find(txq->keys, address, length);
 	if (unlikely(window == NULL))
 		return 0;
 	tx_expect_pool(txq, m->pool);
@@ -224,7 +224,7 @@ tx_burst(struct pinion_txq *txq, struct rte_mbuf **packets, uint16_t count, bool
 	uint32_t accepted = 0, finished = 0;
 
 	pinion_epoch_enter(&txq->epoch);
-	if (likely(pinion_queue_is(&txq->state, PINION_QUEUE_RUNNING))) {
+	if (likely(pinion_queue_is(&txq->state, PINION_QUEUE_RUNNING) && !txq->freeing)) {
 		/* These were last touched a lap ago, and the doorbell will wait for their stores.
 		 */
 		if (count > 1)

@@ -99,6 +99,7 @@ free_mixed(struct rte_mbuf **mbufs, uint32_t count)
 void
 pinion_tx_free_any(struct pinion_txq *txq, uint32_t count)
 {
+	txq->freeing = true;
 	while (count > 0) {
 		struct rte_mbuf **mbufs = tx_mbufs_at(txq, txq->freed);
 		uint32_t run = RTE_MIN(count, tx_mbufs_before_wrap(txq, txq->freed));
@@ -113,6 +114,7 @@ pinion_tx_free_any(struct pinion_txq *txq, uint32_t count)
 		txq->freed += run;
 		count -= run;
 	}
+	txq->freeing = false;
 }
 
 int
@@ -123,6 +125,8 @@ pinion_tx_done_cleanup(void *queue, uint32_t limit)
 
 	if (txq == NULL)
 		return -ENODEV;
+	if (txq->freeing)
+		return 0;
 	pinion_epoch_enter(&txq->epoch);
 	if (pinion_queue_is(&txq->state, PINION_QUEUE_RUNNING)) {
 		tx_poll(txq);

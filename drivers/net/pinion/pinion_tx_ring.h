@@ -157,6 +157,15 @@ tx_put(struct rte_mempool *pool, struct rte_mbuf *const *mbufs, uint32_t count)
 		rte_mempool_put_bulk(pool, (void *const *)mbufs, count);
 }
 
+static inline bool
+tx_pool_was_refused(const struct pinion_txq *txq, const struct rte_mempool *pool)
+{
+	for (uint32_t i = 0; i < PINION_REFUSED_POOLS; i++)
+		if (__atomic_load_n(&txq->refused_pools[i], __ATOMIC_RELAXED) == pool)
+			return true;
+	return false;
+}
+
 /* Takes the completions that have come. Returns false if the next one is an error. */
 static __rte_always_inline bool
 tx_poll(struct pinion_txq *txq)

@@ -21,7 +21,7 @@ find_window(const struct pinion_txq *txq, const struct pinion_mr_window *recent,
 {
 	if (likely(address >= recent->start && address + length <= recent->end))
 		return recent;
-	return pinion_mr_table_find(&txq->keys->table, address, length);
+	return pinion_mr_table_find(txq->keys, address, length);
 }
 
 static const struct pinion_mr_window no_window;

@@ -10,6 +10,12 @@
 
 #include "pinion_tx_ring.h"
 
+/* The other Tx flags only describe the packet. */
+#define OFFLOAD_REQUESTS                                                                           \
+	(RTE_MBUF_F_TX_OFFLOAD_MASK &                                                              \
+	 ~(RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IPV6 | RTE_MBUF_F_TX_OUTER_IPV4 |                    \
+	   RTE_MBUF_F_TX_OUTER_IPV6 | RTE_MBUF_F_TX_TUNNEL_MASK))
+
 enum outcome {
 	POSTED,
 	MUST_WAIT,
@@ -48,6 +54,10 @@ pinion_tx_prepare(void *queue, struct rte_mbuf **packets, uint16_t count)
 	for (uint16_t i = 0; i < count; i++) {
 		uint64_t flags = 0;
 
+		if (packets[i]->ol_flags & OFFLOAD_REQUESTS) {
+			rte_errno = ENOTSUP;
+			return i;
+		}
 		if (measure(queue, packets[i], &flags) == 0) {
 			rte_errno = EINVAL;
 			return i;
@@ -56,22 +66,36 @@ pinion_tx_prepare(void *queue, struct rte_mbuf **packets, uint16_t count)
 	return count;
 }
 
+/* The pool that owns an mbuf's data, or NULL. */
+static const struct rte_mempool *
+data_pool(struct rte_mbuf *m)
+{
+	const struct rte_mbuf *owner;
+
+	if (!RTE_MBUF_HAS_EXTBUF(m))
+		return RTE_MBUF_CLONED(m) ? rte_mbuf_from_indirect(m)->pool : m->pool;
+	if (RTE_MBUF_HAS_PINNED_EXTBUF(m))
+		return m->pool;
+	/* A clone of a pinned buffer has its shared info inside the mbuf that owns it. */
+	owner = m->shinfo->fcb_opaque;
+	if ((uintptr_t)m->shinfo - (uintptr_t)owner - sizeof(*owner) <= UINT16_MAX &&
+	    (uintptr_t)owner % RTE_CACHE_LINE_MIN_SIZE == 0 && owner->shinfo == m->shinfo &&
+	    owner->buf_addr == m->buf_addr)
+		return owner->pool;
+	return NULL;
+}
+
 static void
-report_miss(struct pinion_txq *txq, struct rte_mbuf *m, uintptr_t address)
+report_miss(struct pinion_txq *txq, uintptr_t address, const struct rte_mempool *pool)
 {
 	uint32_t reported = txq->misses_reported;
 	uint32_t waiting = reported - __atomic_load_n(&txq->misses_served, __ATOMIC_ACQUIRE);
-	const struct rte_mempool *pool = m->pool;
 
 	/* A miss that finds no room will happen again. One for each page is enough. */
 	if (waiting == PINION_MISSES ||
 	    (waiting > 0 &&
 	     (txq->misses[(reported - 1) % PINION_MISSES].address ^ address) < RTE_PGSIZE_4K))
 		return;
-	if (RTE_MBUF_CLONED(m))
-		pool = rte_mbuf_from_indirect(m)->pool;
-	else if (RTE_MBUF_HAS_EXTBUF(m) && !RTE_MBUF_HAS_PINNED_EXTBUF(m))
-		pool = NULL;
 	txq->misses[reported % PINION_MISSES] = (struct pinion_tx_miss){address, pool};
 	__atomic_store_n(&txq->misses_reported, reported + 1, __ATOMIC_RELEASE);
 }
@@ -85,11 +109,11 @@ point_at(const struct pinion_txq *txq, struct send *send, uintptr_t address, uin
 
 	while (done < length && send->segments < max_segments) {
 		const struct pinion_mr_window *window =
-			pinion_mr_table_find(&txq->keys->table, address + done, length - done);
+			pinion_mr_table_find(txq->keys, address + done, length - done);
 		uint32_t piece = length - done;
 
 		if (unlikely(window == NULL)) {
-			window = pinion_mr_table_find(&txq->keys->table, address + done, 1);
+			window = pinion_mr_table_find(txq->keys, address + done, 1);
 			if (window == NULL)
 				break;
 			piece = RTE_MIN((uintptr_t)piece, window->end - (address + done));
@@ -123,20 +147,23 @@ static enum outcome
 add_data(struct pinion_txq *txq, struct send *send, struct rte_mbuf *m, uint32_t offset,
 	 uint32_t following)
 {
-	/* Read first: a pool stops being pending only once its keys can be found. */
-	uint32_t pools_pending = __atomic_load_n(&txq->keys->pools_pending, __ATOMIC_ACQUIRE);
+	const struct rte_mempool *pool;
 	uintptr_t address = rte_pktmbuf_mtod_offset(m, uintptr_t, offset);
 	uint32_t length = m->data_len - offset, first = send->segments;
 	uint32_t keyed = point_at(txq, send, address, length, PINION_WQE_SEGMENTS - following);
+	bool out_of_keys = send->segments < PINION_WQE_SEGMENTS - following;
 
 	/* That includes an empty mbuf, whose length the card would take for 2 GiB. */
 	if (likely(keyed == length))
 		return POSTED;
 	send->segments = first;
-	/* Its key is on the way, and the processor may be unable to copy from it. */
-	if (pools_pending > 0 && RTE_MBUF_HAS_EXTBUF(m) && RTE_MBUF_HAS_PINNED_EXTBUF(m))
+	pool = data_pool(m);
+	report_miss(txq, address + keyed, pool);
+	/* A pinned pool is about to get its keys, and the processor may be unable to copy from it.
+	 */
+	if (pool != NULL && RTE_MBUF_HAS_EXTBUF(m) && out_of_keys &&
+	    !tx_pool_was_refused(txq, pool))
 		return MUST_WAIT;
-	report_miss(txq, m, address + keyed);
 	send->missed = true;
 	return txq->bounce == NULL ? NO_KEY : bounce(txq, send, (const void *)address, length);
 }

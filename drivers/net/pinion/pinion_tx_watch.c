@@ -30,7 +30,14 @@ pinion_tx_progress(const struct pinion_txq *txq)
 			break;
 		block = rte_be_to_cpu_16(cqe->wqe_counter);
 		if (PINION_CQE_OPCODE(op_own) == MLX5_CQE_REQ) {
-			progress.first = tx_mark_at(txq, block)->wqe_head;
+			uint32_t after = __atomic_load_n(&tx_mark_at(txq, block)->wqe_head,
+							 __ATOMIC_RELAXED);
+
+			/* The owner has taken this completion, and used the mark again a lap later.
+			 */
+			if ((uint16_t)(after - block) > tx_blocks_for(PINION_WQE_SEGMENTS))
+				break;
+			progress.first = after;
 			continue;
 		}
 		progress.first += (uint16_t)(block - progress.first);

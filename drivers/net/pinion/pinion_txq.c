@@ -61,7 +61,7 @@ pinion_txq_create(struct pinion_port *port, uint16_t index, uint16_t descriptors
 	txq->socket = socket;
 	txq->size = size;
 	txq->mbuf_mask = 2 * size - 1;
-	txq->keys = pinion_mr_cache_view(port->cache);
+	txq->keys = pinion_mr_cache_table(port->cache);
 	txq->reader.epoch = &txq->epoch;
 	txq->reader.holds = pinion_tx_holds_key;
 	if (port->devargs.mr_miss == PINION_MISS_COPY)
@@ -134,6 +134,20 @@ set_qp_state(struct pinion_txq *txq, enum ibv_qp_state state)
 
 	return -ibv_modify_qp(txq->qp, &attr,
 			      IBV_QP_STATE | (state == IBV_QPS_INIT ? IBV_QP_PORT : 0));
+}
+
+static int
+reset_qp(struct pinion_txq *txq)
+{
+	struct ibv_qp_init_attr created;
+	struct ibv_qp_attr attr;
+	int ret = set_qp_state(txq, IBV_QPS_RESET);
+
+	if (ret == 0)
+		return 0;
+	/* The kernel tells the firmware the state that it last saw, and a query refreshes that. */
+	ibv_query_qp(txq->qp, &attr, IBV_QP_STATE, &created);
+	return set_qp_state(txq, IBV_QPS_RESET);
 }
 
 static int
@@ -243,7 +257,7 @@ pinion_txq_stop(struct pinion_txq *txq, uint64_t deadline)
 	       rte_get_timer_cycles() < deadline)
 		usleep(100);
 	/* A card that refuses this is gone, or lets go when the queue is destroyed. */
-	set_qp_state(txq, IBV_QPS_RESET);
+	reset_qp(txq);
 	write_off(txq);
 	pinion_mr_remove_reader(txq->port->cache, &txq->reader);
 	destroy_rings(txq);
@@ -254,6 +268,7 @@ void
 pinion_txq_recover(struct pinion_txq *txq)
 {
 	struct pinion_tx_progress progress;
+	int ret;
 
 	if (pinion_queue_is(&txq->state, PINION_QUEUE_HALTED))
 		return;
@@ -269,11 +284,19 @@ pinion_txq_recover(struct pinion_txq *txq)
 
 	/* If a step fails, the next call begins again. */
 	pinion_epoch_fence();
-	if (!pinion_epoch_wait(&txq->epoch) || set_qp_state(txq, IBV_QPS_RESET) < 0)
+	if (!pinion_epoch_wait(&txq->epoch))
 		return;
-	/* The mbufs are left to the next burst: pools and callbacks may expect its thread. */
-	write_off(txq);
-	if (make_ready(txq) < 0)
+	ret = reset_qp(txq);
+	if (ret == 0) {
+		/* The mbufs are left to the next burst: pools and callbacks may expect its thread.
+		 */
+		write_off(txq);
+		ret = make_ready(txq);
+	}
+	if (ret < 0 && !txq->restart_refused)
+		pinion_queue_restart_refused(&txq->port->device, "Tx", txq->index, ret);
+	txq->restart_refused = ret < 0;
+	if (ret < 0)
 		return;
 	txq->counters.total[PINION_RECOVERIES]++;
 	pinion_queue_move(&txq->state, PINION_QUEUE_FAILED, PINION_QUEUE_RUNNING);
@@ -287,7 +310,11 @@ pinion_txq_serve_misses(struct pinion_txq *txq)
 	for (uint32_t next = txq->misses_served; next != reported; next++) {
 		const struct pinion_tx_miss *miss = &txq->misses[next % PINION_MISSES];
 
-		pinion_mr_serve_miss(txq->port->cache, miss->address, miss->pool);
+		if (!pinion_mr_serve_miss(txq->port->cache, miss->address, miss->pool) &&
+		    miss->pool != NULL && !tx_pool_was_refused(txq, miss->pool))
+			__atomic_store_n(
+				&txq->refused_pools[txq->refusals++ % PINION_REFUSED_POOLS],
+				miss->pool, __ATOMIC_RELAXED);
 		__atomic_store_n(&txq->misses_served, next + 1, __ATOMIC_RELEASE);
 	}
 }
