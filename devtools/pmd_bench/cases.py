@@ -91,7 +91,6 @@ OTHERS = [
     Case("tx-1500", "Tx, 1,500 bytes", "tx", "--size 1500"),
     Case("rx-mixed", "Rx, mixed sizes", "rx", "--size imix"),
     Case("tx-mixed", "Tx, mixed sizes", "tx", "--size imix"),
-    Case("rx-chains", "Rx, chains of 3", "rx", CHAINS),
     Case("tx-chains", "Tx, chains of 3", "tx", CHAINS),
     Case("rx-scalar", "Rx, scalar", "rx", eal=NO_SIMD),
     Case("tx-scalar", "Tx, scalar", "tx", eal=NO_SIMD),

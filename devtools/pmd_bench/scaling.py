@@ -1,44 +1,20 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """How Pinion's costs grow with the memory that it is given, and the memory that it takes."""
 
-import shutil
-import subprocess
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterable
 from statistics import median
 
 from . import application, cases
 from .application import NO_CARD, PINION, RIVAL, Failure, Port
 from .compare import TIMED_PROCESSES
+from .plugins import without_in_tree_drivers
 from .table import Table, number
 
 MB = 1 << 20
-SETUP_COUNTS = {"pinned": cases.PINNED_BUFFERS // 10, "pools": 50, "maps": 25}
+SETUP_COUNTS = {"pinned": cases.PINNED_BUFFERS // 10, "pools": 50, "maps": 100}
 SETUP_TITLES = {"pinned": "Pinned buffers", "pools": "Pools", "maps": "Maps"}
-# In-tree mlx5 is quadratic in pinned buffers, and would need minutes for Pinion's count.
-RIVAL_PINNED_COUNT = 2000
-
-
-@contextmanager
-def _without_in_tree_drivers() -> Iterator[list[str]]:
-    """
-    A wrapper for the application that hides the network drivers which EAL loads by itself.
-    In-tree mlx4 and mlx5 make rdma-core read /proc/self/smaps at every registration. The
-    mount exists only in pinion-sim's private namespace.
-    """
-    libdir = subprocess.check_output(["pkg-config", "--variable=libdir", "libdpdk"], text=True)
-    plugins = next(Path(libdir.strip()).glob("dpdk/pmds-*"), None)
-    if plugins is None:
-        yield []
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        for kind in ("bus_pci", "bus_vdev", "mempool_ring"):
-            for library in plugins.glob(f"librte_{kind}.so*"):
-                shutil.copy(library, folder, follow_symlinks=False)
-        yield ["sh", "-c", 'mount --bind "$1" "$2" && shift 2 && exec "$@"', "sh", folder,
-               str(plugins)]
+# In-tree mlx5 is quadratic in these, and would need minutes for Pinion's counts.
+RIVAL_COUNTS = {"pinned": 2000, "maps": 25}
 
 
 def _add_lookup(table: Table, order: str, unit: str, wrapper: list[str]) -> None:
@@ -61,7 +37,7 @@ def lookup(counted: bool, timed: bool) -> Table:
     table = Table("lookup", f"Tx from {cases.LOOKUP_REGIONS:,} regions against one",
                   ["Order", "1 region", f"{cases.LOOKUP_REGIONS:,} regions", "Growth", "Limit"])
     # Mapping the regions is not measured here, but would otherwise take seconds.
-    with _without_in_tree_drivers() as alone:
+    with without_in_tree_drivers() as alone:
         for order in ("runs", "random"):
             if counted:
                 _add_lookup(table, order, "instructions", alone)
@@ -88,8 +64,8 @@ def footprint() -> Table:
 
 def _add_setup(table: Table, memory: str, title: str, port: Port, wrapper: list[str]) -> None:
     is_ours = port[0] == PINION
-    is_slow = port[0] == RIVAL and memory == "pinned"
-    few = RIVAL_PINNED_COUNT if is_slow else SETUP_COUNTS[memory]
+    is_slow = port[0] == RIVAL and memory in RIVAL_COUNTS
+    few = RIVAL_COUNTS[memory] if is_slow else SETUP_COUNTS[memory]
     reads_smaps = memory == "maps" and not wrapper
     rounds = 1 if is_slow else 3 if reads_smaps else 11
     title = f"{SETUP_TITLES[memory]}: {title}"
@@ -111,7 +87,7 @@ def setup(memories: Iterable[str]) -> Table:
     table = Table("setup", "Set-up time (alone: no in-tree driver is loaded)",
                   ["Memory", "Count", "ms", "ms for 10 times as many", "Growth", "Limit",
                    "Limit in ms"])
-    with _without_in_tree_drivers() as alone:
+    with without_in_tree_drivers() as alone:
         for memory in memories:
             for backend in ("verbs", "devx"):
                 port = (PINION, f"mr_backend={backend}")

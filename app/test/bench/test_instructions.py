@@ -8,8 +8,6 @@ from pmd_bench import cases, compare, recorded
 ALLOWED_REGRESSION = 1.05
 RECORDED = recorded.read()
 LIMITED = cases.HEADLINE + cases.SWEEPS
-# Cases that have yet to reach their limit. They are still held to their recorded ratio.
-SHORT_OF_LIMIT = {"tx-pools"}
 # Counting takes a second for each burst size, so only the long suite counts them all.
 SAMPLED_BURSTS = {31, 64}
 WORST_BURSTS_SAMPLED = 2
@@ -52,8 +50,7 @@ def test_the_card_does_not_handicap_in_tree_mlx5(case, count):
                                                      rel=cases.REFERENCE_TOLERANCE)
 
 
-@pytest.mark.parametrize("case", [case for case in LIMITED if case.name not in SHORT_OF_LIMIT],
-                         ids=name_of)
+@pytest.mark.parametrize("case", LIMITED, ids=name_of)
 def test_ratio_meets_its_limit(case, count):
     over = {point.name: point.instructions.ratio for point in count(case)
             if point.instructions.ratio > case.instruction_limit}

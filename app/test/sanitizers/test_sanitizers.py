@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The unit tests and scenarios again, with the driver and the tests built with sanitizers."""
+
+import pytest
+
+from harness import TOP, environment, run
+from pmd_bench.plugins import without_in_tree_drivers
+from scenario import BACKENDS, EVERYTHING, Scenario, api
+
+UNITS = sorted(path.stem for path in (TOP / "app/test/unit").glob("*.c"))
+OPTIONS = {
+    "ASAN_OPTIONS": "verify_asan_link_order=0",
+    "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+    "TSAN_OPTIONS": f"halt_on_error=1:suppressions={TOP}/app/test/sanitizers/tsan.supp",
+}
+
+
+def build_with(name, sanitizers):
+    folder = TOP / f"build-{name}"
+    run([TOP / "devtools/build", "-C", folder, f"-Db_sanitize={sanitizers}", "-Db_lundef=false",
+         "-Doptimization=1"], timeout=600)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def asan():
+    return build_with("asan", "address,undefined")
+
+
+@pytest.fixture(scope="module")
+def tsan():
+    return build_with("tsan", "thread")
+
+
+@pytest.fixture(scope="module")
+def alone():
+    """The other suites run beside in-tree mlx5. Without it this one is several times faster."""
+    with without_in_tree_drivers() as wrapper:
+        yield wrapper
+
+
+@pytest.mark.parametrize("unit", UNITS)
+def test_unit_with_asan(asan, unit):
+    assert "[  PASSED  ]" in run([asan / "app/test/unit" / unit], env=environment(**OPTIONS))
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("scenario", EVERYTHING, ids=str)
+def test_scenario_with_asan(play, asan, alone, scenario, backend):
+    env = dict(OPTIONS)
+    if (scenario.name, backend) == ("removal", "devx"):
+        env["LSAN_OPTIONS"] = f"suppressions={TOP}/app/test/sanitizers/removal.supp"
+    play(scenario, devargs=f"mr_backend={backend}", build=asan, env=env, wrapper=alone)
+
+
+def test_rereg_errors_with_asan(play, asan):
+    play(api("reregister_errors"), build=asan, env=OPTIONS)
+
+
+@pytest.mark.parametrize("devargs", ["txq_mpw_en=0,txq_inline_min=9999",
+                                     "txqs_min_inline=0,txq_inline_max=9999,txq_inline_mpw=9999"])
+@pytest.mark.parametrize("name", ["awkward_packets", "seeded_traffic"])
+def test_scalar_bursts_with_asan(play, asan, name, devargs):
+    play(Scenario(name), devargs=devargs, eal=["--force-max-simd-bitwidth", "64"], build=asan,
+         env=OPTIONS)
+
+
+def test_table_with_tsan(tsan):
+    assert "[  PASSED  ]" in run([tsan / "app/test/unit/mr_table"], env=environment(**OPTIONS))
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("scenario", [
+    Scenario("maps_under_traffic"), api("reregister_under_traffic"),
+    Scenario("heap_pages_in_use", memory="huge"), Scenario("tx_errors_under_traffic"),
+    Scenario("rx_fatal_error"), Scenario("reset_statistics_under_traffic"),
+], ids=str)
+def test_races_with_tsan(play, tsan, scenario, backend):
+    play(scenario, devargs=f"mr_backend={backend}", build=tsan, env=OPTIONS)
