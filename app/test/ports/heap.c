@@ -212,18 +212,23 @@ SCENARIO(unknown_memory_in_a_burst)
 		.devargs = drops ? "mr_miss=drop" : NULL,
 		.tx_offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS,
 	});
-	char *area = area_mappable(4 * PAGE), *plain = malloc(2 * PAGE);
+	char *area = area_mappable(10 * PAGE), *plain = malloc(2 * PAGE);
 	/* From malloc, one byte past a mapping, one byte before it, and the tail of a chain. */
-	char *places[] = {plain, area + 3 * PAGE - LONG_FRAME + 1, area + PAGE - 1, plain + PAGE};
+	char *places[] = {plain, area + 9 * PAGE - LONG_FRAME + 1, area + PAGE - 1, plain + PAGE};
 	const unsigned int rounds = 16 * RTE_DIM(places);
 
-	CHECK_OK(dma_map(&port, area + PAGE, 2 * PAGE));
+	CHECK_OK(dma_map(&port, area + PAGE, 8 * PAGE));
 	for (unsigned int round = 0; round < rounds; round++) {
 		struct rte_mbuf *packets[16];
 
 		for (unsigned int i = 0; i < RTE_DIM(packets); i++) {
+			/* The neighbours are in a pool, or in the very mapping that is missed. */
 			if (i != round % 16) {
-				packets[i] = packet(port.stream, port.pool, LONG_FRAME);
+				packets[i] = round / 16 % 3 == 0 ?
+						     packet(port.stream, port.pool, LONG_FRAME) :
+						     packet_at(port.stream,
+							       area + 2 * PAGE + i * LONG_FRAME,
+							       LONG_FRAME);
 				continue;
 			}
 			packets[i] = segment_at(port.pool, places[round / 16], LONG_FRAME, NULL);
@@ -242,7 +247,7 @@ SCENARIO(unknown_memory_in_a_burst)
 	CHECK_EQUAL(port_stats(&port).opackets, port.stream->received);
 	port_close(&port);
 	free(plain);
-	area_free(area, 4 * PAGE);
+	area_free(area, 10 * PAGE);
 }
 
 /* More is copied than the bounce ring holds, while the card takes nothing. */

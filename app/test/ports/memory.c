@@ -112,9 +112,9 @@ pool_on(void *start, unsigned int count)
 	/* With this flag DPDK lets mbufs cross pages, so they fill the memory exactly. */
 	struct rte_mempool *pool = pool_begin(count, RTE_MEMPOOL_F_NO_IOVA_CONTIG);
 
-	pool_add_chunk(pool, start, pool_size(count));
 	/* In-tree mlx5 would otherwise pass the pool over, which has a scenario of its own. */
 	pool->flags &= ~RTE_MEMPOOL_F_NON_IO;
+	pool_add_chunk(pool, start, pool_size(count));
 	return pool_finish(pool);
 }
 

@@ -10,11 +10,8 @@
 static void
 await_recovery(const struct port *port, const char *counter, uint64_t count)
 {
-	for (int i = 0; i < 100 && !is_pinion; i++) {
+	for (int i = 0; i < 100 && !is_pinion; i++)
 		receive(port->stream);
-		rte_eth_tx_burst(port->id, 0, NULL, 0);
-		sim->step();
-	}
 	WAIT_FOR(!is_pinion || xstat(port, counter) == count);
 }
 
@@ -116,7 +113,17 @@ SCENARIO(tx_error_in_a_full_ring)
 		CHECK(failing == 1 || port.stream->received > arrived);
 		write_off(port.stream);
 
-		/* Without any further call from the application. */
+		/* In-tree mlx5 needs to be offered packets. Pinion needs no further call. */
+		for (int i = 0; i < 20 && !is_pinion; i++) {
+			struct rte_mbuf *m = packet(port.stream, pool, LONG_FRAME);
+
+			taken = rte_eth_tx_burst(port.id, 0, &m, 1);
+			rte_pktmbuf_free_bulk(&m, 1 - taken);
+			accepted += taken;
+			sim->step();
+			receive(port.stream);
+			write_off(port.stream);
+		}
 		await_recovery(&port, "tx_queue_recoveries", round);
 		CHECK_EQUAL(port_stats(&port).oerrors, accepted - account(0).tx_frames);
 		CHECK_EQUAL(port_stats(&port).opackets, account(0).tx_frames);

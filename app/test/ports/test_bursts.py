@@ -81,6 +81,11 @@ def test_hard_cases(play, name, variant):
     variant.play(play, name)
 
 
+@variants("scalar", "send", "inline", "inline-send")
+def test_a_key_covers_the_first_and_the_last_byte(play, variant):
+    variant.play(play, "unknown_memory_in_a_burst")
+
+
 def test_all_variants_deliver_the_same_mbufs(play):
     def digest(variant, seed):
         output = variant.play(play, "seeded_traffic", options=["--seed", seed])

@@ -250,9 +250,9 @@ drain(struct stream *stream)
 	sim->step();
 	if (rte_eth_tx_done_cleanup(stream->port, stream->queue, 0) != -ENOTSUP)
 		return;
-	/* In-tree mlx5 gives mbufs back only as later packets complete. */
-	for (int i = 0; i < 4; i++) {
-		transmit_from(stream, stream->pool, BURST, 64);
+	/* In-tree mlx5 gives mbufs back only as later packets complete, a few with each burst. */
+	for (int i = 0; i < 32; i++) {
+		transmit_from(stream, stream->pool, 4, 64);
 		collect(stream);
 	}
 }
