@@ -33,10 +33,9 @@ def api(name, memory="no-huge"):
     return Scenario(name, memory=memory, program="pinion-api")
 
 
-def play(scenario, driver="pinion", devargs="", eal=(), options=(), build=BUILD, env=None,
-         wrapper=(), **run):
+def play(scenario, driver="pinion", devargs="", eal=(), options=(), build=BUILD, env=None, **run):
     """Returns the output. The scenario must pass, unless `status` says otherwise."""
-    command = [*wrapper, build / "app/test/ports" / scenario.program, "--lcores", f"0@{CPUS}",
+    command = [build / "app/test/ports" / scenario.program, "--lcores", f"0@{CPUS}",
                "--no-telemetry", "-a", "0000:00:00.0", *MEMORY[scenario.memory], *eal]
     if driver == "pinion":
         command += ["-d", PLUGIN]
@@ -59,8 +58,7 @@ FAULTS = {
         Scenario("own_frees_release_pages", memory="match-allocations")],
     "Reconfiguring, and freeing the old pools": [Scenario("reconfigure", memory="huge")],
     "9, 300 and 600 pools in turn": [Scenario("many_pools")],
-    "2,000 mappings, also with the heap exhausted": [
-        Scenario("many_maps"), Scenario("maps_leave_the_address_space_alone")],
+    "2,000 mappings, also with the heap exhausted": [Scenario("many_maps")],
     "Scattered chunks in any order": [
         Scenario("scattered_chunks"), Scenario("scattered_chunks", memory="legacy-physical")],
     "Pools and mappings that meet inside a page": [

@@ -44,10 +44,9 @@ def _machine_arguments(timed: bool) -> list[str]:
     return ["--no-huge", "-m", "512", "--lcores", f"(0,1)@({','.join(map(str, cpus))})"]
 
 
-def run(ports: Sequence[Port], options: str, timed: bool, eal: str = "",
-        wrapper: Sequence[str] = ()) -> list[Row]:
+def run(ports: Sequence[Port], options: str, timed: bool, eal: str = "") -> list[Row]:
     """Each port gets a card of its own. Rows go through the ports first, then the lists."""
-    command = [str(SIM), "--cards", str(len(ports)), "--", *wrapper, str(APPLICATION),
+    command = [str(SIM), "--cards", str(len(ports)), "--", str(APPLICATION),
                *_machine_arguments(timed), *eal.split(), "--log-level", "error", "--no-telemetry",
                "-d", "librte_net_pinion.so",
                *(word for index, port in enumerate(ports) for word in _port_arguments(index, port)),

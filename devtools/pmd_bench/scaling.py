@@ -7,23 +7,24 @@ from statistics import median
 from . import application, cases
 from .application import NO_CARD, PINION, RIVAL, Failure, Port
 from .compare import TIMED_PROCESSES
-from .plugins import without_in_tree_drivers
 from .table import Table, number
 
 MB = 1 << 20
 SETUP_COUNTS = {"pinned": cases.PINNED_BUFFERS // 10, "pools": 50, "maps": 100}
+# As in testpmd. It makes rdma-core read /proc/self/smaps at every registration.
+MLX5_FIRST = "-d librte_net_mlx5.so"
 SETUP_TITLES = {"pinned": "Pinned buffers", "pools": "Pools", "maps": "Maps"}
 # In-tree mlx5 is quadratic in these, and would need minutes for Pinion's counts.
 RIVAL_COUNTS = {"pinned": 2000, "maps": 25}
 
 
-def _add_lookup(table: Table, order: str, unit: str, wrapper: list[str]) -> None:
+def _add_lookup(table: Table, order: str, unit: str) -> None:
     timed = unit == "cycles"
     title = f"{order.capitalize()}: {unit}"
     options = (f"--mode lookup --order {order} --regions 1,{cases.LOOKUP_REGIONS} "
                f"--measure {'time' if timed else unit}")
     try:
-        runs = [application.run([(PINION, "")], options, timed, wrapper=wrapper)
+        runs = [application.run([(PINION, "")], options, timed)
                 for _ in range(TIMED_PROCESSES if timed else 1)]
     except Failure as failure:
         table.add_failure(title, str(failure))
@@ -36,13 +37,11 @@ def _add_lookup(table: Table, order: str, unit: str, wrapper: list[str]) -> None
 def lookup(counted: bool, timed: bool) -> Table:
     table = Table("lookup", f"Tx from {cases.LOOKUP_REGIONS:,} regions against one",
                   ["Order", "1 region", f"{cases.LOOKUP_REGIONS:,} regions", "Growth", "Limit"])
-    # Mapping the regions is not measured here, but would otherwise take seconds.
-    with without_in_tree_drivers() as alone:
-        for order in ("runs", "random"):
-            if counted:
-                _add_lookup(table, order, "instructions", alone)
-            if timed:
-                _add_lookup(table, order, "cycles", alone)
+    for order in ("runs", "random"):
+        if counted:
+            _add_lookup(table, order, "instructions")
+        if timed:
+            _add_lookup(table, order, "cycles")
     return table
 
 
@@ -62,21 +61,21 @@ def footprint() -> Table:
     return table
 
 
-def _add_setup(table: Table, memory: str, title: str, port: Port, wrapper: list[str]) -> None:
+def _add_setup(table: Table, memory: str, title: str, port: Port, eal: str = "") -> None:
     is_ours = port[0] == PINION
     is_slow = port[0] == RIVAL and memory in RIVAL_COUNTS
     few = RIVAL_COUNTS[memory] if is_slow else SETUP_COUNTS[memory]
-    reads_smaps = memory == "maps" and not wrapper
-    rounds = 1 if is_slow else 3 if reads_smaps else 11
+    reads_smaps = memory == "maps" and eal == MLX5_FIRST
+    rounds = 1 if is_slow else 11 if reads_smaps or memory == "pinned" else 51
     title = f"{SETUP_TITLES[memory]}: {title}"
     try:
         rows = application.run([port], f"--mode register --memory {memory} --count {few},{few * 10}"
-                               f" --rounds {rounds}", timed=True, wrapper=wrapper)
+                               f" --rounds {rounds}", timed=True, eal=eal)
     except Failure as failure:
         table.add_failure(title, str(failure))
         return
-    # A disturbance can only add time, so the least is the most repeatable.
-    short, long = (row["ms_min"] for row in rows)
+    # Not the least: a short round is likelier than a long one to fit into a quiet moment.
+    short, long = (row["ms"] for row in rows)
     table.rows.append([
         title, f"{few:,}", number(short, 2), number(long, 2), number(long / short),
         table.judge(long / short, cases.SETUP_GROWTH_LIMIT if is_ours else None),
@@ -84,17 +83,14 @@ def _add_setup(table: Table, memory: str, title: str, port: Port, wrapper: list[
 
 
 def setup(memories: Iterable[str]) -> Table:
-    table = Table("setup", "Set-up time (alone: no in-tree driver is loaded)",
+    table = Table("setup", "Set-up time",
                   ["Memory", "Count", "ms", "ms for 10 times as many", "Growth", "Limit",
                    "Limit in ms"])
-    with without_in_tree_drivers() as alone:
-        for memory in memories:
-            for backend in ("verbs", "devx"):
-                port = (PINION, f"mr_backend={backend}")
-                _add_setup(table, memory, f"Pinion, {backend}", port, [])
-                if memory != "pinned":
-                    _add_setup(table, memory, f"Pinion, {backend}, alone", port, alone)
-            _add_setup(table, memory, "in-tree mlx5", (RIVAL, ""), [])
-            if memory != "maps":
-                _add_setup(table, memory, "DPDK's share (net_null)", (NO_CARD, ""), [])
+    for memory in memories:
+        for backend in ("verbs", "devx"):
+            _add_setup(table, memory, f"Pinion, {backend}", (PINION, f"mr_backend={backend}"))
+        _add_setup(table, memory, "Pinion, verbs, after mlx5", (PINION, ""), MLX5_FIRST)
+        _add_setup(table, memory, "in-tree mlx5", (RIVAL, ""), MLX5_FIRST)
+        if memory != "maps":
+            _add_setup(table, memory, "DPDK's share (net_null)", (NO_CARD, ""))
     return table

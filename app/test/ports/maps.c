@@ -4,6 +4,8 @@
 
 #include <sys/mman.h>
 
+#include <infiniband/verbs.h>
+
 #include "rig.h"
 
 SCENARIO(many_maps)
@@ -318,6 +320,7 @@ SCENARIO(maps_leave_the_address_space_alone)
 		mappings += strtoull(line, NULL, 16) - (uintptr_t)area < 400 * PAGE;
 	fclose(file);
 	CHECK(mappings <= 1);
+	printf("fork protection: %s\n", ibv_fork_init() == 0 ? "on" : "off");
 	port_close(&port);
 	area_free(area, 400 * PAGE);
 }

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-rig_deps = [dpdk, sim_control, threads]
+rig_deps = [dpdk, rdma_core, sim_control, threads]
 rig_args = ['-DALLOW_EXPERIMENTAL_API', '-fno-strict-aliasing']
 rig = static_library('rig', files('main.c', 'memory.c', 'ports.c', 'traffic.c'),
                      c_args: rig_args, dependencies: rig_deps)
@@ -13,4 +13,4 @@ endif
 # This one links no driver, so -d decides which it gets.
 executable('any-driver', scenarios, link_with: rig, c_args: rig_args, dependencies: rig_deps)
 executable('pinion-api', files('api.c', 'model.c'), link_with: rig, c_args: rig_args,
-           dependencies: [rig_deps, pinion_api, rdma_core], export_dynamic: true)
+           dependencies: [rig_deps, pinion_api], export_dynamic: true)

@@ -51,6 +51,14 @@ def test_each_error_of_ibv_rereg_mr(play):
     assert any("is lost" in line for line in messages(play(api("reregister_errors"))))
 
 
+@each_backend
+@pytest.mark.parametrize("loaded_first", [[], ["-d", "librte_net_mlx5.so"]], ids=["pinion", "mlx5"])
+def test_fork_protection_does_not_slow_registration(play, loaded_first, backend):
+    output = play(Scenario("maps_leave_the_address_space_alone"), eal=loaded_first,
+                  devargs=f"mr_backend={backend}")
+    assert f"fork protection: {'on' if loaded_first else 'off'}" in output
+
+
 def test_sixteen_million_packets_through_one_queue(play):
     play(Scenario("index_wrap", "24"))
 

@@ -4,7 +4,6 @@
 import pytest
 
 from harness import TOP, environment, run
-from pmd_bench.plugins import without_in_tree_drivers
 from scenario import BACKENDS, EVERYTHING, Scenario, api
 
 UNITS = sorted(path.stem for path in (TOP / "app/test/unit").glob("*.c"))
@@ -32,13 +31,6 @@ def tsan():
     return build_with("tsan", "thread")
 
 
-@pytest.fixture(scope="module")
-def alone():
-    """The other suites run beside in-tree mlx5. Without it this one is several times faster."""
-    with without_in_tree_drivers() as wrapper:
-        yield wrapper
-
-
 @pytest.mark.parametrize("unit", UNITS)
 def test_unit_with_asan(asan, unit):
     assert "[  PASSED  ]" in run([asan / "app/test/unit" / unit], env=environment(**OPTIONS))
@@ -46,11 +38,11 @@ def test_unit_with_asan(asan, unit):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("scenario", EVERYTHING, ids=str)
-def test_scenario_with_asan(play, asan, alone, scenario, backend):
+def test_scenario_with_asan(play, asan, scenario, backend):
     env = dict(OPTIONS)
     if (scenario.name, backend) == ("removal", "devx"):
         env["LSAN_OPTIONS"] = f"suppressions={TOP}/app/test/sanitizers/removal.supp"
-    play(scenario, devargs=f"mr_backend={backend}", build=asan, env=env, wrapper=alone)
+    play(scenario, devargs=f"mr_backend={backend}", build=asan, env=env)
 
 
 def test_rereg_errors_with_asan(play, asan):

@@ -5,8 +5,9 @@
  *
  * Merely loading in-tree mlx5 turns rdma-core's fork protection on. Each registration then reads
  * /proc/self/smaps, and marks its range MADV_DONTFORK, which splits a mapping and so lengthens
- * that file. Since Linux 5.12 a child gets its own copy of pinned pages, so the mark protects
- * nothing, and without it the mappings join again.
+ * that file. Since Linux 5.12 a child gets its own copy of pinned pages, so this protects nothing,
+ * and later rdma-core releases leave it off there. We keep it off if we are loaded first, and
+ * otherwise remove the marks, so that the mappings join again.
  */
 
 #include <stdbool.h>
@@ -15,9 +16,13 @@
 #include <sys/utsname.h>
 
 #include <rte_common.h>
+#include <rte_lcore.h>
 
 #include "pinion_extent.h"
 #include "pinion_fork.h"
+
+/* libibverbs exports this for its providers, whose header is not installed. */
+int ibv_dontfork_range(void *base, size_t size);
 
 static bool
 kernel_copies_on_fork(void)
@@ -30,6 +35,17 @@ kernel_copies_on_fork(void)
 		return false;
 	major = strtoul(system.release, &rest, 10);
 	return major > 5 || (major == 5 && rest[0] == '.' && strtoul(rest + 1, NULL, 10) >= 12);
+}
+
+/*
+ * Protection cannot be turned on after the first range. That happens only while EAL loads us:
+ * a program that links us may yet ask for it, and after the probe it would be too late anyway.
+ */
+RTE_INIT(keep_fork_protection_off)
+{
+	if (rte_lcore_count() > 0 && kernel_copies_on_fork() && getenv("RDMAV_FORK_SAFE") == NULL &&
+	    getenv("IBV_FORK_SAFE") == NULL)
+		ibv_dontfork_range(NULL, 0);
 }
 
 void

@@ -70,13 +70,27 @@ pinion_mr_table_hash(uintptr_t cell)
 	return ((uint32_t)cell * 0x9e3779b1u) >> (32 - PINION_MR_TABLE_CHAIN_BITS);
 }
 
+static inline __attribute__((always_inline)) uint32_t
+pinion_mr_table_chain(const struct pinion_mr_table *table, unsigned int cell_bits, uintptr_t start)
+{
+	return __atomic_load_n(&table->chains[pinion_mr_table_hash(start >> cell_bits)],
+			       __ATOMIC_ACQUIRE);
+}
+
+static inline __attribute__((always_inline)) void
+pinion_mr_table_prefetch(const struct pinion_mr_table *table, unsigned int cell_bits,
+			 uintptr_t start)
+{
+	__builtin_prefetch((const char *)table->entries +
+			   pinion_mr_table_chain(table, cell_bits, start));
+}
+
 /* Looks only among the windows that have cells of this size. */
 static inline __attribute__((always_inline)) const struct pinion_mr_window *
 pinion_mr_table_search(const struct pinion_mr_table *table, unsigned int cell_bits, uintptr_t start,
 		       uintptr_t end)
 {
-	uint32_t link = __atomic_load_n(&table->chains[pinion_mr_table_hash(start >> cell_bits)],
-					__ATOMIC_ACQUIRE);
+	uint32_t link = pinion_mr_table_chain(table, cell_bits, start);
 
 	do {
 		const struct pinion_mr_window *window =

@@ -42,6 +42,10 @@ tx_find_keys(const struct pinion_mr_table *table, const struct pinion_mr_window 
 	unsigned int cell_bits = pinion_mr_cell_bits(like);
 	struct mlx5_wqe_data_seg *segment = segments;
 
+	/* Small regions come in numbers that leave the cache, and the search's branches stall it.
+	 */
+	for (size_t i = 0; cell_bits != PINION_MR_CELL_LARGE && i < count; i++)
+		pinion_mr_table_prefetch(table, cell_bits, rte_be_to_cpu_64(segments[i].addr));
 	for (; segment < segments + count; segment++) {
 		uintptr_t start = rte_be_to_cpu_64(segment->addr);
 		uintptr_t end = start + rte_be_to_cpu_32(segment->byte_count);
