@@ -193,7 +193,7 @@ post_chains(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count, u
 		    m->pkt_len <= txq->send_inline || sends.wqe + segments > sends.end)
 			break;
 		length = point_at_chain(txq, m, inlined, sends.wqe + header, &window);
-		if (unlikely(!tx_length_fits(txq, length)))
+		if (unlikely(length == 0 || !tx_length_fits(txq, length)))
 			break;
 		copy_inline(sends.wqe, rte_pktmbuf_mtod(m, const void *), inlined);
 		add_send(txq, &sends, segments, inlined, length);
