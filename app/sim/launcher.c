@@ -229,6 +229,7 @@ main(int argc, char **argv)
 	struct shared *shared;
 	int status;
 
+	find_library();
 	enter_namespaces(real_root);
 	shared = make_private_files(options.cards, real_root);
 	make_netdevs(options.cards);

@@ -26,5 +26,7 @@ void make_netdevs(unsigned int cards);
 void write_file(const char *folder, const char *name, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 void prepend_to_variable(const char *name, const char *value);
+/* Before the mount namespace changes: in a chroot, our own path is wrong afterwards. */
+void find_library(void);
 
 #endif /* SIM_LAUNCHER_H */

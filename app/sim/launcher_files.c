@@ -166,11 +166,12 @@ mount_private_hugepages(void)
 		mount("none", folders[i].text, "hugetlbfs", 0, options[i].text);
 }
 
-static void
-preload_library(void)
+static struct path library;
+
+void
+find_library(void)
 {
 	char folder[PATH_MAX];
-	struct path library;
 
 	if (realpath("/proc/self/exe", folder) == NULL)
 		fail("cannot find my own location");
@@ -180,6 +181,11 @@ preload_library(void)
 		library = path("%s/" LIBRARY_FROM_BINDIR "/" LIBRARY, folder);
 	if (access(library.text, R_OK) != 0)
 		fail("cannot find " LIBRARY " in %s, or as %s", folder, library.text);
+}
+
+static void
+preload_library(void)
+{
 	/* Through a link, as LD_PRELOAD cannot hold a path with a space or a colon. */
 	make_link(ROOT, LIBRARY, library.text);
 	prepend_to_variable("LD_PRELOAD", ROOT "/" LIBRARY);

@@ -80,3 +80,9 @@ def test_installed_launcher_finds_its_library(tmp_path):
         installed[file].parent.mkdir(parents=True)
         shutil.copy(file, installed[file])
     assert "mlx5_1" in run([installed[SIM], "ibv_devices"])
+
+
+def test_runs_inside_a_chroot(tmp_path):
+    # The shell stays, and so keeps the outer namespace alive.
+    script = 'mount --rbind / "$1" && chroot "$1" "$2" -- ibv_devices; exit $?'
+    assert "mlx5_1" in run(["unshare", "--mount", "sh", "-c", script, "sh", tmp_path, SIM])
