@@ -100,19 +100,26 @@ SCENARIO(unmap_with_packets_queued)
 	area_free(idle, PAGE);
 }
 
+/* ThreadSanitizer cannot see EAL's locks, so only one thread at a time uses its heap and lists. */
+struct churner {
+	pthread_t thread;
+	const struct port *port;
+	char *area;
+	bool makes_pools;
+};
+
 static void *
-churn(void *port)
+churn(void *self)
 {
-	char *area = area_mappable(16 * PAGE);
+	const struct churner *churner = self;
 
 	for (unsigned int round = 0; round < repeats(100, 3000); round++) {
-		CHECK_OK(dma_map(port, area, 16 * PAGE));
-		CHECK_OK(dma_unmap(port, area, 16 * PAGE));
-		if (round % 10 == 0)
-			pool_free(pool_on(area, 16));
-		area_replace(area, 16 * PAGE);
+		CHECK_OK(dma_map(churner->port, churner->area, 16 * PAGE));
+		CHECK_OK(dma_unmap(churner->port, churner->area, 16 * PAGE));
+		if (churner->makes_pools && round % 5 == 0)
+			pool_free(pool_on(churner->area, 16));
+		area_replace(churner->area, 16 * PAGE);
 	}
-	area_free(area, 16 * PAGE);
 	return NULL;
 }
 
@@ -123,21 +130,26 @@ SCENARIO(maps_under_traffic)
 	struct background from_pool = {.stream = &port.stream[0]};
 	struct background from_map = {
 		.stream = &port.stream[1], .area = area_mappable(MIB), .area_size = MIB};
-	pthread_t threads[2];
+	struct churner churners[] = {
+		{.port = &port, .area = area_mappable(16 * PAGE), .makes_pools = true},
+		{.port = &port, .area = area_mappable(16 * PAGE)},
+	};
 
 	CHECK_OK(dma_map(&port, from_map.area, MIB));
 	background_start(&from_pool);
 	background_start(&from_map);
-	for (size_t i = 0; i < RTE_DIM(threads); i++)
-		CHECK_OK(pthread_create(&threads[i], NULL, churn, &port));
-	for (size_t i = 0; i < RTE_DIM(threads); i++)
-		CHECK_OK(pthread_join(threads[i], NULL));
+	for (size_t i = 0; i < RTE_DIM(churners); i++)
+		CHECK_OK(pthread_create(&churners[i].thread, NULL, churn, &churners[i]));
+	for (size_t i = 0; i < RTE_DIM(churners); i++)
+		CHECK_OK(pthread_join(churners[i].thread, NULL));
 	background_stop(&from_pool);
 	background_stop(&from_map);
 	CHECK_XSTAT(&port, "tx_copied_packets", 0);
 	port_close(&port);
 	pool_free(port.options.second_pool);
 	area_free(from_map.area, MIB);
+	for (size_t i = 0; i < RTE_DIM(churners); i++)
+		area_free(churners[i].area, 16 * PAGE);
 }
 
 SCENARIO(bad_map_calls)
