@@ -20,6 +20,7 @@ add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
 foreach module, package : {
     'libdpdk': 'libdpdk-dev',
     'libibverbs': 'libibverbs-dev',
+    'libmlx4': 'libibverbs-dev',
     'libmlx5': 'libibverbs-dev',
 }
     if not dependency(module, method: 'pkg-config', required: false).found()
@@ -30,11 +31,20 @@ endforeach
 
 # As system headers, so that our warnings apply to our code alone.
 dpdk = dependency('libdpdk', version: '>= 22.11', method: 'pkg-config', include_type: 'system')
-rdma_core = [dependency('libibverbs'), dependency('libmlx5')]
+rdma_core = [dependency('libibverbs'), dependency('libmlx4'), dependency('libmlx5')]
 threads = dependency('threads')
 libdl = cc.find_library('dl', required: false)
 
-driver_headers = ['bus_pci_driver.h', 'dev_driver.h', 'ethdev_driver.h', 'ethdev_pci.h']
+driver_headers = [
+    'bus_driver.h',
+    'bus_pci_driver.h',
+    'bus_vdev_driver.h',
+    'dev_driver.h',
+    'ethdev_driver.h',
+    'ethdev_pci.h',
+    'ethdev_vdev.h',
+    'rte_flow_driver.h',
+]
 driver_headers_installed = true
 foreach header : driver_headers
     if not cc.has_header(header, dependencies: dpdk)
@@ -54,11 +64,14 @@ if not driver_headers_installed
     driver_args += '-isystem' + driver_header_dir
 endif
 
+# pkg-config lists DPDK's libraries, but not its buses.
+dpdk_libdir = dpdk.get_variable(pkgconfig: 'libdir')
+dpdk_buses = [
+    cc.find_library('rte_bus_pci', dirs: dpdk_libdir),
+    cc.find_library('rte_bus_vdev', dirs: dpdk_libdir),
+]
+
 dpdk_driver = declare_dependency(
         compile_args: driver_args,
         include_directories: include_directories('.'),
-        dependencies: [
-            dpdk,
-            # pkg-config lists DPDK's libraries, but not its buses.
-            cc.find_library('rte_bus_pci', dirs: dpdk.get_variable(pkgconfig: 'libdir')),
-        ])
+        dependencies: [dpdk, dpdk_buses])
