@@ -1,23 +1,117 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The calls that differ between DPDK releases. No other file may test DPDK's version. */
+/* All that differs between DPDK releases. No other file may test DPDK's version. */
 #ifndef PINION_COMPAT_H
 #define PINION_COMPAT_H
 
+#include <errno.h>
 #include <pthread.h>
+#include <stdint.h>
+#include <stdlib.h>
 
+#include <rte_common.h>
 #include <rte_lcore.h>
+#include <rte_thread.h>
 #include <rte_version.h>
 
-#if RTE_VERSION < RTE_VERSION_NUM(22, 11, 0, 0) || RTE_VERSION >= RTE_VERSION_NUM(23, 0, 0, 0)
-#error "Pinion supports DPDK 22.11 only. Point PKG_CONFIG_PATH at that release."
+/* The release that we are compiled against: 2211 for any 22.11.x. */
+#define PINION_DPDK_RELEASE (RTE_VER_YEAR * 100 + RTE_VER_MONTH)
+
+#if PINION_DPDK_RELEASE < 2211 || PINION_DPDK_RELEASE > 2511
+#error "Pinion supports DPDK 22.11 to 25.11. Point PKG_CONFIG_PATH at one of those."
 #endif
 
-/* Starts a thread that keeps off the cores of the lcores. Returns 0 or a negative errno. */
+/*
+ * pinion_thread_create() starts a thread that keeps off the cores of the lcores, and that
+ * pthread_join() can wait for. What `run` returns is lost. Returns 0 or a negative errno.
+ */
+#if PINION_DPDK_RELEASE >= 2311
+#define RTE_MAX_THREAD_NAME_LEN RTE_THREAD_NAME_SIZE
+
+struct pinion_thread_start {
+	void *(*run)(void *argument);
+	void *argument;
+};
+
+static inline uint32_t
+pinion_thread_run(void *allocated)
+{
+	struct pinion_thread_start start = *(struct pinion_thread_start *)allocated;
+
+	free(allocated);
+	start.run(start.argument);
+	return 0;
+}
+
+static inline int
+pinion_thread_create(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
+{
+	struct pinion_thread_start *start = malloc(sizeof(*start));
+	rte_thread_t created;
+	int ret;
+
+	if (start == NULL)
+		return -ENOMEM;
+	*start = (struct pinion_thread_start){run, argument};
+	ret = rte_thread_create_control(&created, name, pinion_thread_run, start);
+	if (ret != 0) {
+		free(start);
+		/* Failing to set the affinity gives a positive number. */
+		return -abs(ret);
+	}
+	*thread = (pthread_t)created.opaque_id;
+	return 0;
+}
+#else
 static inline int
 pinion_thread_create(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
 {
 	return rte_ctrl_thread_create(thread, name, NULL, run, argument);
 }
+#endif
+
+/* Defines `op`, which lists the packet types of an array that ends with RTE_PTYPE_UNKNOWN. */
+#if PINION_DPDK_RELEASE >= 2403
+#define PINION_DEFINE_PTYPES_OP(op, types)                                                         \
+	static const uint32_t *op(struct rte_eth_dev *dev __rte_unused, size_t *count)             \
+	{                                                                                          \
+		*count = RTE_DIM(types) - 1;                                                       \
+		return types;                                                                      \
+	}
+#else
+#define PINION_DEFINE_PTYPES_OP(op, types)                                                         \
+	static const uint32_t *op(struct rte_eth_dev *dev __rte_unused)                            \
+	{                                                                                          \
+		return types;                                                                      \
+	}
+#endif
+
+/*
+ * Defines the statistics `op` over get(dev, stats, queues). `queues` has the q_ipackets and the
+ * like, and is NULL if the caller wants none.
+ */
+#if PINION_DPDK_RELEASE >= 2511
+typedef struct eth_queue_stats pinion_queue_stats_t;
+#define PINION_DEFINE_STATS_OP(op, get)                                                            \
+	static int op(struct rte_eth_dev *dev, struct rte_eth_stats *stats,                        \
+		      pinion_queue_stats_t *queues)                                                \
+	{                                                                                          \
+		return get(dev, stats, queues);                                                    \
+	}
+#else
+typedef struct rte_eth_stats pinion_queue_stats_t;
+#define PINION_DEFINE_STATS_OP(op, get)                                                            \
+	static int op(struct rte_eth_dev *dev, struct rte_eth_stats *stats)                        \
+	{                                                                                          \
+		return get(dev, stats, stats);                                                     \
+	}
+#endif
+
+/* What the rx_queue_count op returns. */
+#if PINION_DPDK_RELEASE >= 2511
+typedef int pinion_rx_count_t;
+#else
+typedef uint32_t pinion_rx_count_t;
+#endif
 
 #endif /* PINION_COMPAT_H */
