@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Usage: PROGRAM EAL-ARGUMENTS -- [--long] [--seed N] [--devargs TEXT] SCENARIO [ARGUMENT]
+ * Usage: PROGRAM EAL-ARGUMENTS -- [--long] [--seed N] [--devargs TEXT] SCENARIOS [ARGUMENT]
+ * Several scenarios, joined by commas, run one after the other.
  * Scenarios probe their cards themselves, so the EAL arguments allow none.
  */
 
@@ -11,6 +12,7 @@
 #include <stdarg.h>
 
 #include <rte_cycles.h>
+#include <rte_mbuf_dyn.h>
 
 #include "rig.h"
 
@@ -166,7 +168,51 @@ warm_up(void)
 	is_pinion = strcmp(info.driver_name, "net_pinion") == 0;
 	printf("driver: %s\n", info.driver_name);
 	port_close(&port);
+	CHECK_OK(rte_mbuf_dyn_rx_timestamp_register(NULL, NULL));
 	at_start = resources();
+}
+
+void
+forgive_heap_leaks(void)
+{
+	at_start.heap_blocks = resources().heap_blocks;
+	at_start.heap_bytes = resources().heap_bytes;
+}
+
+static void
+print_offloads(const char *direction, uint64_t offloads, const char *(*name_of)(uint64_t))
+{
+	for (; offloads != 0; offloads &= offloads - 1)
+		printf(" %s:%s", direction, name_of(offloads & -offloads));
+}
+
+void
+report_offloads(const char *title, uint64_t rx, uint64_t tx)
+{
+	printf("%s:", title);
+	print_offloads("rx", rx, rte_eth_dev_rx_offload_name);
+	print_offloads("tx", tx, rte_eth_dev_tx_offload_name);
+	printf("\n");
+}
+
+static void
+run_scenario(const char *name)
+{
+	unsigned int chosen = 0;
+
+	while (chosen < scenario_count && strcmp(scenarios[chosen].name, name) != 0)
+		chosen++;
+	if (chosen == scenario_count)
+		FAIL("there is no scenario %s", name);
+	printf("scenario: %s\n", name);
+	rx_offloads_used = tx_offloads_used = 0;
+	scenarios[chosen].run();
+	/* The primary that started it does the checking. */
+	if (rte_eal_process_type() == RTE_PROC_SECONDARY)
+		return;
+	check_nothing_left();
+	report_offloads("offloads used", rx_offloads_used, tx_offloads_used);
+	pause_card(false);
 }
 
 int
@@ -179,7 +225,6 @@ main(int argc, char **argv)
 		{0},
 	};
 	int used = rte_eal_init(argc, argv), option;
-	unsigned int chosen = 0;
 
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	sim = sim_control_find();
@@ -195,16 +240,13 @@ main(int argc, char **argv)
 			common_devargs = optarg;
 	}
 	CHECK(optind < argc);
-	while (chosen < scenario_count && strcmp(scenarios[chosen].name, argv[optind]) != 0)
-		chosen++;
-	if (chosen == scenario_count)
-		FAIL("there is no scenario %s", argv[optind]);
 	if (optind + 1 < argc)
 		argument = argv[optind + 1];
 
-	warm_up();
-	scenarios[chosen].run();
-	check_nothing_left();
+	if (rte_eal_process_type() == RTE_PROC_PRIMARY)
+		warm_up();
+	for (char *names = argv[optind]; names != NULL;)
+		run_scenario(strsep(&names, ","));
 	if (strstr(common_devargs, "mr_backend=devx") != NULL)
 		CHECK_EQUAL(account(0).verbs_registrations + account(1).verbs_registrations, 0);
 	CHECK_OK(rte_eal_cleanup());

@@ -53,7 +53,8 @@ new_name(void)
 	static __thread char name[RTE_MEMPOOL_NAMESIZE];
 	static unsigned int count;
 
-	snprintf(name, sizeof(name), "test%u", __atomic_fetch_add(&count, 1, __ATOMIC_RELAXED));
+	snprintf(name, sizeof(name), "test%x_%u", getpid(),
+		 __atomic_fetch_add(&count, 1, __ATOMIC_RELAXED));
 	return name;
 }
 

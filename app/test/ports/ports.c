@@ -11,6 +11,8 @@ uint8_t rss_key[40] __rte_aligned(4) =
 	"\x6d\x5a\x56\xda\x25\x5b\x0e\xc2\x41\x67\x25\x3d\x43\xa3\x8f\xb0\xd0\xca\x2b\xcb"
 	"\xae\x7b\x30\xb4\x77\xcb\x2d\xa3\x80\x30\xf2\x0c\x6a\x42\xb7\x3b\xbe\xac\x01\xfa";
 
+uint64_t rx_offloads_used, tx_offloads_used;
+
 int
 port_probe(struct port *port, struct port_options options)
 {
@@ -41,11 +43,14 @@ port_configure(struct port *port)
 {
 	const struct port_options *options = &port->options;
 	struct rte_eth_conf conf = {
-		.rxmode.mtu = options->mtu,
+		.rxmode = {.mtu = options->mtu, .offloads = options->rx_offloads},
 		.txmode.offloads = options->tx_offloads,
-		.intr_conf.rmv = 1,
+		.lpbk_mode = options->loopback,
+		.intr_conf = {.lsc = options->link_events, .rxq = options->rx_interrupts, .rmv = 1},
 	};
 
+	rx_offloads_used |= options->rx_offloads;
+	tx_offloads_used |= options->tx_offloads;
 	if (options->queues > 1) {
 		conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
 		conf.rx_adv_conf.rss_conf = (struct rte_eth_rss_conf){

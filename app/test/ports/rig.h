@@ -70,6 +70,9 @@ struct sim_account account(unsigned int card);
 void check_card_is_clean(void);
 /* Nothing is left on the card, and the heap, descriptors and threads are as they were. */
 void check_nothing_left(void);
+/* What a killed process had allocated stays in the heap. */
+void forgive_heap_leaks(void);
+void report_offloads(const char *title, uint64_t rx, uint64_t tx);
 
 /* ports.c */
 
@@ -81,7 +84,11 @@ struct port_options {
 	bool no_rx;
 	uint16_t descriptors;
 	uint16_t mtu;
+	uint64_t rx_offloads;
 	uint64_t tx_offloads;
+	bool link_events;
+	bool rx_interrupts;
+	bool loopback;
 	struct rte_mempool *pool;
 	struct rte_mempool *second_pool; /* for queue 1 */
 	bool deferred;
@@ -110,6 +117,8 @@ struct port {
 };
 
 extern uint8_t rss_key[40];
+/* All that the scenario has configured so far. */
+extern uint64_t rx_offloads_used, tx_offloads_used;
 
 struct rte_mempool *queue_pool(const struct port *port, uint16_t queue);
 /* These four return what DPDK returns. */
