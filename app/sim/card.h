@@ -281,7 +281,6 @@ struct card {
 struct sim {
 	struct shared *shared; /* NULL outside pinion-sim */
 	char *root;
-	int process;
 	bool paused;
 	unsigned int card_count;
 	struct card cards[MAX_CARDS];

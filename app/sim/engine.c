@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "card.h"
+#include "wire.h"
 
 enum {
 	RECEIVE_BUDGET = 512,
@@ -194,7 +195,7 @@ engine_start(void)
 static void
 forget_parent(void)
 {
-	sim.process = getpid();
+	wire_join(sim.shared);
 	thread_started = false;
 	waiters = 0;
 	wakeup = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
@@ -236,7 +237,7 @@ init_once(void)
 		return;
 	raw_copy = dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), "memcpy");
 	sim.root = strdup(root);
-	sim.process = getpid();
+	wire_join(sim.shared);
 	sim.card_count = sim.shared->cards;
 	for (unsigned int i = 0; i < sim.card_count; i++) {
 		sim.cards[i].index = i;

@@ -15,26 +15,38 @@
 #include <unistd.h>
 
 #include "launcher.h"
+#include "wire.h"
 
 static const char help[] =
-	"Usage: pinion-sim [--cards N] [--model cx5] [--wire loop|pair] -- COMMAND...\n"
+	"Usage: pinion-sim [--cards N] [--model cx5] [--wire loop|pair|kernel] [--pcap FILE]\n"
+	"                  -- COMMAND...\n"
 	"Runs a command with software ConnectX cards. Card i is 0000:f<i>:00.0, mlx5_<i>.\n"
 	"\n"
-	"  --cards N    how many cards, from 1 to 16 (default 2)\n"
-	"  --model cx5  ConnectX-5, the only model\n"
-	"  --wire loop  each port gets its own frames back (default)\n"
-	"  --wire pair  joins cards 0-1, 2-3 and so on\n"
+	"  --cards N      how many cards, from 1 to 16 (default 2)\n"
+	"  --model cx5    ConnectX-5, the only model\n"
+	"  --wire loop    each port gets its own frames back (default)\n"
+	"  --wire pair    joins cards 0-1, 2-3 and so on\n"
+	"  --wire kernel  joins card i to the Linux interface wire<i>\n"
+	"  --pcap FILE    writes every frame that crosses a wire to FILE\n"
 	"\n"
 	"Exits with the command's status, 70 after a violation, or 125 if set-up fails.\n"
 	"\n"
 	"Examples:\n"
 	"  pinion-sim -- ibv_devinfo\n"
 	"  pinion-sim --wire pair -- dpdk-testpmd -l 0,1 --no-huge -m 512 -- \\\n"
-	"      -i --total-num-mbufs=8192\n";
+	"      -i --total-num-mbufs=8192\n"
+	"  pinion-sim --wire kernel --pcap wires.pcap -- bash\n";
+
+enum wiring {
+	WIRING_LOOP,
+	WIRING_PAIR,
+	WIRING_KERNEL,
+};
 
 struct options {
 	unsigned int cards;
-	bool paired;
+	enum wiring wiring;
+	const char *pcap;
 	char **command;
 };
 
@@ -76,15 +88,25 @@ parse_cards(const char *text)
 	return cards;
 }
 
+static enum wiring
+parse_wiring(const char *text)
+{
+	if (strcmp(text, "loop") == 0)
+		return WIRING_LOOP;
+	if (strcmp(text, "pair") == 0)
+		return WIRING_PAIR;
+	if (strcmp(text, "kernel") != 0)
+		refuse("--wire takes loop, pair or kernel, not '%s'", text);
+	return WIRING_KERNEL;
+}
+
 static struct options
 parse_options(int argc, char **argv)
 {
 	static const struct option known[] = {
-		{"cards", required_argument, NULL, 'c'},
-		{"model", required_argument, NULL, 'm'},
-		{"wire", required_argument, NULL, 'w'},
-		{"help", no_argument, NULL, 'h'},
-		{NULL, 0, NULL, 0},
+		{"cards", required_argument, NULL, 'c'}, {"model", required_argument, NULL, 'm'},
+		{"wire", required_argument, NULL, 'w'},	 {"pcap", required_argument, NULL, 'p'},
+		{"help", no_argument, NULL, 'h'},	 {0},
 	};
 	struct options options = {.cards = 2};
 	int option;
@@ -102,11 +124,12 @@ parse_options(int argc, char **argv)
 				refuse("--model takes cx5, not '%s'", optarg);
 			break;
 		case 'w':
-			if (strcmp(optarg, "kernel") == 0)
-				refuse("--wire kernel is not implemented; use loop or pair");
-			options.paired = strcmp(optarg, "pair") == 0;
-			if (!options.paired && strcmp(optarg, "loop") != 0)
-				refuse("--wire takes loop or pair, not '%s'", optarg);
+			options.wiring = parse_wiring(optarg);
+			break;
+		case 'p':
+			if (*optarg == '\0' || *optarg == '-')
+				refuse("--pcap takes the name of a file, not '%s'", optarg);
+			options.pcap = optarg;
 			break;
 		case 'h':
 			fputs(help, stdout);
@@ -117,7 +140,7 @@ parse_options(int argc, char **argv)
 			refuse("unknown option '%s'", argv[at]);
 		}
 	}
-	if (options.paired && options.cards % 2 != 0)
+	if (options.wiring == WIRING_PAIR && options.cards % 2 != 0)
 		refuse("--wire pair needs an even number of cards, not %u", options.cards);
 	if (optind == argc)
 		refuse("no command to run");
@@ -143,6 +166,34 @@ enter_namespaces(bool real_root)
 	write_file("/proc/self", "setgroups", "deny");
 	write_file("/proc/self", "uid_map", "0 %u 1", user);
 	write_file("/proc/self", "gid_map", "0 %u 1", group);
+}
+
+static void
+lay_wires(struct shared *shared, enum wiring wiring)
+{
+	wire_join(shared);
+	if (wiring == WIRING_KERNEL) {
+		make_private_run_folder();
+		kernel_wires_make(shared);
+		return;
+	}
+	for (unsigned int card = 0; card < shared->cards; card++)
+		shared->ports[card].peer = wiring == WIRING_PAIR ? card ^ 1 : card;
+}
+
+pthread_t
+start_thread(void *(*body)(void *))
+{
+	sigset_t all, before;
+	pthread_t thread;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	errno = pthread_create(&thread, NULL, body, NULL);
+	if (errno != 0)
+		fail("cannot start a thread");
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return thread;
 }
 
 static pid_t
@@ -227,15 +278,19 @@ main(int argc, char **argv)
 	bool real_root = geteuid() == 0;
 	sigset_t signals, original_mask;
 	struct shared *shared;
+	pid_t command;
 	int status;
 
 	find_library();
+	if (options.pcap != NULL)
+		capture_open(options.pcap);
 	enter_namespaces(real_root);
 	shared = make_private_files(options.cards, real_root);
 	make_netdevs(options.cards);
 	shared->cards = options.cards;
-	for (unsigned int card = 0; card < options.cards; card++)
-		shared->ports[card].peer = options.paired ? card ^ 1 : card;
+	shared->launcher = getpid();
+	shared->capturing = options.pcap != NULL;
+	lay_wires(shared, options.wiring);
 	sched_getaffinity(0, sizeof(shared->processors), &shared->processors);
 
 	sigemptyset(&signals);
@@ -244,7 +299,19 @@ main(int argc, char **argv)
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &signals, &original_mask);
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	status = wait_for_command(start_command(options.command, &original_mask), &signals);
+	command = start_command(options.command, &original_mask);
+	if (shared->capturing)
+		capture_start(shared);
+	if (options.wiring == WIRING_KERNEL)
+		kernel_wires_start();
+	status = wait_for_command(command, &signals);
 	end_descendants();
+	/* The capture may be a pipe that nobody reads, so from here a signal ends us. */
+	if (shared->capturing)
+		pthread_sigmask(SIG_SETMASK, &original_mask, NULL);
+	if (options.wiring == WIRING_KERNEL)
+		kernel_wires_stop();
+	if (shared->capturing && !capture_finish())
+		status = EXIT_SETUP;
 	return shared->violations != 0 ? EXIT_VIOLATION : status;
 }

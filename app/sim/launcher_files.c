@@ -2,6 +2,7 @@
 
 /* The run's private files: a sysfs tree, DPDK's runtime folder, hugepages and the wires. */
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -26,6 +27,7 @@
 #define PCI_DEVICES ROOT "/sys/bus/pci/devices"
 #define PCI_DRIVER ROOT "/sys/bus/pci/drivers/mlx5_core"
 #define VERBS_CLASS ROOT "/sys/class/infiniband_verbs"
+#define OUTER_RUN ROOT "/outer-run"
 #define LIBRARY "libpinion-sim.so"
 
 enum {
@@ -164,6 +166,29 @@ mount_private_hugepages(void)
 	}
 	for (unsigned int i = 0; i < count; i++)
 		mount("none", folders[i].text, "hugetlbfs", 0, options[i].text);
+}
+
+/* `ip netns` needs /run/netns, which may not exist to be mounted on. All else is linked to. */
+void
+make_private_run_folder(void)
+{
+	const struct dirent *entry;
+	DIR *outer;
+
+	make_folders(OUTER_RUN);
+	if (mount("/run", OUTER_RUN, "none", MS_BIND | MS_REC, NULL) != 0 ||
+	    mount("pinion-sim", "/run", "tmpfs", 0, "mode=755") != 0)
+		fail("cannot mount a private tmpfs on /run");
+	outer = opendir(OUTER_RUN);
+	if (outer == NULL)
+		fail("cannot list /run");
+	while ((entry = readdir(outer)) != NULL) {
+		const char *name = entry->d_name;
+
+		if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && strcmp(name, "netns") != 0)
+			make_link("/run", name, path(OUTER_RUN "/%s", name).text);
+	}
+	closedir(outer);
 }
 
 static struct path library;

@@ -39,7 +39,15 @@ foreach folder : get_option('bindir').split('/')
 endforeach
 
 executable('pinion-sim',
-        files('launcher.c', 'launcher_files.c', 'launcher_network.c'),
+        files(
+            'launcher.c',
+            'launcher_capture.c',
+            'launcher_files.c',
+            'launcher_kernel.c',
+            'launcher_network.c',
+            'wire.c',
+        ),
         c_args: '-DLIBRARY_FROM_BINDIR="@0@"'.format(prefix_from_bindir / sim_library_dir),
+        dependencies: threads,
         override_options: sim_options,
         install: true)

@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <stdalign.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,6 +19,7 @@
 
 #define PCI_ADDRESS "0000:f%x:00.0"
 #define NETDEV_NAME "cx%u"
+#define TAP_NAME "wire%u"
 
 enum {
 	MAX_CARDS = 16,
@@ -44,7 +46,7 @@ struct wire {
 };
 
 struct shared_port {
-	uint32_t peer; /* the card that gets this one's frames */
+	uint32_t peer; /* the port that gets this one's frames */
 	_Atomic uint32_t out_of_buffer;
 	struct wire inbound;
 };
@@ -53,13 +55,17 @@ struct shared {
 	uint32_t cards;
 	_Atomic uint32_t violations;
 	cpu_set_t processors; /* the launcher's, from before any thread was pinned */
+	int launcher;
+	bool capturing;
+	struct wire capture; /* for each frame of any wire, a struct timespec and then the frame */
+	/* The cards' ports, then as many for the Linux interfaces at the far ends. */
 	struct shared_port ports[];
 };
 
 static inline size_t
 shared_size(unsigned int cards)
 {
-	return sizeof(struct shared) + cards * sizeof(struct shared_port);
+	return sizeof(struct shared) + 2 * sizeof(struct shared_port) * cards;
 }
 
 #endif /* SIM_SHARED_H */

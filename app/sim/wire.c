@@ -4,9 +4,25 @@
 #include <net/ethernet.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
+#include <time.h>
+#include <unistd.h>
 
-#include "card.h"
 #include "wire.h"
+
+enum {
+	CAPTURE_WAIT_US = 50
+};
+
+static struct shared *run;
+static int self;
+
+void
+wire_join(struct shared *shared)
+{
+	run = shared;
+	self = getpid();
+}
 
 static bool
 has_died(int process)
@@ -20,9 +36,9 @@ take_turn(_Atomic int *holder)
 {
 	int other = 0;
 
-	if (atomic_compare_exchange_strong(holder, &other, sim.process) || other == sim.process)
+	if (atomic_compare_exchange_strong(holder, &other, self) || other == self)
 		return true;
-	return has_died(other) && atomic_compare_exchange_strong(holder, &other, sim.process);
+	return has_died(other) && atomic_compare_exchange_strong(holder, &other, self);
 }
 
 static uint32_t
@@ -46,11 +62,48 @@ wire_begin_writing(struct wire_end *end, struct wire *wire)
 	return true;
 }
 
-void
-wire_end_writing(struct wire_end *end)
+static void
+publish(struct wire_end *end)
 {
 	atomic_store_explicit(&end->wire->head, end->position, memory_order_release);
 	atomic_store_explicit(&end->wire->writer, 0, memory_order_release);
+}
+
+/* Copies frames to the capture while they fit there. */
+static void
+capture_some(struct wire_end *frames)
+{
+	struct wire_end copy;
+	struct timespec now;
+	const uint8_t *bytes;
+	uint32_t length;
+
+	if (!wire_begin_writing(&copy, &run->capture))
+		return;
+	clock_gettime(CLOCK_REALTIME, &now);
+	while (wire_has_room(&copy, 2) && (bytes = wire_peek(frames, &length)) != NULL) {
+		memcpy(wire_space(&copy), &now, sizeof(now));
+		wire_push(&copy, sizeof(now));
+		memcpy(wire_space(&copy), bytes, length);
+		wire_push(&copy, length);
+		wire_pop(frames, length);
+	}
+	publish(&copy);
+}
+
+/* Frames are captured before anyone can receive them, so none comes after its answer. */
+void
+wire_end_writing(struct wire_end *end)
+{
+	struct wire_end added = {end->wire, end->wire->head, end->position};
+
+	while (run->capturing && added.position != added.limit) {
+		capture_some(&added);
+		if (added.position == added.limit || has_died(run->launcher))
+			break;
+		usleep(CAPTURE_WAIT_US);
+	}
+	publish(end);
 }
 
 bool
@@ -85,7 +138,7 @@ wire_begin_reading(struct wire_end *end, struct wire *wire)
 {
 	int listener = wire->listener;
 
-	if (wire->head == wire->tail || (listener != 0 && listener != sim.process) ||
+	if (wire->head == wire->tail || (listener != 0 && listener != self) ||
 	    !take_turn(&wire->reader))
 		return false;
 	*end = (struct wire_end){wire, wire->tail, wire->head};
@@ -123,9 +176,9 @@ wire_listen(struct wire *wire)
 void
 wire_stop_listening(struct wire *wire)
 {
-	int self = sim.process;
+	int listener = self;
 
-	atomic_compare_exchange_strong(&wire->listener, &self, 0);
+	atomic_compare_exchange_strong(&wire->listener, &listener, 0);
 }
 
 void
@@ -133,6 +186,6 @@ wire_check_listener(struct wire *wire)
 {
 	int listener = wire->listener;
 
-	if (listener != 0 && listener != sim.process && has_died(listener))
+	if (listener != 0 && listener != self && has_died(listener))
 		atomic_compare_exchange_strong(&wire->listener, &listener, 0);
 }

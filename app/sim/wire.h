@@ -15,6 +15,9 @@ struct wire_end {
 	uint64_t limit;
 };
 
+/* Comes first in each process, and again after a fork. */
+void wire_join(struct shared *shared);
+
 /* These two return false while another process has its turn. */
 bool wire_begin_writing(struct wire_end *end, struct wire *wire);
 bool wire_begin_reading(struct wire_end *end, struct wire *wire);
