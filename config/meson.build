@@ -31,6 +31,14 @@ endforeach
 
 # As system headers, so that our warnings apply to our code alone.
 dpdk = dependency('libdpdk', version: '>= 22.11', method: 'pkg-config', include_type: 'system')
+dpdk_release = '@0@.@1@'.format(dpdk.version().split('.')[0], dpdk.version().split('.')[1])
+if get_option('autoload')
+    dpdk_autoload_dir = cc.get_define('RTE_EAL_PMD_PATH', dependencies: dpdk).strip('"')
+    if not dpdk_autoload_dir.startswith('/')
+        error('This DPDK has no autoload folder. Pass -Dautoload=false, and load Pinion with -d.')
+    endif
+endif
+
 rdma_core = [dependency('libibverbs'), dependency('libmlx4'), dependency('libmlx5')]
 threads = dependency('threads')
 libdl = cc.find_library('dl', required: false)
@@ -70,6 +78,10 @@ dpdk_buses = [
     cc.find_library('rte_bus_pci', dirs: dpdk_libdir),
     cc.find_library('rte_bus_vdev', dirs: dpdk_libdir),
 ]
+dpdk_above_eal = []
+foreach library : ['ethdev', 'kvargs', 'mbuf', 'mempool', 'net', 'ring', 'telemetry']
+    dpdk_above_eal += cc.find_library('rte_' + library, dirs: dpdk_libdir)
+endforeach
 
 dpdk_driver = declare_dependency(
         compile_args: driver_args,

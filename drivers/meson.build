@@ -4,7 +4,7 @@ subdir('common/pinion')
 subdir('net/pinion')
 
 driver_includes = [common_includes, net_includes]
-driver_deps = [dpdk_driver, rdma_core, threads]
+driver_deps = [dpdk_driver, rdma_core, threads, libdl]
 driver_c_args = [
     # Descriptors and mbufs are written as words and read as vectors.
     '-fno-strict-aliasing',
@@ -12,9 +12,11 @@ driver_c_args = [
     cc.get_supported_arguments('-fno-tree-slp-vectorize'),
     # Nothing can replace these functions from outside, so calls to them can be direct.
     cc.get_supported_arguments('-fno-semantic-interposition'),
-    # Spares the bursts a call for each read of the lcore's id.
-    '-ftls-model=initial-exec',
 ]
+if get_option('static_tls')
+    # Spares the bursts a call for each read of the lcore's id.
+    driver_c_args += '-ftls-model=initial-exec'
+endif
 
 driver_vector_parts = []
 if host_machine.cpu_family() == 'x86_64'
@@ -33,15 +35,51 @@ pinion_static = static_library('rte_net_pinion', common_sources, net_sources,
         include_directories: driver_includes,
         dependencies: driver_deps,
         link_whole: driver_vector_parts,
-        pic: true)
+        pic: true,
+        install: true)
+
+driver_objects = []
+foreach part : [pinion_static] + driver_vector_parts
+    driver_objects += part.extract_all_objects(recursive: false)
+endforeach
 
 version_script = meson.current_source_dir() / 'net/pinion/version.map'
+# EAL is left off the link line, so that its symbols carry no version and bind to the program's own
+# EAL. Otherwise, in a program of another release, the loader gives up on a second EAL's
+# thread-local storage before pinion_release.c can name the cause.
 pinion_plugin = shared_library('rte_net_pinion',
-        link_whole: pinion_static,
+        objects: driver_objects,
+        override_options: 'b_lundef=false',
         # Binding a symbol lazily would take the loader's lock inside a burst.
         link_args: ['-Wl,--version-script=' + version_script, '-Wl,-z,now'],
         link_depends: version_script,
-        dependencies: driver_deps)
+        dependencies: [dpdk_above_eal, dpdk_buses, rdma_core, threads, libdl],
+        install: true)
+
+install_headers('net/pinion/rte_pmd_pinion.h')
+
+# Two files, as DPDK has: with --static the archive must come before the shared library, which
+# --as-needed then drops. In one file the private flags would come last. Each group is one
+# word, as pkgconf drops repeated flags.
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(name: 'pinion-libs',
+        description: 'Part of pinion.pc, not for direct use',
+        libraries: ['-L${libdir}', '-Wl,--push-state,--as-needed,-lrte_net_pinion,--pop-state'])
+pkgconfig.generate(name: 'pinion',
+        description: 'DPDK driver for ConnectX cards',
+        requires: ['pinion-libs', 'libdpdk >= ' + dpdk_release],
+        requires_private: ['libmlx5', 'libmlx4', 'libibverbs'],
+        libraries_private: [
+            '-L${libdir}',
+            '-Wl,--whole-archive,-l:librte_net_pinion.a,--no-whole-archive',
+        ])
+
+# A link, as EAL would register a copy a second time in a program that also names the plugin.
+if get_option('autoload')
+    install_symlink('librte_net_pinion.so',
+            pointing_to: get_option('prefix') / get_option('libdir') / 'librte_net_pinion.so',
+            install_dir: dpdk_autoload_dir)
+endif
 
 # For applications that call rte_pmd_pinion.h, and for tests of the driver's insides.
 pinion_api = declare_dependency(link_with: pinion_plugin, include_directories: net_includes)

@@ -7,4 +7,5 @@ endif
 
 subdir('card')
 subdir('ports')
+subdir('setup')
 subdir('unit')

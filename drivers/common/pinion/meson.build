@@ -18,4 +18,5 @@ common_sources = files(
         'pinion_mr_table.c',
         'pinion_reg_devx.c',
         'pinion_reg_verbs.c',
+        'pinion_release.c',
 )

@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+# The tests build it from an installation. This gives the linters its flags.
+executable('consumer', 'consumer.c', dependencies: [dpdk, pinion_api], build_by_default: false)
