@@ -30,6 +30,8 @@ enum {
 	LOG_MAX_QUEUE = 15,
 	LOG_MAX_CQ = 22,
 	LOG_MAX_RQT = 11,
+	LOG_MAX_TSO = 18,
+	MAX_LISTED_ADDRESSES = 256,
 	MAX_SEND_WQE_BYTES = 1024,
 	MAX_RECEIVE_WQE_BYTES = 512,
 	MAX_COMPRESSED_FRAMES = 64,
@@ -96,6 +98,9 @@ struct context {
 	uint8_t *uar_pages;
 	bool uar_in_use[UARS_PER_CONTEXT];
 	LIST_HEAD(, record_page) record_pages;
+	LIST_HEAD(, channel) channels;
+	LIST_HEAD(, subscription) subscriptions;
+	__be64 *clock;
 };
 
 struct uar {
@@ -159,8 +164,11 @@ union cqe {
 struct completion_queue {
 	struct object object;
 	struct ring ring;
-	uint32_t producer; /* without the pending frames */
-	uint32_t consumer; /* as last read */
+	uint32_t producer;    /* without the pending frames */
+	uint32_t consumer;    /* as last read */
+	uint32_t after_error; /* the producer behind the last error completion */
+	uint8_t *uar_page;
+	bool wide; /* entries have 128 bytes, and the completion is in the second half */
 	bool compress;
 	bool ignore_overrun;
 	bool broken;
@@ -195,13 +203,16 @@ struct queue {
 	struct {
 		uint8_t *uar_page;
 		uint16_t record_seen;
-		uint16_t reported; /* the end of the last descriptor that has a completion */
+		uint16_t reported;  /* the end of the last descriptor that has a completion */
+		uint32_t segmented; /* payload sent so far, while a TSO descriptor waits */
 		bool allow_empw;
 	} send;
 	struct {
 		uint32_t segments; /* in each descriptor */
 		uint32_t counter;  /* a DevX counter's number, or 0 */
 		bool starved;	   /* no longer worth waiting for */
+		bool strip_vlan;
+		bool keep_fcs;
 		uint64_t waiting_since;
 	} receive;
 };
@@ -222,6 +233,12 @@ enum hash_field {
 	HASH_PORTS = HASH_SOURCE_PORT | HASH_DESTINATION_PORT,
 };
 
+/* Frames from its own context that a TIR takes. In the firmware's numbering. */
+enum self_loopback {
+	LOOPBACK_UNICAST = 1 << 0,
+	LOOPBACK_MULTICAST = 1 << 1,
+};
+
 /* Where steering sends a frame: one queue, or a table and the hash that indexes it. */
 struct tir {
 	struct object object;
@@ -230,6 +247,7 @@ struct tir {
 	unsigned int fields;
 	uint8_t ip_version;
 	uint8_t protocol;
+	uint8_t self_loopback;
 	struct toeplitz toeplitz;
 };
 
@@ -253,7 +271,11 @@ struct netdev {
 	uint64_t read_at;
 	uint32_t mtu;
 	unsigned int flags;
+	bool link;
 	uint8_t address[ETH_ALEN];
+	/* Further addresses, read only for a virtual function. */
+	unsigned int listed;
+	uint8_t list[MAX_LISTED_ADDRESSES][ETH_ALEN];
 };
 
 struct card {
@@ -266,6 +288,10 @@ struct card {
 	LIST_HEAD(, queue) receive_queues;
 	LIST_HEAD(, rule) rules; /* in the order in which they are tried */
 	struct netdev netdev;
+	/* Frames on their way back inside the card. */
+	STAILQ_HEAD(, looped_frame) looped;
+	unsigned int looped_count;
+	unsigned int loopback_qps;
 	uint8_t key_variant;
 	bool out_of_buffer_changed;
 	/* Set through the control interface. */
@@ -291,7 +317,14 @@ extern struct sim sim;
 static inline bool
 card_has(const struct card *card, enum sim_feature feature)
 {
-	return !(card->withheld & feature);
+	return !((card->withheld | sim.shared->withheld) & feature);
+}
+
+static inline bool
+card_compresses(const struct card *card, bool wide)
+{
+	return card_has(card,
+			SIM_FEATURE_CQE_COMPRESSION | (wide ? SIM_FEATURE_CQE_128_COMPRESSION : 0));
 }
 
 /* Whether this is the event that was to fail. */
@@ -334,7 +367,12 @@ struct context *context_by_fd(int fd);
 /* Needs no lock, and is never wrong about a descriptor that is ours. */
 bool context_may_own(int fd);
 void card_remove(struct card *card);
+
+/* netdev.c */
 void card_read_netdev(struct card *card);
+
+/* freeze.c */
+bool freeze_threads(bool freeze);
 
 /* keys.c */
 struct key *key_create(struct context *context, struct object *pd, uint8_t variant);
@@ -373,5 +411,7 @@ bool transmit_round(struct card *card);
 void transmit_check_doorbell(struct queue *sq);
 /* If patient, a frame may wait a while on the wire for a buffer. */
 bool receive_round(struct card *card, unsigned int budget, bool patient);
+/* Keeps a copy of a sent frame if a rule of the same card is to get it, and says whether it did. */
+bool receive_looped(const struct context *sender, uint8_t *bytes, uint32_t length);
 
 #endif /* SIM_CARD_H */

@@ -2,7 +2,7 @@
 
 /* Writing completions, plain and compressed. */
 
-#include "card.h"
+#include "events.h"
 
 enum {
 	FORMAT_COMPRESSED = 3 << 2,
@@ -20,7 +20,8 @@ card_of(const struct completion_queue *cq)
 static volatile union cqe *
 slot(const struct completion_queue *cq, uint32_t index)
 {
-	return (union cqe *)cq->ring.entries.start + (index & (cq->ring.size - 1));
+	index &= cq->ring.size - 1;
+	return (union cqe *)cq->ring.entries.start + (cq->wide ? 2 * index + 1 : index);
 }
 
 /* The last word holds the owner bit, so it goes after everything else. */
@@ -98,7 +99,7 @@ complete_pending(struct completion_queue *cq)
 	publish(cq, &cq->title, count);
 }
 
-/* Whether the title can speak for this frame too, apart from its hash and length. */
+/* Whether the title can speak for this frame too, apart from its hash, length and time. */
 static bool
 continues_block(const struct completion_queue *cq, const union cqe *cqe)
 {
@@ -107,6 +108,7 @@ continues_block(const struct completion_queue *cq, const union cqe *cqe)
 
 	expected.rss.hash = cqe->rss.hash;
 	expected.plain.byte_cnt = cqe->plain.byte_cnt;
+	expected.plain.timestamp = cqe->plain.timestamp;
 	expected.plain.wqe_counter = htobe16(be16toh(expected.plain.wqe_counter) + cq->pending);
 	for (size_t i = 0; i < ARRAY_SIZE(expected.words); i++)
 		difference |= expected.words[i] ^ cqe->words[i];
@@ -125,6 +127,7 @@ complete_receive(struct queue *rq, const union cqe *cqe)
 		complete_pending(cq);
 	if (cq->pending == 0) {
 		cq->title = *cqe;
+		cq->title.plain.timestamp = htobe64(clock_tick(cq->object.context));
 		cq->pending_queue = rq;
 	}
 	cq->minis[cq->pending++] = (struct mini_cqe){cqe->rss.hash, cqe->plain.byte_cnt};
@@ -149,6 +152,7 @@ complete_send(struct queue *sq, uint16_t index, uint8_t opcode)
 {
 	union cqe cqe = {.plain.op_own = MLX5_CQE_REQ << 4};
 
+	cqe.plain.timestamp = htobe64(clock_tick(sq->object.context));
 	complete(sq, &cqe, index, opcode);
 }
 
@@ -160,4 +164,5 @@ complete_in_error(struct queue *queue, uint16_t index, uint8_t opcode, uint8_t s
 
 	card_of(queue->cq)->account.error_completions++;
 	complete(queue, &cqe, index, opcode);
+	queue->cq->after_error = queue->cq->producer;
 }

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "card.h"
+#include "netdev.h"
 #include "wire.h"
 
 static void
@@ -152,6 +152,24 @@ remove_card(unsigned int card)
 	sim_unlock();
 }
 
+static void
+set_cable(unsigned int card, bool plugged)
+{
+	netdev_set_cable(enter_card(card), plugged);
+	sim_unlock();
+}
+
+static bool
+freeze(bool frozen)
+{
+	bool obeyed;
+
+	enter();
+	obeyed = freeze_threads(frozen);
+	sim_unlock();
+	return obeyed;
+}
+
 EXPORT const struct sim_control pinion_sim_control = {
 	.account = read_account,
 	.keys = list_keys,
@@ -165,4 +183,6 @@ EXPORT const struct sim_control pinion_sim_control = {
 	.fail_command = fail_command,
 	.fail_descriptor = fail_descriptor,
 	.remove = remove_card,
+	.set_cable = set_cable,
+	.freeze = freeze,
 };

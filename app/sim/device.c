@@ -6,12 +6,11 @@
 #include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "uverbs.h"
+#include "events.h"
 
 #define FIRMWARE_VERSION (UINT64_C(16) << 32 | 35 << 16 | 1012)
 #define FIRST_GUID UINT64_C(0x02706900006e0000)
@@ -20,6 +19,9 @@ enum {
 	FD_BUCKETS = 4096,
 	UAR_BYTES = UARS_PER_CONTEXT * PAGE_BYTES,
 	UAR_OFFSET = FIRST_UAR_PAGE * PAGE_BYTES,
+	CLOCK_OFFSET = (MLX5_IB_MMAP_CORE_CLOCK << 8) * PAGE_BYTES,
+	/* We map the file from the clock's page to the last UAR. */
+	MAPPED_BYTES = UAR_OFFSET + UAR_BYTES - CLOCK_OFFSET,
 	MAX_OBJECTS = 1 << 17,
 	MAX_SEGMENTS = 30,
 	/* InfiniBand's codes. One lane at this speed makes 10 Gb/s. */
@@ -57,7 +59,7 @@ int
 context_open(struct card *card, int flags)
 {
 	struct context *context;
-	void *pages = MAP_FAILED;
+	uint8_t *pages = MAP_FAILED;
 	int error = card->removed ? -ENXIO : engine_start();
 	int fd;
 
@@ -67,7 +69,8 @@ context_open(struct card *card, int flags)
 	if (fd < 0)
 		return -errno;
 	if (ftruncate(fd, UAR_OFFSET + UAR_BYTES) == 0)
-		pages = mmap(NULL, UAR_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, UAR_OFFSET);
+		pages = mmap(NULL, MAPPED_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+			     CLOCK_OFFSET);
 	if (pages == MAP_FAILED) {
 		close(fd);
 		return -ENOMEM;
@@ -76,7 +79,11 @@ context_open(struct card *card, int flags)
 	context->card = card;
 	context->fd = fd;
 	context->event_fd = -1;
-	context->uar_pages = pages;
+	context->clock = (__be64 *)pages;
+	context->uar_pages = pages + (UAR_OFFSET - CLOCK_OFFSET);
+	clock_tick(context);
+	/* What happened to the link before now is no event for this context. */
+	card_read_netdev(card);
 	LIST_INSERT_HEAD(&card->contexts, context, link);
 	contexts_in_bucket[fd % FD_BUCKETS]++;
 	card->account.contexts++;
@@ -91,12 +98,13 @@ context_close(struct context *context)
 
 	context->closing = true;
 	account->reclaimed_objects += objects_destroy_all(context);
+	events_free_channels(context);
 	account->contexts--;
 	contexts_in_bucket[context->fd % FD_BUCKETS]--;
 	LIST_REMOVE(context, link);
 	if (context->event_fd >= 0)
 		close(context->event_fd);
-	munmap(context->uar_pages, UAR_BYTES);
+	munmap(context->clock, MAPPED_BYTES);
 	free(context->handles.slots);
 	free(context);
 }
@@ -105,7 +113,6 @@ context_close(struct context *context)
 void
 card_remove(struct card *card)
 {
-	const struct ib_uverbs_async_event_desc event = {.event_type = IBV_EVENT_DEVICE_FATAL};
 	struct context *context;
 
 	if (card->removed)
@@ -114,32 +121,8 @@ card_remove(struct card *card)
 	LIST_FOREACH(context, &card->contexts, link) {
 		context->closing = true;
 		objects_destroy_all(context);
-		if (context->event_fd >= 0)
-			send(context->event_fd, &event, sizeof(event), MSG_NOSIGNAL);
 	}
-}
-
-void
-card_read_netdev(struct card *card)
-{
-	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct netdev *netdev = &card->netdev;
-	struct ifreq request = {0};
-
-	/* If the netdev cannot be read, the port keeps the settings that it had. */
-	if (netdev->mtu == 0)
-		netdev->mtu = ETHERMTU;
-	netdev->read_at = nanoseconds();
-	if (fd < 0)
-		return;
-	snprintf(request.ifr_name, sizeof(request.ifr_name), NETDEV_NAME, card->index);
-	if (ioctl(fd, SIOCGIFMTU, &request) == 0)
-		netdev->mtu = request.ifr_mtu;
-	if (ioctl(fd, SIOCGIFFLAGS, &request) == 0)
-		netdev->flags = (unsigned short)request.ifr_flags;
-	if (ioctl(fd, SIOCGIFHWADDR, &request) == 0)
-		memcpy(netdev->address, request.ifr_hwaddr.sa_data, ETH_ALEN);
-	close(fd);
+	events_broadcast(card, IBV_EVENT_DEVICE_FATAL, 0);
 }
 
 int
@@ -156,6 +139,7 @@ get_context(struct call *call)
 		.max_send_wqebb = 1 << LOG_MAX_QUEUE,
 		.max_recv_wr = 1 << LOG_MAX_QUEUE,
 		.num_ports = 1,
+		.comp_mask = MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET,
 		.response_length = MIN(sizeof(response), call_size(call, UVERBS_ATTR_UHW_OUT)),
 		.cqe_version = 1,
 		.cmds_supp_uhw =
@@ -230,6 +214,8 @@ query_device_ex(struct call *call)
 		.rss_caps.max_rwq_indirection_tables = MAX_OBJECTS,
 		.rss_caps.max_rwq_indirection_table_size = 1 << LOG_MAX_RQT,
 		.max_wq_type_rq = MAX_OBJECTS,
+		.timestamp_mask = INT64_MAX,
+		.hca_core_clock = CLOCK_KHZ,
 		.raw_packet_caps = IB_UVERBS_RAW_PACKET_CAP_IP_CSUM,
 	};
 	struct mlx5_ib_query_device_resp driver = {
@@ -239,6 +225,18 @@ query_device_ex(struct call *call)
 	};
 
 	core.device_cap_flags_ex = core.base.device_cap_flags;
+	if (card_has(call->card, SIM_FEATURE_VLAN_STRIP))
+		core.raw_packet_caps |= IB_UVERBS_RAW_PACKET_CAP_CVLAN_STRIPPING;
+	if (card_has(call->card, SIM_FEATURE_KEEP_FCS)) {
+		core.raw_packet_caps |= IB_UVERBS_RAW_PACKET_CAP_SCATTER_FCS;
+		core.device_cap_flags_ex |= IB_UVERBS_DEVICE_RAW_SCATTER_FCS;
+	}
+	if (card_has(call->card, SIM_FEATURE_TSO)) {
+		driver.tso_caps.max_tso = 1 << LOG_MAX_TSO;
+		driver.tso_caps.supported_qpts = 1 << IBV_QPT_RAW_PACKET;
+	}
+	if (card_compresses(call->card, true))
+		driver.flags |= MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_COMP;
 	if (card_has(call->card, SIM_FEATURE_CQE_COMPRESSION)) {
 		driver.cqe_comp_caps.max_num = MAX_COMPRESSED_FRAMES;
 		driver.cqe_comp_caps.supported_format = MLX5_IB_CQE_RES_FORMAT_HASH;

@@ -8,8 +8,8 @@
 #include <netinet/in.h>
 #include <sys/eventfd.h>
 
+#include "events.h"
 #include "mailbox.h"
-#include "uverbs.h"
 
 enum {
 	CAPS_GENERAL = 0,
@@ -24,6 +24,8 @@ enum {
 	HASH_NONE = 0,
 	HASH_TOEPLITZ = 2,
 	RQT_CHANGE_LIST = 1,
+	RQ_CHANGE_VLAN = 2,
+	CQE_128_BYTES = 1,
 	MAX_COUNTERS = 64,
 	FIRST_EVENT_QUEUE = 0x10,
 	/* The kernel's own transport domain, which the QPs of verbs use. */
@@ -90,10 +92,31 @@ put_general_capabilities(struct command *command)
 	put(command, CAP_LOG_MAX_PD, 17);
 	put(command, CAP_LOG_MAX_RQT_SIZE, LOG_MAX_RQT);
 	put(command, CAP_LOG_MAX_WQ_SIZE, LOG_MAX_QUEUE);
+	put(command, CAP_CLOCK_MHZ, CLOCK_KHZ / 1000);
+	put(command, CAP_CLOCK_KHZ, CLOCK_KHZ);
+	put(command, CAP_CQE_128_COMPRESSION, card_compresses(card, true));
 	if (card_has(card, SIM_FEATURE_CQE_COMPRESSION)) {
 		put(command, CAP_CQE_COMPRESSION, 1);
 		put(command, CAP_MAX_COMPRESSED, MAX_COMPRESSED_FRAMES);
 	}
+}
+
+static void
+put_ethernet_capabilities(struct command *command)
+{
+	const struct card *card = command->card;
+
+	put(command, ETHERNET_CAP_CHECKSUM, 1);
+	put(command, ETHERNET_CAP_VLAN_STRIP, card_has(card, SIM_FEATURE_VLAN_STRIP));
+	/* The tag takes the place of the inline header, which some cards cannot do without. */
+	put(command, ETHERNET_CAP_VLAN_INSERT,
+	    card_has(card, SIM_FEATURE_VLAN_INSERT | SIM_FEATURE_HEADER_BY_POINTER));
+	put(command, ETHERNET_CAP_LOG_MAX_TSO, card_has(card, SIM_FEATURE_TSO) ? LOG_MAX_TSO : 0);
+	put(command, ETHERNET_CAP_INLINE_MODE,
+	    card_has(card, SIM_FEATURE_HEADER_BY_POINTER) ? INLINE_MODE_NONE : INLINE_MODE_L2);
+	put(command, ETHERNET_CAP_LOG_RSS_TABLE, LOG_MAX_RQT);
+	put(command, ETHERNET_CAP_KEEP_FCS, card_has(card, SIM_FEATURE_KEEP_FCS));
+	put(command, ETHERNET_CAP_EMPW, card_has(card, SIM_FEATURE_EMPW));
 }
 
 /* The groups that are left at zero say that the card has none of their features. */
@@ -102,16 +125,10 @@ query_capabilities(struct command *command)
 {
 	uint64_t group = get(command, IN_MODIFIER) >> 1;
 
-	if (group == CAPS_GENERAL) {
+	if (group == CAPS_GENERAL)
 		put_general_capabilities(command);
-	} else if (group == CAPS_ETHERNET) {
-		put(command, ETHERNET_CAP_CHECKSUM, 1);
-		put(command, ETHERNET_CAP_INLINE_MODE,
-		    card_has(command->card, SIM_FEATURE_HEADER_BY_POINTER) ? INLINE_MODE_NONE :
-									     INLINE_MODE_L2);
-		put(command, ETHERNET_CAP_LOG_RSS_TABLE, LOG_MAX_RQT);
-		put(command, ETHERNET_CAP_EMPW, card_has(command->card, SIM_FEATURE_EMPW));
-	}
+	else if (group == CAPS_ETHERNET)
+		put_ethernet_capabilities(command);
 	return STATUS_OK;
 }
 
@@ -256,22 +273,26 @@ make_cq(struct command *command)
 {
 	uint32_t log_size = get(command, CQ_LOG_SIZE);
 	bool compress = get(command, CQ_COMPRESS);
+	bool wide = get(command, CQ_ENTRY_SIZE) == CQE_128_BYTES;
+	const struct uar *uar = named(command, KIND_UAR, CQ_UAR);
 	struct completion_queue *cq;
 
-	if (log_size > LOG_MAX_CQ || get(command, CQ_ENTRY_SIZE) || get(command, CQ_COLLAPSED))
+	if (log_size > LOG_MAX_CQ || get(command, CQ_ENTRY_SIZE) > CQE_128_BYTES ||
+	    get(command, CQ_COLLAPSED))
 		return STATUS_BAD_PARAMETER;
-	if (compress && (!card_has(command->card, SIM_FEATURE_CQE_COMPRESSION) ||
-			 get(command, CQ_MINI_FORMAT) || get(command, CQ_MINI_FORMAT_HIGH) ||
-			 get(command, CQ_COMPRESSED_LAYOUT)))
+	if (compress && (!card_compresses(command->card, wide) || get(command, CQ_MINI_FORMAT) ||
+			 get(command, CQ_MINI_FORMAT_HIGH) || get(command, CQ_COMPRESSED_LAYOUT)))
 		return STATUS_BAD_PARAMETER;
-	if (named(command, KIND_UAR, CQ_UAR) == NULL)
+	if (uar == NULL)
 		return STATUS_BAD_RESOURCE;
 	cq = cq_create(command->context, 1U << log_size);
 	command->object = &cq->object;
 	cq->compress = compress;
+	cq->wide = wide;
+	cq->uar_page = uar->page;
 	cq->ignore_overrun = get(command, CQ_IGNORE_OVERRUN);
 	if (!place(command, &cq->ring.entries, CQ_RING_UMEM, CQ_RING_OFFSET,
-		   sizeof(union cqe) << log_size) ||
+		   sizeof(union cqe) << (log_size + wide)) ||
 	    !place(command, &cq->ring.record, CQ_RECORD_UMEM, CQ_RECORD_OFFSET, RECORD_BYTES))
 		return STATUS_BAD_PARAMETER;
 	return STATUS_OK;
@@ -286,7 +307,8 @@ make_queue(struct command *command, enum kind kind)
 	struct queue *queue;
 
 	if (log_size > LOG_MAX_QUEUE || get(command, WQ_TYPE) != WQ_CYCLIC ||
-	    get(command, QUEUE_STATE) != QUEUE_RESET || get(command, QUEUE_HAIRPIN))
+	    get(command, QUEUE_STATE) != QUEUE_RESET || get(command, QUEUE_HAIRPIN) ||
+	    get(command, QUEUE_REAL_TIME))
 		return STATUS_BAD_PARAMETER;
 	if (cq == NULL || pd == NULL)
 		return STATUS_BAD_RESOURCE;
@@ -336,8 +358,9 @@ make_rq(struct command *command)
 	struct queue *rq;
 
 	if (stride < SEGMENT_BYTES || stride > MAX_RECEIVE_WQE_BYTES ||
-	    get(command, RQ_MEMORY_TYPE) || get(command, RQ_SCATTER_FCS) ||
-	    !get(command, RQ_KEEP_VLAN))
+	    get(command, RQ_MEMORY_TYPE) ||
+	    (get(command, RQ_SCATTER_FCS) && !card_has(command->card, SIM_FEATURE_KEEP_FCS)) ||
+	    (!get(command, RQ_KEEP_VLAN) && !card_has(command->card, SIM_FEATURE_VLAN_STRIP)))
 		return STATUS_BAD_PARAMETER;
 	if (counter == NULL && get(command, RQ_COUNTER) != 0)
 		return STATUS_BAD_RESOURCE;
@@ -348,6 +371,8 @@ make_rq(struct command *command)
 	rq->flush_in_error = get(command, RQ_FLUSH_IN_ERROR);
 	rq->receive.segments = stride / SEGMENT_BYTES;
 	rq->receive.counter = get(command, RQ_COUNTER);
+	rq->receive.strip_vlan = !get(command, RQ_KEEP_VLAN);
+	rq->receive.keep_fcs = get(command, RQ_SCATTER_FCS);
 	return STATUS_OK;
 }
 
@@ -356,11 +381,15 @@ change_queue(struct command *command)
 {
 	struct queue *queue = (struct queue *)command->object;
 	enum queue_state to = get(command, QUEUE_STATE);
+	bool vlan = queue->object.kind == KIND_RQ && get(command, IN_CHANGES) == RQ_CHANGE_VLAN &&
+		    card_has(command->card, SIM_FEATURE_VLAN_STRIP);
 
 	if (get(command, IN_CURRENT_STATE) != queue->state)
 		return STATUS_BAD_STATE;
-	if (get(command, IN_CHANGES) != 0 || !queue_change_is_legal(queue->state, to))
+	if ((get(command, IN_CHANGES) != 0 && !vlan) || !queue_change_is_legal(queue->state, to))
 		return STATUS_BAD_PARAMETER;
+	if (vlan)
+		queue->receive.strip_vlan = !get(command, RQ_KEEP_VLAN);
 	queue_set_state(queue, to);
 	return STATUS_OK;
 }
@@ -433,6 +462,7 @@ make_tir(struct command *command)
 	tir->fields = function == HASH_TOEPLITZ ? get(command, TIR_HASH_FIELDS) : 0;
 	tir->ip_version = get(command, TIR_HASH_IPV6) ? 6 : 4;
 	tir->protocol = get(command, TIR_HASH_UDP) ? IPPROTO_UDP : IPPROTO_TCP;
+	tir->self_loopback = get(command, TIR_SELF_LOOPBACK);
 	toeplitz_init(&tir->toeplitz, command->in + TIR_KEY_AT);
 	return STATUS_OK;
 }

@@ -9,6 +9,8 @@
 
 enum {
 	MATCH_OUTER_HEADERS = 1 << 0,
+	MATCH_MISCELLANEOUS = 1 << 1,
+	FLOW_LABEL_AT = MATCH_OUTER_BYTES + 24,
 	MAX_SPECS = 10,
 };
 
@@ -116,6 +118,7 @@ copy_filter(union match *to, uint32_t type, const union filter *from)
 		memcpy(to->source_ip, from->ipv6.src_ip, sizeof(to->source_ip));
 		memcpy(to->destination_ip, from->ipv6.dst_ip, sizeof(to->destination_ip));
 		to->traffic_class = from->ipv6.traffic_class;
+		to->flow_label = from->ipv6.flow_label;
 	} else {
 		__be16 *ports = type == IBV_FLOW_SPEC_TCP ? to->tcp_ports : to->udp_ports;
 
@@ -152,7 +155,9 @@ read_filter(struct rule *rule, uint32_t type, const uint8_t *body, size_t size)
 		set_flags(rule, MATCH_IP_VERSION, 4 << MATCH_IP_VERSION_SHIFT);
 		return set_protocol(rule, mask.ipv4.proto, value.ipv4.proto);
 	case IBV_FLOW_SPEC_IPV6:
-		if (mask.ipv6.hop_limit != 0 || mask.ipv6.flow_label != 0)
+		if (be32toh(mask.ipv6.flow_label | value.ipv6.flow_label) > MATCH_FLOW_LABEL)
+			return -EINVAL;
+		if (mask.ipv6.hop_limit != 0)
 			return -EOPNOTSUPP;
 		set_flags(rule, MATCH_IP_VERSION, 6 << MATCH_IP_VERSION_SHIFT);
 		return set_protocol(rule, mask.ipv6.next_hdr, value.ipv6.next_hdr);
@@ -176,6 +181,7 @@ read_spec(struct draft *draft, uint32_t type, const uint8_t *body, size_t size)
 		if (size < sizeof(draft->rule.tag))
 			return -EINVAL;
 		memcpy(&draft->rule.tag, body, sizeof(draft->rule.tag));
+		draft->rule.tagged = true;
 		return draft->rule.tag > MAX_FLOW_TAG ? -EINVAL : 0;
 	case IBV_FLOW_SPEC_ACTION_DROP:
 		draft->drop = true;
@@ -292,7 +298,7 @@ create_verbs_flow(struct call *call)
 	return 0;
 }
 
-/* Returns whether the outer headers are all that the parameters mention. */
+/* Returns whether the outer headers and the flow label are all that the parameters mention. */
 static bool
 read_match(struct call *call, uint16_t id, union match *match)
 {
@@ -302,9 +308,14 @@ read_match(struct call *call, uint16_t id, union match *match)
 	*match = (union match){.words = {0}};
 	if (bytes == NULL)
 		return false;
-	memcpy(match, bytes, MIN(length, sizeof(*match)));
-	return length <= sizeof(*match) ||
-	       all_zero(bytes + sizeof(*match), length - sizeof(*match));
+	memcpy(match, bytes, MIN(length, MATCH_OUTER_BYTES));
+	for (size_t at = MATCH_OUTER_BYTES; at < length; at++) {
+		if (at >= FLOW_LABEL_AT && at < FLOW_LABEL_AT + sizeof(match->flow_label))
+			((uint8_t *)&match->flow_label)[at - FLOW_LABEL_AT] = bytes[at];
+		else if (bytes[at] != 0)
+			return false;
+	}
+	return true;
 }
 
 int
@@ -327,8 +338,10 @@ create_matcher(struct call *call)
 	matcher = object_create(call->context, KIND_MATCHER, sizeof(*matcher), NULL);
 	matcher->mask = mask;
 	matcher->priority = priority;
-	matcher->modelled = outer_only && egress == 0 &&
-			    ((criteria & MATCH_OUTER_HEADERS) || all_zero(&mask, sizeof(mask)));
+	matcher->modelled =
+		outer_only && egress == 0 &&
+		((criteria & MATCH_OUTER_HEADERS) || all_zero(&mask, MATCH_OUTER_BYTES)) &&
+		((criteria & MATCH_MISCELLANEOUS) || mask.flow_label == 0);
 	call_reply_object(call, MLX5_IB_ATTR_FLOW_MATCHER_CREATE_HANDLE, &matcher->object);
 	return 0;
 }
@@ -377,6 +390,7 @@ create_matcher_flow(struct call *call)
 	    call_find(call, MLX5_IB_ATTR_CREATE_FLOW_ARR_COUNTERS_DEVX) != NULL)
 		return -EOPNOTSUPP;
 	rule.mask = matcher->mask;
+	rule.tagged = call_find(call, MLX5_IB_ATTR_CREATE_FLOW_TAG) != NULL;
 	rule.table = 2U * matcher->priority + 1;
 	if (is_multicast_mac(&rule) ||
 	    (is_multicast_ipv4(&rule.mask) && is_multicast_ipv4(&rule.value)))

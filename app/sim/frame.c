@@ -12,7 +12,8 @@
 #include "frame.h"
 
 enum {
-	VLAN_TAG_BYTES = 4,
+	TCP_OFFSET_AT = 12,
+	TCP_CWR = 0x80,
 	MAX_VLAN_TAGS = 2,
 	IPV6_EXTENSION_UNIT = 8,
 };
@@ -189,6 +190,52 @@ frame_set_l4_checksum(const struct frame *frame)
 	if (sum == 0 && frame->protocol == IPPROTO_UDP)
 		sum = UINT16_MAX;
 	memcpy(l4_checksum_field(frame), &sum, sizeof(sum));
+}
+
+uint32_t
+frame_tcp_payload_at(const struct frame *frame)
+{
+	if (frame->l4 == NULL || frame->protocol != IPPROTO_TCP)
+		return 0;
+	return frame->l4 - frame->bytes + (frame->l4[TCP_OFFSET_AT] >> 4) * 4;
+}
+
+void
+frame_make_segment(const struct frame *whole, uint8_t *copy, uint32_t length, uint32_t nth,
+		   uint32_t offset, bool last)
+{
+	uint8_t *ip = copy + (whole->ip - whole->bytes), *tcp = copy + (whole->l4 - whole->bytes);
+	uint8_t *id = ip + offsetof(struct ip, ip_id);
+	uint32_t ip_length = copy + length - ip, sequence;
+
+	if (whole->ip_version == 4) {
+		store_be16(ip + offsetof(struct ip, ip_len), ip_length);
+		store_be16(id, load_be16(id) + nth);
+	} else {
+		store_be16(ip + offsetof(struct ip6_hdr, ip6_plen),
+			   ip_length - sizeof(struct ip6_hdr));
+	}
+	memcpy(&sequence, tcp + offsetof(struct tcphdr, seq), sizeof(sequence));
+	sequence = htobe32(be32toh(sequence) + offset);
+	memcpy(tcp + offsetof(struct tcphdr, seq), &sequence, sizeof(sequence));
+	if (nth != 0)
+		tcp[TCP_FLAGS_AT] &= ~TCP_CWR;
+	if (!last)
+		tcp[TCP_FLAGS_AT] &= ~(TH_FIN | TH_PUSH);
+}
+
+uint32_t
+frame_fcs(const struct frame *frame)
+{
+	const uint32_t polynomial = 0xedb88320;
+	uint32_t crc = UINT32_MAX;
+
+	for (uint32_t i = 0; i < frame->length; i++) {
+		crc ^= frame->bytes[i];
+		for (int bit = 0; bit < 8; bit++)
+			crc = crc >> 1 ^ (-(crc & 1) & polynomial);
+	}
+	return ~crc;
 }
 
 void

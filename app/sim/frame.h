@@ -8,6 +8,9 @@
 #include <stdint.h>
 
 enum {
+	VLAN_TAG_AT = 12,
+	VLAN_TAG_BYTES = 4,
+	TCP_FLAGS_AT = 13,
 	RSS_KEY_BYTES = 40,
 	RSS_INPUT_BYTES = 36, /* two IPv6 addresses and two ports */
 };
@@ -40,11 +43,28 @@ load_be16(const uint8_t *bytes)
 	return bytes[0] << 8 | bytes[1];
 }
 
+static inline void
+store_be16(uint8_t *bytes, uint16_t value)
+{
+	bytes[0] = value >> 8;
+	bytes[1] = value;
+}
+
 void frame_parse(struct frame *frame, uint8_t *bytes, uint32_t length);
 bool frame_l3_checksum_ok(const struct frame *frame);
 bool frame_l4_checksum_ok(const struct frame *frame);
 void frame_set_l3_checksum(const struct frame *frame);
 void frame_set_l4_checksum(const struct frame *frame);
+/* Where the TCP header ends, or 0 if there is none. */
+uint32_t frame_tcp_payload_at(const struct frame *frame);
+/*
+ * Turns a copy of a large TCP packet's headers into those of its nth segment, which has `length`
+ * bytes in all and starts `offset` bytes into the payload. Checksums are left alone.
+ */
+void frame_make_segment(const struct frame *whole, uint8_t *copy, uint32_t length, uint32_t nth,
+			uint32_t offset, bool last);
+/* The frame check sequence. Its low byte is sent first. */
+uint32_t frame_fcs(const struct frame *frame);
 
 void toeplitz_init(struct toeplitz *toeplitz, const uint8_t key[RSS_KEY_BYTES]);
 

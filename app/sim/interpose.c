@@ -16,6 +16,7 @@
 
 #include <linux/netlink.h>
 
+#include "netdev.h"
 #include "uverbs.h"
 
 #define NODE_PREFIX "/dev/infiniband/uverbs"
@@ -201,15 +202,7 @@ ioctl(int fd, unsigned long request, ...)
 		sim_unlock();
 		return set_errno(result);
 	}
-	result = NEXT(ioctl)(fd, request, argument);
-	if (result == 0 &&
-	    (request == SIOCSIFMTU || request == SIOCSIFFLAGS || request == SIOCSIFHWADDR)) {
-		sim_lock();
-		for (unsigned int i = 0; i < MAX_CARDS; i++)
-			sim.cards[i].netdev.read_at = 0;
-		sim_unlock();
-	}
-	return result;
+	return netdev_after_ioctl(request, argument, NEXT(ioctl)(fd, request, argument));
 }
 
 /* If the kernel answered here, libibverbs would take its list of devices and not read sysfs. */

@@ -22,8 +22,6 @@
 
 #include "launcher.h"
 
-#define PEER_NAME "carrier%u"
-
 enum {
 	LINK_WAIT_MS = 5000,
 	/* A tap drops what it cannot queue, so it holds far more than TCP keeps in flight. */
@@ -137,7 +135,7 @@ make_netdevs(unsigned int cards)
 		char name[IFNAMSIZ], peer_name[2 * IFNAMSIZ];
 
 		snprintf(name, sizeof(name), NETDEV_NAME, card);
-		snprintf(peer_name, sizeof(peer_name), PEER_NAME, card % MAX_CARDS);
+		snprintf(peer_name, sizeof(peer_name), CARRIER_NAME, card % MAX_CARDS);
 		make_veth(fd, name, peer_name, card);
 		bring_up(fd, peer_name);
 		bring_up(fd, name);

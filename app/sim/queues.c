@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "card.h"
+#include "events.h"
 
 /* The kernel pins a page of doorbell records once for all the queues of a context. */
 struct record_page {
@@ -100,6 +100,7 @@ ring_record(const struct ring *ring, unsigned int word)
 static void
 release_cq(struct object *object)
 {
+	events_withdraw(object);
 	ring_release(&((struct completion_queue *)object)->ring);
 }
 
@@ -171,6 +172,7 @@ queue_set_state(struct queue *queue, enum queue_state state)
 		queue->consumer = 0;
 		queue->producer = 0;
 		queue->send.reported = 0;
+		queue->send.segmented = 0;
 		queue->receive.starved = true;
 		/* DPDK leaves the old index in the record until its next doorbell. */
 		if (sends && !ring_is_stale(&queue->ring))

@@ -6,15 +6,17 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
+#include "events.h"
+#include "netdev.h"
 #include "steering.h"
 #include "wire.h"
 
 enum {
 	/* The kernel sets the port's limit this far above the MTU: a header and one VLAN tag. */
 	MTU_OVERHEAD = ETH_HLEN + 4,
-	NETDEV_REREAD_NS = 10 * 1000 * 1000,
 	/*
 	 * A real application has a core to itself. Ours shares one with the card, and
 	 * would lose frames whenever it was not running, so a frame waits this long.
@@ -23,6 +25,7 @@ enum {
 	/* In a completion's hds_ip_ext. */
 	CQE_L2_OK = 1 << 0,
 	/* In its l4_hdr_type_etc. */
+	CQE_VLAN_STRIPPED = 1 << 0,
 	CQE_IP_OPTIONS = 1 << 1,
 	CQE_L3_SHIFT = 2,
 	CQE_TCP = 1 << 4,
@@ -35,8 +38,13 @@ enum {
 	HASHED_IPV6 = 2 << 2,
 	HASHED_TCP = 1 << 6,
 	HASHED_UDP = 2 << 6,
-	TCP_OFFSET_AT = 12,
-	TCP_FLAGS_AT = 13,
+};
+
+struct looped_frame {
+	STAILQ_ENTRY(looped_frame) link;
+	const struct context *sender; /* only compared: it may be gone */
+	uint32_t length;
+	uint8_t bytes[];
 };
 
 struct delivery {
@@ -99,7 +107,7 @@ header_types(const struct frame *frame)
 		return types | CQE_UDP;
 	if (!(frame->l4[TCP_FLAGS_AT] & TH_ACK))
 		return types | CQE_TCP;
-	if (frame->l4_length > (frame->l4[TCP_OFFSET_AT] >> 4) * 4U)
+	if (frame->l4 - frame->bytes + frame->l4_length > frame_tcp_payload_at(frame))
 		return types | CQE_TCP_ACK_WITH_DATA;
 	return types | CQE_TCP_EMPTY_ACK;
 }
@@ -140,16 +148,16 @@ worth_waiting_for(struct queue *rq)
 }
 
 static uint8_t
-scatter(struct queue *rq, const struct frame *frame)
+scatter(struct queue *rq, const uint8_t *bytes, uint32_t length)
 {
 	const volatile struct mlx5_wqe_data_seg *segments =
 		(const struct mlx5_wqe_data_seg *)rq->ring.entries.start +
 		(rq->consumer & (rq->ring.size - 1)) * rq->receive.segments;
 	uint32_t done = 0;
 
-	for (uint32_t i = 0; i < rq->receive.segments && done < frame->length; i++) {
+	for (uint32_t i = 0; i < rq->receive.segments && done < length; i++) {
 		struct mlx5_wqe_data_seg segment = segments[i];
-		uint32_t room = be32toh(segment.byte_count), part = frame->length - done;
+		uint32_t room = be32toh(segment.byte_count), part = length - done;
 		uint8_t syndrome;
 
 		if (be32toh(segment.lkey) == MLX5_INVALID_LKEY)
@@ -157,12 +165,12 @@ scatter(struct queue *rq, const struct frame *frame)
 		/* A count of 0 stands for 2 GB. */
 		if (room != 0 && room < part)
 			part = room;
-		syndrome = key_write(rq, &segment, frame->bytes + done, part);
+		syndrome = key_write(rq, &segment, bytes + done, part);
 		if (syndrome != 0)
 			return syndrome;
 		done += part;
 	}
-	return done < frame->length ? MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR : 0;
+	return done < length ? MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR : 0;
 }
 
 static void
@@ -182,12 +190,39 @@ count_no_buffer(struct card *card, struct queue *rq)
 	}
 }
 
+/* Returns the bytes that the queue's buffers get. The completion has their count. */
+static const uint8_t *
+edit(const struct queue *rq, const struct frame *frame, union cqe *cqe)
+{
+	static uint8_t edited[MAX_FRAME + ETH_FCS_LEN];
+	uint32_t cut =
+		rq->receive.strip_vlan && frame->tag_type == ETH_P_8021Q ? VLAN_TAG_BYTES : 0;
+	uint32_t length = frame->length - cut;
+
+	cqe->plain.byte_cnt = htobe32(length + (rq->receive.keep_fcs ? ETH_FCS_LEN : 0));
+	if (cut == 0 && !rq->receive.keep_fcs)
+		return frame->bytes;
+	raw_copy(edited, frame->bytes, VLAN_TAG_AT);
+	raw_copy(edited + VLAN_TAG_AT, frame->bytes + VLAN_TAG_AT + cut, length - VLAN_TAG_AT);
+	if (cut != 0) {
+		cqe->plain.l4_hdr_type_etc |= CQE_VLAN_STRIPPED;
+		cqe->plain.vlan_info = htobe16(load_be16(frame->bytes + ETH_HLEN));
+	}
+	if (rq->receive.keep_fcs) {
+		uint32_t fcs = htole32(frame_fcs(frame));
+
+		raw_copy(edited + length, &fcs, sizeof(fcs));
+	}
+	return edited;
+}
+
 static void
 deliver(struct card *card, const struct delivery *delivery, const struct frame *frame)
 {
 	struct countdown *failing = &card->failing_descriptor[SIM_RX];
 	struct queue *rq = delivery->rq;
 	union cqe cqe = {.words = {0}};
+	const uint8_t *bytes;
 	uint8_t syndrome;
 	bool injected;
 
@@ -202,7 +237,8 @@ deliver(struct card *card, const struct delivery *delivery, const struct frame *
 	rq->receive.starved = false;
 	rq->receive.waiting_since = 0;
 	injected = countdown_fires(failing);
-	syndrome = injected ? failing->value : scatter(rq, frame);
+	bytes = edit(rq, frame, &cqe);
+	syndrome = injected ? failing->value : scatter(rq, bytes, be32toh(cqe.plain.byte_cnt));
 	if (syndrome != 0) {
 		/* A frame that is too long costs one descriptor, and the queue carries on. */
 		if (injected || syndrome != MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR)
@@ -214,9 +250,8 @@ deliver(struct card *card, const struct delivery *delivery, const struct frame *
 	cqe.rss.hash_type = delivery->hash_type;
 	cqe.plain.hds_ip_ext = CQE_L2_OK | (frame_l3_checksum_ok(frame) ? MLX5_CQE_L3_OK : 0) |
 			       (frame_l4_checksum_ok(frame) ? MLX5_CQE_L4_OK : 0);
-	cqe.plain.l4_hdr_type_etc = header_types(frame);
+	cqe.plain.l4_hdr_type_etc |= header_types(frame);
 	cqe.plain.srqn_uidx = htobe32(rq->user_index);
-	cqe.plain.byte_cnt = htobe32(frame->length);
 	cqe.plain.sop_drop_qpn = htobe32(delivery->tag);
 	cqe.plain.wqe_counter = htobe16(rq->consumer++);
 	cqe.plain.op_own = MLX5_CQE_RESP_SEND << 4;
@@ -224,9 +259,26 @@ deliver(struct card *card, const struct delivery *delivery, const struct frame *
 	complete_receive(rq, &cqe);
 }
 
-/* False if the frame is to stay on the wire for now. */
+/* The sender is NULL for a frame from the wire. A TIR turns its own context's frames away. */
+static unsigned int
+find_rules(const struct card *card, const struct context *sender, const struct frame *frame,
+	   const struct rule *rules[MAX_DESTINATIONS])
+{
+	unsigned int wanted = frame->bytes[0] & 1 ? LOOPBACK_MULTICAST : LOOPBACK_UNICAST;
+	unsigned int count = steering_match(card, frame, rules), kept = 0;
+
+	for (unsigned int i = 0; i < count; i++) {
+		if (rules[i]->tir->object.context != sender ||
+		    (rules[i]->tir->self_loopback & wanted))
+			rules[kept++] = rules[i];
+	}
+	return kept;
+}
+
+/* False if the frame is to wait for now. */
 static bool
-receive_frame(struct card *card, uint8_t *bytes, uint32_t length, bool patient)
+receive_frame(struct card *card, const struct context *sender, uint8_t *bytes, uint32_t length,
+	      bool patient)
 {
 	struct delivery deliveries[MAX_DESTINATIONS];
 	const struct rule *rules[MAX_DESTINATIONS];
@@ -234,7 +286,7 @@ receive_frame(struct card *card, uint8_t *bytes, uint32_t length, bool patient)
 	unsigned int count;
 
 	frame_parse(&frame, bytes, length);
-	count = steering_match(card, &frame, rules);
+	count = find_rules(card, sender, &frame, rules);
 	for (unsigned int i = 0; i < count; i++) {
 		deliveries[i] = choose_queue(rules[i], &frame);
 		if (patient && worth_waiting_for(deliveries[i].rq))
@@ -244,6 +296,63 @@ receive_frame(struct card *card, uint8_t *bytes, uint32_t length, bool patient)
 		deliver(card, &deliveries[i], &frame);
 	card->account.rx_no_rule += count == 0;
 	return true;
+}
+
+bool
+receive_looped(const struct context *sender, uint8_t *bytes, uint32_t length)
+{
+	const struct rule *rules[MAX_DESTINATIONS];
+	struct card *card = sender->card;
+	struct looped_frame *looped;
+	struct frame frame;
+
+	/* The kernel turns loopback on for a second context, or for a QP that asks for it. */
+	if (card->loopback_qps == 0 && card->account.contexts < 2)
+		return false;
+	frame_parse(&frame, bytes, length);
+	if (find_rules(card, sender, &frame, rules) == 0)
+		return false;
+	looped = allocate(1, sizeof(*looped) + length);
+	looped->sender = sender;
+	looped->length = length;
+	raw_copy(looped->bytes, bytes, length);
+	if (card->looped_count++ == 0)
+		STAILQ_INIT(&card->looped);
+	STAILQ_INSERT_TAIL(&card->looped, looped, link);
+	card->account.looped_frames++;
+	return true;
+}
+
+static bool
+empty_loop(struct card *card, bool patient)
+{
+	unsigned int before = card->looped_count;
+
+	for (; card->looped_count != 0; card->looped_count--) {
+		struct looped_frame *looped = STAILQ_FIRST(&card->looped);
+
+		if (looped->length > card->netdev.mtu + MTU_OVERHEAD)
+			card->account.rx_oversize++;
+		else if (!receive_frame(card, looped->sender, looped->bytes, looped->length,
+					patient))
+			break;
+		STAILQ_REMOVE_HEAD(&card->looped, link);
+		free(looped);
+	}
+	return card->looped_count != before;
+}
+
+/* The counter for a frame that the port turns away, or NULL. */
+static uint64_t *
+refusal(struct card *card, const uint8_t *bytes, uint32_t length)
+{
+	if (!card->netdev.link)
+		return &card->account.lost_to_link;
+	if (length > card->netdev.mtu + MTU_OVERHEAD)
+		return &card->account.rx_oversize;
+	if (!card_has(card, SIM_FEATURE_PROMISCUOUS) && !netdev_listens_to(card, bytes))
+		return &card->account.rx_not_listed;
+	return NULL;
 }
 
 static bool
@@ -257,17 +366,19 @@ empty_wire(struct card *card, unsigned int budget, bool patient)
 
 	if (!wire_begin_reading(&wire, &card->port->inbound))
 		return false;
-	if (nanoseconds() - card->netdev.read_at > NETDEV_REREAD_NS)
-		card_read_netdev(card);
+	netdev_refresh(card);
 	for (; taken < budget && (bytes = wire_peek(&wire, &length)) != NULL; taken++) {
-		/* No frame is lost to an MTU that has just been raised. */
-		if (length > card->netdev.mtu + MTU_OVERHEAD && !netdev_is_fresh) {
+		uint64_t *refused = refusal(card, bytes, length);
+
+		/* No frame is lost to a setting that has just been changed. */
+		if (refused != NULL && !netdev_is_fresh) {
 			card_read_netdev(card);
 			netdev_is_fresh = true;
+			refused = refusal(card, bytes, length);
 		}
-		if (length > card->netdev.mtu + MTU_OVERHEAD)
-			card->account.rx_oversize++;
-		else if (!receive_frame(card, bytes, length, patient))
+		if (refused != NULL)
+			++*refused;
+		else if (!receive_frame(card, NULL, bytes, length, patient))
 			break;
 		wire_pop(&wire, length);
 	}
@@ -294,9 +405,13 @@ publish_out_of_buffer(struct card *card)
 bool
 receive_round(struct card *card, unsigned int budget, bool patient)
 {
-	bool moved = empty_wire(card, budget, patient);
 	struct queue *rq;
+	bool moved;
 
+	if (!LIST_EMPTY(&card->contexts))
+		netdev_refresh(card);
+	moved = empty_loop(card, patient);
+	moved |= empty_wire(card, budget, patient);
 	if (card->out_of_buffer_changed)
 		publish_out_of_buffer(card);
 	LIST_FOREACH(rq, &card->receive_queues, link) {
@@ -306,5 +421,6 @@ receive_round(struct card *card, unsigned int budget, bool patient)
 			moved = true;
 		}
 	}
+	events_round(card);
 	return moved;
 }

@@ -20,6 +20,7 @@
 #define PCI_ADDRESS "0000:f%x:00.0"
 #define NETDEV_NAME "cx%u"
 #define TAP_NAME "wire%u"
+#define CARRIER_NAME "carrier%u" /* the other end of that veth */
 
 enum {
 	MAX_CARDS = 16,
@@ -48,12 +49,14 @@ struct wire {
 struct shared_port {
 	uint32_t peer; /* the port that gets this one's frames */
 	_Atomic uint32_t out_of_buffer;
+	_Atomic uint32_t pause_off; /* directions without pause frames */
 	struct wire inbound;
 };
 
 struct shared {
 	uint32_t cards;
 	_Atomic uint32_t violations;
+	uint32_t withheld;    /* from every card, as a mask of enum sim_feature */
 	cpu_set_t processors; /* the launcher's, from before any thread was pinned */
 	int launcher;
 	bool capturing;

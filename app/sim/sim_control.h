@@ -35,6 +35,11 @@ struct sim_account {
 	uint64_t error_completions;
 	uint64_t rx_oversize;  /* longer than the netdev's MTU allows */
 	uint64_t rx_not_ready; /* steered to a queue in the reset or error state */
+	uint64_t tso_wqes;
+	uint64_t vlan_insertions; /* by the Ethernet segment */
+	uint64_t looped_frames;	  /* that turned round inside the card */
+	uint64_t lost_to_link;	  /* sent or arriving while the link was down */
+	uint64_t rx_not_listed;	  /* for an address that a virtual function does not have */
 };
 
 struct sim_key {
@@ -59,6 +64,14 @@ enum sim_feature {
 	SIM_FEATURE_HEADER_BY_POINTER = 1 << 5,
 	/* Without this, the caller counts as lacking CAP_NET_RAW. */
 	SIM_FEATURE_NET_RAW = 1 << 6,
+	/* Without this, the card is an untrusted virtual function: it gets only its addresses. */
+	SIM_FEATURE_PROMISCUOUS = 1 << 7,
+	SIM_FEATURE_TSO = 1 << 8,
+	/* By the Ethernet segment. A tag in an inline header always works. */
+	SIM_FEATURE_VLAN_INSERT = 1 << 9,
+	SIM_FEATURE_VLAN_STRIP = 1 << 10,
+	SIM_FEATURE_KEEP_FCS = 1 << 11,
+	SIM_FEATURE_CQE_128_COMPRESSION = 1 << 12,
 };
 
 enum sim_direction {
@@ -103,6 +116,16 @@ struct sim_control {
 				uint8_t syndrome);
 	/* The card disappears, as after a hot unplug. */
 	void (*remove)(unsigned int card);
+	/*
+	 * Pulls or plugs the cable, for every process: the netdev loses or gains its carrier, and
+	 * so does that of a paired card. Returns once the kernel says so.
+	 */
+	void (*set_cable)(unsigned int card, bool plugged);
+	/*
+	 * Holds every thread of this process still, but for the caller and the cards' own, or lets
+	 * them go. Returns whether all obeyed. One may hold any lock, so do little meanwhile.
+	 */
+	bool (*freeze)(bool frozen);
 };
 
 /* NULL when the process does not run under pinion-sim. */

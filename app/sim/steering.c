@@ -8,12 +8,14 @@
 
 #include <errno.h>
 #include <net/if.h>
-#include <netinet/in.h>
+#include <netinet/ip.h>
+#include <netinet/ip6.h>
 
 #include "steering.h"
 #include "wire.h"
 
-_Static_assert(sizeof(union match) == 64, "the firmware's layout has 64 bytes");
+_Static_assert(offsetof(union match, flow_label) == MATCH_OUTER_BYTES,
+	       "the firmware's layout has 64 bytes");
 
 static bool
 equal(const union match *a, const union match *b)
@@ -55,8 +57,7 @@ steering_add(struct card *card, struct rule *rule)
 	/* The kernel refuses a value with bits outside its mask. */
 	if (!matches(rule, &rule->value))
 		return -EINVAL;
-	if (rule->mask.not_modelled != 0 ||
-	    (be16toh(rule->mask.flags) & ((1 << MATCH_IP_VERSION_SHIFT) - 1)))
+	if (rule->mask.not_modelled != 0)
 		return -EOPNOTSUPP;
 	if (LIST_EMPTY(&card->rules) && start_listening(card) != 0)
 		return -EBUSY;
@@ -67,8 +68,11 @@ steering_add(struct card *card, struct rule *rule)
 			in_group = other;
 		if (!same_entry(other, rule))
 			continue;
-		if ((other->tir == NULL) != (rule->tir == NULL) || other->tag != rule->tag)
+		if ((other->tir == NULL) != (rule->tir == NULL) ||
+		    (rule->tagged && other->tag != rule->tag))
 			return -EEXIST;
+		/* The tag belongs to the entry. */
+		rule->tag = other->tag;
 		if (++destinations == MAX_DESTINATIONS)
 			return -ENOSPC;
 		in_entry = other;
@@ -97,21 +101,30 @@ extract_headers(union match *headers, const struct frame *frame)
 {
 	uint16_t flags = frame->ip_version << MATCH_IP_VERSION_SHIFT;
 
-	*headers = (union match){.ether_type = htobe16(frame->ether_type)};
+	*headers = (union match){.words = {0}};
+	headers->ether_type = htobe16(frame->ether_type);
 	memcpy(headers->destination_mac, frame->bytes, ETH_ALEN);
 	memcpy(headers->source_mac, frame->bytes + ETH_ALEN, ETH_ALEN);
 	if (frame->tag_type != 0) {
 		flags |= frame->tag_type == ETH_P_8021Q ? MATCH_CUSTOMER_VLAN : MATCH_SERVICE_VLAN;
 		headers->vlan = htobe16(load_be16(frame->bytes + ETH_HLEN));
 	}
+	if (frame_tcp_payload_at(frame) != 0)
+		flags |= load_be16(frame->l4 + TCP_FLAGS_AT - 1) &
+			 ((1 << MATCH_IP_VERSION_SHIFT) - 1);
 	headers->flags = htobe16(flags | (frame->fragment ? MATCH_FRAGMENT : 0));
 	headers->protocol = frame->protocol;
 	if (frame->ip_version == 4) {
 		headers->traffic_class = frame->ip[1];
+		headers->ipv4_header_words = frame->ip[0] << 4;
+		headers->hop_limit = frame->ip[offsetof(struct ip, ip_ttl)];
 		memcpy(headers->source_ip + MATCH_IPV4_AT, frame->addresses, 4);
 		memcpy(headers->destination_ip + MATCH_IPV4_AT, frame->addresses + 4, 4);
 	} else if (frame->ip_version == 6) {
 		headers->traffic_class = load_be16(frame->ip) >> 4;
+		headers->hop_limit = frame->ip[offsetof(struct ip6_hdr, ip6_hlim)];
+		memcpy(&headers->flow_label, frame->ip, sizeof(headers->flow_label));
+		headers->flow_label &= htobe32(MATCH_FLOW_LABEL);
 		memcpy(headers->source_ip, frame->addresses, 16);
 		memcpy(headers->destination_ip, frame->addresses + 16, 16);
 	}

@@ -19,6 +19,8 @@ enum {
 	MATCH_FRAGMENT = 1 << 13,
 	MATCH_IP_VERSION_SHIFT = 9,
 	MATCH_IP_VERSION = 0xf << MATCH_IP_VERSION_SHIFT,
+	MATCH_OUTER_BYTES = 64,
+	MATCH_FLOW_LABEL = (1 << 20) - 1,
 	/* An IPv4 address lies at the end of its field. */
 	MATCH_IPV4_AT = 12,
 };
@@ -34,12 +36,15 @@ union match {
 		uint8_t traffic_class;
 		__be16 flags;
 		__be16 tcp_ports[2];
-		__be32 not_modelled;
+		__be16 not_modelled;
+		uint8_t ipv4_header_words; /* in the high half */
+		uint8_t hop_limit;
 		__be16 udp_ports[2];
 		uint8_t source_ip[16];
 		uint8_t destination_ip[16];
+		__be32 flow_label; /* from the next block of the firmware's parameters */
 	};
-	uint64_t words[8];
+	uint64_t words[9];
 };
 
 struct rule {
@@ -49,6 +54,7 @@ struct rule {
 	unsigned int table;
 	struct tir *tir; /* NULL to drop */
 	uint32_t tag;
+	bool tagged;
 	bool passes_on; /* the frame goes on to the next table as well */
 	bool linked;
 };

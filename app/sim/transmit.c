@@ -11,7 +11,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "card.h"
+#include "netdev.h"
 #include "wire.h"
 
 enum {
@@ -24,6 +24,11 @@ enum {
 	/* The control segment, and the Ethernet segment up to its last two bytes. */
 	HEADER_SEGMENTS = 2,
 	INLINE_HEADER_AT = 30,
+	/* In place of the inline header's size. The tag follows. */
+	INSERT_VLAN = 1 << 15,
+	INSERT_SERVICE_VLAN = 1 << 0,
+	MSS_MASK = (1 << 14) - 1,
+	MAX_LOOPED_FRAMES = 1024,
 	COMPLETION_MODE_MASK = 3 << 2,
 	COMPLETE_FIRST_ERROR_ONLY = 1 << 2,
 	/* Frames that one queue may send before the others have their turn. */
@@ -47,8 +52,11 @@ struct sender {
 	union wqe wqe;
 	unsigned int segments;
 	unsigned int next_segment;
+	uint8_t *bytes;
 	uint32_t length;
+	uint32_t limit;
 	bool inlined;
+	bool link;
 };
 
 static __attribute__((format(printf, 2, 3))) uint8_t
@@ -157,9 +165,9 @@ append_inline(struct sender *sender, unsigned int offset, uint32_t length)
 	if (offset + length > sender->segments * SEGMENT_BYTES)
 		return malformed(sender, "%u inline bytes run past its %u segments", length,
 				 sender->segments);
-	if (length > MAX_FRAME - sender->length)
+	if (length > sender->limit - sender->length)
 		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
-	raw_copy(wire_space(&sender->wire) + sender->length, sender->wqe.bytes + offset, length);
+	raw_copy(sender->bytes + sender->length, sender->wqe.bytes + offset, length);
 	sender->length += length;
 	sender->inlined |= length != 0;
 	sender->next_segment = howmany(offset + length, SEGMENT_BYTES);
@@ -170,7 +178,7 @@ static uint8_t
 append_segment(struct sender *sender)
 {
 	const struct mlx5_wqe_data_seg *segment = &sender->wqe.segments[sender->next_segment];
-	uint8_t *to = wire_space(&sender->wire) + sender->length;
+	uint8_t *to = sender->bytes + sender->length;
 	uint32_t length = be32toh(segment->byte_count);
 
 	if (length & MLX5_INLINE_SEG)
@@ -182,7 +190,7 @@ append_segment(struct sender *sender)
 	    !card_has(sender->card, SIM_FEATURE_HEADER_BY_POINTER))
 		return malformed(sender, "this card needs the first %d bytes inline, and got %u",
 				 MIN_INLINE_BYTES, sender->length);
-	if (length > MAX_FRAME - sender->length)
+	if (length > sender->limit - sender->length)
 		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
 	sender->length += length;
 	sender->next_segment++;
@@ -192,8 +200,26 @@ append_segment(struct sender *sender)
 static void
 begin_frame(struct sender *sender)
 {
+	sender->bytes = wire_space(&sender->wire);
 	sender->length = 0;
+	sender->limit = MAX_FRAME;
 	sender->inlined = false;
+}
+
+static void
+send_out(struct sender *sender, uint32_t length)
+{
+	struct card *card = sender->card;
+	bool wire_returns_it = sender->link && !card->unplugged && card->port->peer == card->index;
+
+	/* A frame that turns round inside goes out as well, unless it is for the port itself. */
+	if (!wire_returns_it && receive_looped(sender->sq->object.context, sender->bytes, length) &&
+	    memcmp(sender->bytes, card->netdev.address, ETH_ALEN) == 0)
+		return;
+	if (!sender->link)
+		card->account.lost_to_link++;
+	else if (!card->unplugged)
+		wire_push(&sender->wire, length);
 }
 
 static uint8_t
@@ -218,23 +244,114 @@ finish_frame(struct sender *sender)
 	}
 	account->tx_frames++;
 	account->inlined_frames += sender->inlined;
-	if (!sender->card->unplugged)
-		wire_push(&sender->wire, length);
+	send_out(sender, length);
 	return 0;
+}
+
+static uint8_t
+gather(struct sender *sender, uint32_t inline_bytes)
+{
+	uint8_t syndrome = append_inline(sender, INLINE_HEADER_AT, inline_bytes);
+
+	while (syndrome == 0 && sender->next_segment < sender->segments)
+		syndrome = append_segment(sender);
+	return syndrome;
+}
+
+static uint8_t
+send_with_tag(struct sender *sender, uint16_t command)
+{
+	uint8_t *frame = sender->bytes;
+	uint8_t syndrome;
+
+	if (!card_has(sender->card, SIM_FEATURE_VLAN_INSERT))
+		return malformed(sender, "VLAN insertion, which this card does not offer");
+	if (command & ~(INSERT_VLAN | INSERT_SERVICE_VLAN))
+		return malformed(sender, "VLAN insertion with an inline header");
+	sender->bytes += VLAN_TAG_BYTES;
+	sender->limit -= VLAN_TAG_BYTES;
+	syndrome = gather(sender, 0);
+	if (syndrome != 0)
+		return syndrome;
+	if (sender->length >= ETH_HLEN) {
+		for (unsigned int i = 0; i < VLAN_TAG_AT; i++)
+			frame[i] = sender->bytes[i];
+		store_be16(frame + VLAN_TAG_AT,
+			   command & INSERT_SERVICE_VLAN ? ETH_P_8021AD : ETH_P_8021Q);
+		store_be16(frame + ETH_HLEN, load_be16(sender->wqe.bytes + INLINE_HEADER_AT));
+		sender->bytes = frame;
+		sender->length += VLAN_TAG_BYTES;
+		sender->card->account.vlan_insertions++;
+	}
+	return finish_frame(sender);
 }
 
 static uint8_t
 execute_send(struct sender *sender)
 {
+	uint16_t inline_bytes = be16toh(sender->wqe.ethernet.inline_hdr_sz);
 	uint8_t syndrome;
 
 	sender->card->account.send_wqes++;
 	begin_frame(sender);
-	syndrome = append_inline(sender, INLINE_HEADER_AT,
-				 be16toh(sender->wqe.ethernet.inline_hdr_sz));
-	while (syndrome == 0 && sender->next_segment < sender->segments)
-		syndrome = append_segment(sender);
+	if (inline_bytes & INSERT_VLAN)
+		return send_with_tag(sender, inline_bytes);
+	syndrome = gather(sender, inline_bytes);
 	return syndrome != 0 ? syndrome : finish_frame(sender);
+}
+
+/* Stops early if the wire fills up, and leaves its place in the queue for the next try. */
+static void
+send_segments(struct sender *sender, const struct frame *whole, uint32_t header, uint32_t payload,
+	      uint32_t mss)
+{
+	uint32_t done = sender->sq->send.segmented;
+
+	do {
+		uint32_t part = MIN(mss, payload - done);
+
+		begin_frame(sender);
+		raw_copy(sender->bytes, whole->bytes, header);
+		raw_copy(sender->bytes + header, whole->bytes + header + done, part);
+		sender->length = header + part;
+		sender->inlined = true;
+		frame_make_segment(whole, sender->bytes, sender->length, done / mss, done,
+				   done + part == payload);
+		finish_frame(sender);
+		done += part;
+	} while (done < payload && wire_has_room(&sender->wire, 1));
+	sender->sq->send.segmented = done < payload ? done : 0;
+	sender->card->account.tso_wqes += done == payload;
+}
+
+/* The inline bytes are what every segment starts with. */
+static uint8_t
+execute_tso(struct sender *sender)
+{
+	static uint8_t packet[MAX_SEND_WQE_BYTES + (1 << LOG_MAX_TSO)];
+	uint32_t header = be16toh(sender->wqe.ethernet.inline_hdr_sz);
+	uint32_t mss = be16toh(sender->wqe.ethernet.mss) & MSS_MASK;
+	struct frame whole;
+	uint8_t syndrome;
+
+	if (mss == 0)
+		return malformed(sender, "TSO with a segment size of 0");
+	sender->bytes = packet;
+	sender->length = 0;
+	sender->limit = MIN(header, MAX_SEND_WQE_BYTES) + (1 << LOG_MAX_TSO);
+	syndrome = gather(sender, header);
+	if (syndrome != 0)
+		return syndrome;
+	frame_parse(&whole, packet, MAX(sender->length, ETH_ZLEN));
+	if (header == 0 || frame_tcp_payload_at(&whole) != header)
+		return malformed(sender, "TSO whose %u inline bytes do not end with a TCP header",
+				 header);
+	if (header + MIN(mss, sender->length - header) > MAX_FRAME)
+		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+	if (sender->sq->send.segmented > sender->length - header)
+		return malformed(sender, "it was changed while the card was sending it");
+	send_segments(sender, &whole, header, sender->length - header, mss);
+	return 0;
 }
 
 /* Each data segment is a frame of its own. */
@@ -274,15 +391,18 @@ execute(struct sender *sender)
 	if (number != sender->sq->object.number)
 		return malformed(sender, "it carries the queue number 0x%x", number);
 	if (modifier != 0 ||
-	    (opcode != MLX5_OPCODE_NOP && opcode != MLX5_OPCODE_SEND && opcode != OPCODE_EMPW))
+	    (opcode != MLX5_OPCODE_NOP && opcode != MLX5_OPCODE_SEND && opcode != OPCODE_EMPW &&
+	     (opcode != MLX5_OPCODE_TSO || !card_has(sender->card, SIM_FEATURE_TSO))))
 		return malformed(sender, "opcode 0x%02x with modifier 0x%02x is not offered",
 				 opcode, modifier);
-	if (countdown_fires(failing))
+	if (sender->sq->send.segmented == 0 && countdown_fires(failing))
 		return failing->value;
 	if (opcode == MLX5_OPCODE_NOP)
 		return 0;
 	if (sender->segments < HEADER_SEGMENTS)
 		return malformed(sender, "it has no Ethernet segment");
+	if (opcode == MLX5_OPCODE_TSO)
+		return execute_tso(sender);
 	return opcode == OPCODE_EMPW ? execute_empw(sender) : execute_send(sender);
 }
 
@@ -321,6 +441,8 @@ process_descriptor(struct sender *sender)
 		for (unsigned int block = 1; block < blocks; block++)
 			fetch_block(sender, block);
 		syndrome = execute(sender);
+		if (syndrome == 0 && sq->send.segmented != 0)
+			return;
 	}
 	sq->consumer += sized_well ? blocks : posted;
 	if (syndrome != 0) {
@@ -340,6 +462,13 @@ has_work(const struct queue *sq)
 }
 
 static bool
+has_room(const struct sender *sender)
+{
+	return wire_has_room(&sender->wire, MAX_WQE_SEGMENTS) &&
+	       sender->card->looped_count < MAX_LOOPED_FRAMES;
+}
+
+static bool
 serve(struct card *card, struct queue *sq)
 {
 	struct wire *wire = &sim.shared->ports[card->port->peer].inbound;
@@ -355,8 +484,9 @@ serve(struct card *card, struct queue *sq)
 		return false;
 	sender.card = card;
 	sender.sq = sq;
+	sender.link = netdev_has_link(card);
 	while (has_work(sq) && card->account.tx_frames < enough &&
-	       (sq->state == QUEUE_ERROR || wire_has_room(&sender.wire, MAX_WQE_SEGMENTS))) {
+	       (sq->state == QUEUE_ERROR || has_room(&sender))) {
 		process_descriptor(&sender);
 		moved = true;
 	}

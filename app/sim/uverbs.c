@@ -3,6 +3,7 @@
 /* Checks an ioctl as the kernel's uverbs layer does, and finds its handler. */
 
 #include "uverbs.h"
+#include "events.h"
 
 #define EXTENDED(command) (IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_##command)
 /* Sets of attributes. The core's are numbered from 0, and the driver's from 0x1000. */
@@ -81,6 +82,11 @@ static const struct method methods[] = {
 	{MLX5_IB_OBJECT_DEVX_ASYNC_CMD_FD, MLX5_IB_METHOD_DEVX_ASYNC_CMD_FD_ALLOC,
 	 devx_alloc_async_fd, BIT_OF(MLX5_IB_ATTR_DEVX_ASYNC_CMD_FD_ALLOC_HANDLE),
 	 BIT_OF(MLX5_IB_ATTR_DEVX_ASYNC_CMD_FD_ALLOC_HANDLE)},
+	{MLX5_IB_OBJECT_DEVX_ASYNC_EVENT_FD, MLX5_IB_METHOD_DEVX_ASYNC_EVENT_FD_ALLOC,
+	 devx_alloc_event_channel, DRIVER_UP_TO(MLX5_IB_ATTR_DEVX_ASYNC_EVENT_FD_ALLOC_FLAGS),
+	 BIT_OF(MLX5_IB_ATTR_DEVX_ASYNC_EVENT_FD_ALLOC_HANDLE)},
+	{MLX5_IB_OBJECT_DEVX, MLX5_IB_METHOD_DEVX_SUBSCRIBE_EVENT, devx_subscribe,
+	 DRIVER_UP_TO(MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_COOKIE), 0},
 };
 
 static const struct destructor destructors[] = {
@@ -121,6 +127,9 @@ static const struct write_command write_commands[] = {
 	 sizeof(struct ib_uverbs_reg_mr_resp)},
 	{IB_USER_VERBS_CMD_REREG_MR, reregister_mr, sizeof(struct ib_uverbs_rereg_mr),
 	 sizeof(struct ib_uverbs_rereg_mr_resp)},
+	{IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, create_completion_channel,
+	 sizeof(struct ib_uverbs_create_comp_channel),
+	 sizeof(struct ib_uverbs_create_comp_channel_resp)},
 	{IB_USER_VERBS_CMD_MODIFY_QP, modify_qp, sizeof(struct ib_uverbs_modify_qp), 0},
 	{IB_USER_VERBS_CMD_QUERY_QP, query_qp, sizeof(struct ib_uverbs_query_qp),
 	 sizeof(struct ib_uverbs_query_qp_resp)},
@@ -347,9 +356,9 @@ destroy(struct call *call, const struct destructor *destructor)
 		return -EINVAL;
 	if (object->users != 0)
 		return -EBUSY;
+	/* A queue's second attribute counts its events that were read. */
+	call_reply_u32(call, id + 1, events_withdraw(object));
 	object_destroy(object);
-	/* A queue's second attribute counts the events that it raised. */
-	call_reply_u32(call, id + 1, 0);
 	return 0;
 }
 
@@ -357,7 +366,8 @@ static bool
 is_devx(uint16_t object)
 {
 	return object == MLX5_IB_OBJECT_DEVX || object == MLX5_IB_OBJECT_DEVX_OBJ ||
-	       object == MLX5_IB_OBJECT_DEVX_UMEM || object == MLX5_IB_OBJECT_DEVX_ASYNC_CMD_FD;
+	       object == MLX5_IB_OBJECT_DEVX_UMEM || object == MLX5_IB_OBJECT_DEVX_ASYNC_CMD_FD ||
+	       object == MLX5_IB_OBJECT_DEVX_ASYNC_EVENT_FD;
 }
 
 static int

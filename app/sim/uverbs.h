@@ -57,6 +57,8 @@ handler get_context, query_device, query_device_ex, query_port, alloc_async_even
 handler register_mr, reregister_mr, register_umem;
 /* verbs_queues.c */
 handler create_cq, create_wq, modify_wq, create_indirection_table, create_qp, modify_qp, query_qp;
+/* events.c */
+handler create_completion_channel, devx_alloc_event_channel, devx_subscribe;
 /* flows.c */
 handler create_verbs_flow, create_matcher, create_matcher_flow;
 /* devx.c */

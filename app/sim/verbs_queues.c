@@ -4,7 +4,7 @@
 
 #include <netinet/in.h>
 
-#include "uverbs.h"
+#include "events.h"
 
 enum {
 	LOG_SEGMENT_BYTES = 4,
@@ -33,29 +33,40 @@ create_cq(struct call *call)
 	uint64_t flags = call_optional_number(call, UVERBS_ATTR_CREATE_CQ_FLAGS);
 	struct mlx5_ib_create_cq request;
 	struct completion_queue *cq;
+	const struct uar *uar;
 	uint32_t size = 1;
+	bool wide;
 	int error;
 
 	call_struct(call, UVERBS_ATTR_UHW_IN, &request, sizeof(request),
 		    offsetof(struct mlx5_ib_create_cq, cqe_comp_en));
 	if (call->error != 0)
 		return call->error;
-	if (entries >= 1 << LOG_MAX_CQ || vector >= COMPLETION_VECTORS ||
-	    request.flags != MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX || request.cqe_comp_en > 1 ||
-	    object_by_number(call->context, KIND_UAR, request.uar_page_index) == NULL)
+	uar = object_by_number(call->context, KIND_UAR, request.uar_page_index);
+	wide = request.cqe_size == 2 * sizeof(union cqe);
+	if (entries >= 1 << LOG_MAX_CQ || vector >= COMPLETION_VECTORS || uar == NULL ||
+	    (request.flags & ~MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD) !=
+		    MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX ||
+	    request.cqe_comp_en > 1 || (!wide && request.cqe_size != sizeof(union cqe)))
 		return -EINVAL;
-	if ((flags & ~IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN) || request.cqe_size != sizeof(union cqe))
+	if ((flags &
+	     ~(IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN | IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION)) ||
+	    (request.flags & MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD))
 		return -EOPNOTSUPP;
-	if (request.cqe_comp_en && (!card_has(call->card, SIM_FEATURE_CQE_COMPRESSION) ||
+	if (request.cqe_comp_en && (!card_compresses(call->card, wide) ||
 				    request.cqe_comp_res_format != MLX5_IB_CQE_RES_FORMAT_HASH))
 		return -EOPNOTSUPP;
 	while (size <= entries)
 		size *= 2;
 	cq = cq_create(call->context, size);
 	cq->compress = request.cqe_comp_en;
-	cq->ignore_overrun = flags != 0;
-	error = ring_pin(&cq->ring, call->context, request.buf_addr, size * sizeof(union cqe),
-			 request.db_addr);
+	cq->ignore_overrun = flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
+	cq->wide = wide;
+	cq->uar_page = uar->page;
+	error = ring_pin(&cq->ring, call->context, request.buf_addr,
+			 (size_t)size * request.cqe_size, request.db_addr);
+	if (error == 0)
+		error = events_bind(call, cq);
 	if (error != 0)
 		return abandon(&cq->object, error);
 	call_reply_u32(call, UVERBS_ATTR_CREATE_CQ_RESP_CQE, size - 1);
@@ -85,6 +96,13 @@ pin_queue(struct queue *queue, uint64_t entries, uint32_t log_stride, uint64_t r
 	return 0;
 }
 
+static uint32_t
+offered_wq_flags(const struct card *card)
+{
+	return (card_has(card, SIM_FEATURE_VLAN_STRIP) ? IB_UVERBS_WQ_FLAGS_CVLAN_STRIPPING : 0) |
+	       (card_has(card, SIM_FEATURE_KEEP_FCS) ? IB_UVERBS_WQ_FLAGS_SCATTER_FCS : 0);
+}
+
 int
 create_wq(struct call *call)
 {
@@ -105,9 +123,11 @@ create_wq(struct call *call)
 	if (type != IB_UVERBS_WQT_RQ || max_wr > 1 << LOG_MAX_QUEUE)
 		return -EINVAL;
 	/* Each of these asks for something that this card does not offer. */
-	if (flags != 0 || request.flags != 0 || request.comp_mask != 0)
+	if ((flags & ~offered_wq_flags(call->card)) || request.flags != 0 || request.comp_mask != 0)
 		return -EOPNOTSUPP;
 	rq = queue_create(call->context, KIND_RQ, pd, cq, request.rq_wqe_count);
+	rq->receive.strip_vlan = flags & IB_UVERBS_WQ_FLAGS_CVLAN_STRIPPING;
+	rq->receive.keep_fcs = flags & IB_UVERBS_WQ_FLAGS_SCATTER_FCS;
 	error = pin_queue(rq, request.buf_addr, request.rq_wqe_shift, request.db_addr,
 			  request.user_index);
 	if (error != 0)
@@ -130,12 +150,16 @@ modify_wq(struct call *call)
 	struct ib_uverbs_ex_modify_wq request;
 	enum queue_state from, to;
 	struct queue *rq;
+	uint32_t changes;
 
 	call_struct(call, UVERBS_ATTR_CORE_IN, &request, sizeof(request), sizeof(request));
 	rq = call_handle(call, request.wq_handle, KIND_RQ);
 	if (call->error != 0 || request.attr_mask == 0 || request.attr_mask >= IBV_WQ_ATTR_RESERVED)
 		return -EINVAL;
-	if ((request.attr_mask & IBV_WQ_ATTR_FLAGS) && request.flags_mask != 0)
+	/* The kernel passes over the other flags in silence. */
+	changes = request.attr_mask & IBV_WQ_ATTR_FLAGS ? request.flags_mask : 0;
+	changes &= IB_UVERBS_WQ_FLAGS_CVLAN_STRIPPING | IB_UVERBS_WQ_FLAGS_PCI_WRITE_END_PADDING;
+	if (changes & ~offered_wq_flags(call->card))
 		return -EOPNOTSUPP;
 	from = rq->commanded_state;
 	if (request.attr_mask & IBV_WQ_ATTR_CURR_STATE) {
@@ -152,6 +176,8 @@ modify_wq(struct call *call)
 	if ((from != rq->commanded_state && from != rq->state) ||
 	    !queue_change_is_legal(from, to) || (rq->state == QUEUE_ERROR && to == QUEUE_READY))
 		return -EINVAL;
+	if (changes != 0)
+		rq->receive.strip_vlan = request.flags & IB_UVERBS_WQ_FLAGS_CVLAN_STRIPPING;
 	queue_set_state(rq, to);
 	return 0;
 }
@@ -195,9 +221,20 @@ create_indirection_table(struct call *call)
 }
 
 static void
-add_tir(struct queue_pair *qp)
+release_tir(struct object *object)
 {
-	qp->tir = object_create(qp->object.context, KIND_TIR, sizeof(*qp->tir), NULL);
+	object->context->card->loopback_qps -= ((struct tir *)object)->self_loopback != 0;
+}
+
+static void
+add_tir(struct queue_pair *qp, uint32_t flags)
+{
+	qp->tir = object_create(qp->object.context, KIND_TIR, sizeof(*qp->tir), release_tir);
+	if (flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC)
+		qp->tir->self_loopback |= LOOPBACK_UNICAST;
+	if (flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC)
+		qp->tir->self_loopback |= LOOPBACK_MULTICAST;
+	qp->object.context->card->loopback_qps += qp->tir->self_loopback != 0;
 	object_hold(&qp->object, qp->tir);
 }
 
@@ -221,7 +258,7 @@ set_up_rss(struct call *call, struct queue_pair *qp)
 	    (mask == 0 && table->size != 1) || ((mask & RSS_IPV4) && (mask & RSS_IPV6)) ||
 	    ((mask & RSS_TCP) && (mask & RSS_UDP)))
 		return -EINVAL;
-	add_tir(qp);
+	add_tir(qp, request.flags);
 	qp->rss = true;
 	qp->tir->table = table;
 	object_hold(&qp->tir->object, table);
@@ -240,7 +277,7 @@ set_up_rss(struct call *call, struct queue_pair *qp)
 }
 
 static int
-set_up_queues(struct call *call, struct queue_pair *qp, struct object *pd)
+set_up_queues(struct call *call, struct queue_pair *qp, struct object *pd, uint32_t flags)
 {
 	struct completion_queue *send_cq =
 		call_object(call, UVERBS_ATTR_CREATE_QP_SEND_CQ_HANDLE, KIND_CQ);
@@ -271,7 +308,9 @@ set_up_queues(struct call *call, struct queue_pair *qp, struct object *pd)
 	if (request.rq_wqe_count != 0 && error == 0) {
 		qp->rq = queue_create(call->context, KIND_RQ, pd, receive_cq, request.rq_wqe_count);
 		object_hold(&qp->object, qp->rq);
-		add_tir(qp);
+		qp->rq->receive.strip_vlan = flags & IB_UVERBS_QP_CREATE_CVLAN_STRIPPING;
+		qp->rq->receive.keep_fcs = flags & IB_UVERBS_QP_CREATE_SCATTER_FCS;
+		add_tir(qp, request.flags);
 		qp->tir->queue = qp->rq;
 		error = pin_queue(qp->rq, request.buf_addr, request.rq_wqe_shift, request.db_addr,
 				  request.uidx);
@@ -308,6 +347,8 @@ create_qp(struct call *call)
 	struct object *pd = call_object(call, UVERBS_ATTR_CREATE_QP_PD_HANDLE, KIND_PD);
 	uint64_t type = call_number(call, UVERBS_ATTR_CREATE_QP_TYPE);
 	uint64_t flags = call_optional_number(call, UVERBS_ATTR_CREATE_QP_FLAGS);
+	bool rss = call_find(call, UVERBS_ATTR_CREATE_QP_IND_TABLE_HANDLE) != NULL;
+	uint64_t offered = 0;
 	struct ib_uverbs_qp_cap cap;
 	const struct queue *named;
 	struct queue_pair *qp;
@@ -320,14 +361,19 @@ create_qp(struct call *call)
 		return -EOPNOTSUPP;
 	if (!card_has(call->card, SIM_FEATURE_NET_RAW))
 		return -EPERM;
-	if (flags & ~IB_UVERBS_QP_CREATE_SQ_SIG_ALL)
+	flags &= ~IB_UVERBS_QP_CREATE_SQ_SIG_ALL;
+	if (rss && flags != 0)
+		return -EINVAL;
+	if (card_has(call->card, SIM_FEATURE_VLAN_STRIP))
+		offered |= IB_UVERBS_QP_CREATE_CVLAN_STRIPPING;
+	if (card_has(call->card, SIM_FEATURE_KEEP_FCS))
+		offered |= IB_UVERBS_QP_CREATE_SCATTER_FCS;
+	if (flags & ~offered)
 		return -EOPNOTSUPP;
 	qp = object_create(call->context, KIND_QP, sizeof(*qp), NULL);
 	qp->cap = cap;
 	object_hold(&qp->object, pd);
-	error = call_find(call, UVERBS_ATTR_CREATE_QP_IND_TABLE_HANDLE) != NULL ?
-			set_up_rss(call, qp) :
-			set_up_queues(call, qp, pd);
+	error = rss ? set_up_rss(call, qp) : set_up_queues(call, qp, pd, flags);
 	if (error != 0)
 		return abandon(&qp->object, error);
 	named = qp->sq != NULL ? qp->sq : qp->rq;
@@ -362,6 +408,17 @@ qp_change_is_legal(enum ibv_qp_state from, enum ibv_qp_state to, uint32_t attrib
 	}
 }
 
+/* NULL, with the call's error set, for a bad handle or a hash QP, which has no state. */
+static struct queue_pair *
+stateful_qp(struct call *call, uint32_t handle)
+{
+	struct queue_pair *qp = call_handle(call, handle, KIND_QP);
+
+	if (call->error == 0 && qp->rss)
+		call->error = -ENOSYS;
+	return call->error == 0 ? qp : NULL;
+}
+
 int
 modify_qp(struct call *call)
 {
@@ -371,11 +428,9 @@ modify_qp(struct call *call)
 	enum ibv_qp_state to;
 
 	call_struct(call, UVERBS_ATTR_CORE_IN, &request, sizeof(request), sizeof(request));
-	qp = call_handle(call, request.qp_handle, KIND_QP);
-	if (call->error != 0)
+	qp = stateful_qp(call, request.qp_handle);
+	if (qp == NULL)
 		return call->error;
-	if (qp->rss)
-		return -ENOSYS;
 	to = request.attr_mask & IBV_QP_STATE ? request.qp_state : qp->state;
 	if (!qp_change_is_legal(qp->state, to, request.attr_mask & ~IBV_QP_STATE) ||
 	    ((request.attr_mask & IBV_QP_PORT) && request.port_num != 1))
@@ -401,11 +456,9 @@ query_qp(struct call *call)
 	const struct queue_pair *qp;
 
 	call_struct(call, UVERBS_ATTR_CORE_IN, &request, sizeof(request), sizeof(request));
-	qp = call_handle(call, request.qp_handle, KIND_QP);
-	if (call->error != 0)
+	qp = stateful_qp(call, request.qp_handle);
+	if (qp == NULL)
 		return call->error;
-	if (qp->rss)
-		return -ENOSYS;
 	response.qp_state = qp->state;
 	if (qp->state != IBV_QPS_ERR && qp->sq != NULL && qp->sq->state == QUEUE_ERROR)
 		response.qp_state = qp->rq != NULL ? IBV_QPS_SQE : IBV_QPS_ERR;
