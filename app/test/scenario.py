@@ -33,13 +33,17 @@ def api(name, memory="no-huge"):
     return Scenario(name, memory=memory, program="pinion-api")
 
 
-def play(scenario, driver="pinion", devargs="", eal=(), options=(), build=BUILD, env=None, **run):
-    """Returns the output. The scenario must pass, unless `status` says otherwise."""
+def command_for(scenario, driver="pinion", devargs="", eal=(), options=(), build=BUILD):
     command = [build / "app/test/ports" / scenario.program, "--lcores", f"0@{CPUS}",
                "--no-telemetry", "-a", "0000:00:00.0", *MEMORY[scenario.memory], *eal]
     if driver == "pinion":
         command += ["-d", PLUGIN]
-    command += ["--", "--devargs", devargs, *options, scenario.name, scenario.argument]
+    return [*command, "--", "--devargs", devargs, *options, scenario.name, scenario.argument]
+
+
+def play(scenario, driver="pinion", devargs="", eal=(), options=(), build=BUILD, env=None, **run):
+    """Returns the output. The scenario must pass, unless `status` says otherwise."""
+    command = command_for(scenario, driver, devargs, eal, options, build)
     output = simulate(command, env=environment(build, **(env or {})), **run)
     assert f"driver: {'net_pinion' if driver == 'pinion' else 'mlx5_pci'}\n" in output, output
     assert run.get("status", 0) != 0 or "scenario passed" in output, output
@@ -114,3 +118,17 @@ EVERYTHING = [
     api("pools_ahead_of_use"), api("bad_api_calls"), api("reregister_stopped"),
     api("hand_over_to_another_pd"), api("random_owners"), api("random_owners", "huge"),
 ]
+
+# These need no injected frame or fault, so they also run with --device, and mr_backend=verbs.
+ON_REAL_DEVICES = {
+    "every_length", "chains", "pool_address_reuse", "malloc_per_packet", "heap_pages_in_use",
+    "external_heap", "extmem_without_map", "hotplug_lock_held", "own_frees_release_pages",
+    "many_pools", "many_maps", "scattered_chunks", "unaligned_pools", "unaligned_maps",
+    "hand_built_pools", "clones_and_mixed_chains", "odd_one_out", "pinned_memory_freed_first",
+    "pinned_memory_unmapped_first", "pools_on_use", "map_and_unmap", "map_in_heap",
+    "maps_under_traffic", "bad_map_calls", "map_beside_an_rx_pool", "unknown_memory_in_a_burst",
+    "budget_used_up", "reconfigure", "failed_starts", "deferred_start",
+    "reset_statistics_under_traffic",
+}
+# So do these, but they read VmPin or set RLIMIT_MEMLOCK, which pinion-sim does not heed.
+ON_REAL_KERNELS = {"rx_setup_registers", "lock_limit", "bounded_pinning"}

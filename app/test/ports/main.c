@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Usage: PROGRAM EAL-ARGUMENTS -- [--long] [--seed N] [--devargs TEXT] SCENARIOS [ARGUMENT]
+ * Usage: PROGRAM EAL-ARGUMENTS -- [--long] [--seed N] [--devargs TEXT] [--loopback]
+ *                                 [--device NAME[,DEVARGS]]... SCENARIOS [ARGUMENT]
+ * With --device, once or twice, the scenarios run on real devices and not on software cards.
  * Several scenarios, joined by commas, run one after the other.
  * Scenarios probe their cards themselves, so the EAL arguments allow none.
  */
@@ -22,6 +24,8 @@
 const struct sim_control *sim;
 const char *common_devargs = "";
 const char *argument = "";
+const char *devices[2] = {"0000:f0:00.0", "0000:f1:00.0"};
+bool all_loop_back;
 bool is_pinion;
 
 static struct {
@@ -215,20 +219,31 @@ run_scenario(const char *name)
 	pause_card(false);
 }
 
+static void
+add_real_device(const char *text)
+{
+	if (sim == NULL) {
+		devices[0] = text;
+		devices[1] = NULL;
+	} else {
+		CHECK(devices[1] == NULL);
+		devices[1] = text;
+	}
+	sim = &real_card;
+}
+
 int
 main(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{"long", no_argument, NULL, 'l'},
-		{"seed", required_argument, NULL, 's'},
-		{"devargs", required_argument, NULL, 'd'},
-		{0},
+		{"long", no_argument, NULL, 'l'},	   {"seed", required_argument, NULL, 's'},
+		{"devargs", required_argument, NULL, 'd'}, {"device", required_argument, NULL, 'D'},
+		{"loopback", no_argument, NULL, 'L'},	   {0},
 	};
 	int used = rte_eal_init(argc, argv), option;
 
 	setvbuf(stdout, NULL, _IOLBF, 0);
-	sim = sim_control_find();
-	CHECK(used >= 0 && sim != NULL);
+	CHECK(used >= 0);
 	argc -= used;
 	argv += used;
 	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
@@ -238,8 +253,13 @@ main(int argc, char **argv)
 			seed = strtoull(optarg, NULL, 0);
 		if (option == 'd')
 			common_devargs = optarg;
+		if (option == 'D')
+			add_real_device(optarg);
+		all_loop_back |= option == 'L';
 	}
-	CHECK(optind < argc);
+	if (sim == NULL)
+		sim = sim_control_find();
+	CHECK(sim != NULL && optind < argc);
 	if (optind + 1 < argc)
 		argument = argv[optind + 1];
 

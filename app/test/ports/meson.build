@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-rig_deps = [dpdk, rdma_core, sim_control, threads]
+# real_card.c stands in front of these calls.
+rig_exports = declare_dependency(link_args: ['-Wl,--export-dynamic-symbol=ibv_reg_mr_iova2',
+                                             '-Wl,--export-dynamic-symbol=ibv_dereg_mr'])
+rig_deps = [dpdk, rdma_core, sim_control, threads, rig_exports]
 rig_args = ['-DALLOW_EXPERIMENTAL_API', '-fno-strict-aliasing']
-rig = static_library('rig', files('main.c', 'memory.c', 'ports.c', 'traffic.c'),
+rig = static_library('rig', files('main.c', 'memory.c', 'ports.c', 'real_card.c', 'traffic.c'),
                      c_args: rig_args, dependencies: rig_deps)
 
 scenarios = files('ethdev.c', 'forwarding.c', 'heap.c', 'life_cycle.c', 'maps.c', 'pools.c', 'rings.c')

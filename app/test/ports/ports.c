@@ -16,15 +16,17 @@ uint64_t rx_offloads_used, tx_offloads_used;
 int
 port_probe(struct port *port, struct port_options options)
 {
-	char name[16], text[256];
+	const char *device = devices[options.card];
+	char name[RTE_DEV_NAME_MAX_LEN], text[256];
 	struct rte_eth_dev_info info;
 	int ret;
 
 	options.queues = options.queues == 0 ? 1 : options.queues;
 	options.descriptors = options.descriptors == 0 ? 1024 : options.descriptors;
 	*port = (struct port){.options = options, .pool = options.pool};
-	snprintf(name, sizeof(name), "0000:f%u:00.0", options.card);
-	snprintf(text, sizeof(text), "%s%s%s%s%s", name, common_devargs[0] == '\0' ? "" : ",",
+	CHECK(device != NULL);
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(device, ","), device);
+	snprintf(text, sizeof(text), "%s%s%s%s%s", device, common_devargs[0] == '\0' ? "" : ",",
 		 common_devargs, options.devargs == NULL ? "" : ",",
 		 options.devargs == NULL ? "" : options.devargs);
 	ret = rte_dev_probe(text);
@@ -45,7 +47,7 @@ port_configure(struct port *port)
 	struct rte_eth_conf conf = {
 		.rxmode = {.mtu = options->mtu, .offloads = options->rx_offloads},
 		.txmode.offloads = options->tx_offloads,
-		.lpbk_mode = options->loopback,
+		.lpbk_mode = options->loopback || all_loop_back,
 		.intr_conf = {.lsc = options->link_events, .rxq = options->rx_interrupts, .rmv = 1},
 	};
 

@@ -31,6 +31,10 @@
 extern const struct sim_control *sim;
 extern const char *common_devargs;
 extern const char *argument;
+/* What to probe as cards 0 and 1: a device's name, perhaps with devargs. */
+extern const char *devices[2];
+/* Whether every port is configured with lpbk_mode. */
+extern bool all_loop_back;
 extern bool is_pinion;
 
 void add_scenario(const char *name, void (*run)(void));
@@ -73,6 +77,11 @@ void check_nothing_left(void);
 /* What a killed process had allocated stays in the heap. */
 void forgive_heap_leaks(void);
 void report_offloads(const char *title, uint64_t rx, uint64_t tx);
+
+/* real_card.c */
+
+/* What `sim` is under --device. It has account, keys and set_lock_limit, and no faults. */
+extern const struct sim_control real_card;
 
 /* ports.c */
 
@@ -184,6 +193,7 @@ struct background {
 	struct stream *stream;
 	char *area;
 	size_t area_size;
+	bool has_sent;
 	bool stop;
 };
 

@@ -304,6 +304,7 @@ run_background(void *self)
 							       stream->made % slots * LONG_FRAME,
 						       LONG_FRAME);
 		transmit(stream, packets, RTE_DIM(packets));
+		__atomic_store_n(&background->has_sent, true, __ATOMIC_RELAXED);
 	} while (!__atomic_load_n(&background->stop, __ATOMIC_RELAXED));
 	return NULL;
 }
@@ -311,10 +312,9 @@ run_background(void *self)
 void
 background_start(struct background *background)
 {
-	uint64_t before = account(0).tx_frames;
-
+	background->has_sent = false;
 	CHECK_OK(pthread_create(&background->thread, NULL, run_background, background));
-	WAIT_FOR(account(0).tx_frames > before);
+	WAIT_FOR(__atomic_load_n(&background->has_sent, __ATOMIC_RELAXED));
 }
 
 void
