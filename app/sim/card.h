@@ -60,6 +60,7 @@ enum kind {
 	KIND_QP,
 	KIND_MATCHER,
 	KIND_FLOW,
+	KIND_WQ, /* a ConnectX-3's */
 	KIND_COUNT,
 };
 
@@ -123,6 +124,7 @@ struct key {
 	uint32_t value;
 	uint32_t access; /* IBV_ACCESS_* */
 	bool unreadable;
+	bool dead; /* after a failed re-registration on a ConnectX-3 */
 	bool relaxed_read;
 	bool relaxed_write;
 	uint64_t capacity; /* translations that it can hold, or 0 until that is needed */
@@ -278,8 +280,11 @@ struct netdev {
 	uint8_t list[MAX_LISTED_ADDRESSES][ETH_ALEN];
 };
 
+/* A port. With two to a card, the second ones follow all the first, and have no objects. */
 struct card {
 	unsigned int index;
+	struct card *function; /* the first port of the same card */
+	uint8_t port_number;   /* from 1 */
 	struct shared_port *port;
 	struct sim_account account;
 	struct id_table numbers[KIND_COUNT];
@@ -308,8 +313,9 @@ struct sim {
 	struct shared *shared; /* NULL outside pinion-sim */
 	char *root;
 	bool paused;
+	bool connectx3;
 	unsigned int card_count;
-	struct card cards[MAX_CARDS];
+	struct card cards[MAX_PORTS];
 };
 
 extern struct sim sim;
@@ -317,7 +323,7 @@ extern struct sim sim;
 static inline bool
 card_has(const struct card *card, enum sim_feature feature)
 {
-	return !((card->withheld | sim.shared->withheld) & feature);
+	return !((card->function->withheld | sim.shared->withheld) & feature);
 }
 
 static inline bool
@@ -413,5 +419,13 @@ void transmit_check_doorbell(struct queue *sq);
 bool receive_round(struct card *card, unsigned int budget, bool patient);
 /* Keeps a copy of a sent frame if a rule of the same card is to get it, and says whether it did. */
 bool receive_looped(const struct context *sender, uint8_t *bytes, uint32_t length);
+
+/* Where a ConnectX-3 departs from the above: mlx4_transmit.c and mlx4_completion.c. */
+bool mlx4_transmit_round(struct card *card);
+uint32_t mlx4_hash(const struct tir *tir, const struct frame *frame);
+/* Uses up the queue's next descriptor. */
+void mlx4_complete_receive(struct queue *rq, const struct frame *frame, uint32_t length,
+			   uint32_t hash);
+void mlx4_complete_in_error(struct queue *queue, uint16_t index, uint8_t syndrome);
 
 #endif /* SIM_CARD_H */

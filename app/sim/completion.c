@@ -163,6 +163,9 @@ complete_in_error(struct queue *queue, uint16_t index, uint8_t opcode, uint8_t s
 	union cqe cqe = {.error = {.syndrome = syndrome, .op_own = kind << 4}};
 
 	card_of(queue->cq)->account.error_completions++;
-	complete(queue, &cqe, index, opcode);
+	if (sim.connectx3)
+		mlx4_complete_in_error(queue, index, syndrome);
+	else
+		complete(queue, &cqe, index, opcode);
 	queue->cq->after_error = queue->cq->producer;
 }

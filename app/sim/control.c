@@ -148,7 +148,7 @@ fail_descriptor(unsigned int card, enum sim_direction direction, unsigned int nt
 static void
 remove_card(unsigned int card)
 {
-	card_remove(enter_card(card));
+	card_remove(enter_card(card)->function);
 	sim_unlock();
 }
 

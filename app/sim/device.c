@@ -83,7 +83,10 @@ context_open(struct card *card, int flags)
 	context->uar_pages = pages + (UAR_OFFSET - CLOCK_OFFSET);
 	clock_tick(context);
 	/* What happened to the link before now is no event for this context. */
-	card_read_netdev(card);
+	for (unsigned int i = 0; i < sim.card_count; i++) {
+		if (sim.cards[i].function == card)
+			card_read_netdev(&sim.cards[i]);
+	}
 	LIST_INSERT_HEAD(&card->contexts, context, link);
 	contexts_in_bucket[fd % FD_BUCKETS]++;
 	card->account.contexts++;
@@ -171,7 +174,7 @@ get_context(struct call *call)
 	return 0;
 }
 
-static struct ib_uverbs_query_device_resp
+struct ib_uverbs_query_device_resp
 describe_device(const struct card *card)
 {
 	return (struct ib_uverbs_query_device_resp){
@@ -251,7 +254,7 @@ query_device_ex(struct call *call)
 }
 
 int
-query_port(struct call *call)
+describe_port(struct call *call, struct card *port)
 {
 	struct ib_uverbs_query_port_resp response = {
 		.max_msg_sz = 1 << 30,
@@ -263,14 +266,20 @@ query_port(struct call *call)
 	};
 	bool up;
 
-	if (call_number(call, UVERBS_ATTR_QUERY_PORT_PORT_NUM) != 1)
-		return -EINVAL;
-	card_read_netdev(call->card);
-	up = call->card->netdev.flags & IFF_RUNNING;
+	card_read_netdev(port);
+	up = port->netdev.flags & IFF_RUNNING;
 	response.state = up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN;
 	response.phys_state = up ? PHYSICAL_LINK_UP : PHYSICAL_DISABLED;
 	call_reply(call, UVERBS_ATTR_QUERY_PORT_RESP, &response, sizeof(response));
 	return 0;
+}
+
+int
+query_port(struct call *call)
+{
+	if (call_number(call, UVERBS_ATTR_QUERY_PORT_PORT_NUM) != 1)
+		return -EINVAL;
+	return describe_port(call, call->card);
 }
 
 int

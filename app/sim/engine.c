@@ -80,17 +80,27 @@ violation(const struct object *where, const char *format, ...)
 		[KIND_SQ] = "send queue",
 		[KIND_RQ] = "receive queue",
 	};
+	uint32_t number = where->number;
 	va_list arguments;
 	char what[256];
 
 	/* The launcher reads this count, so the verdict survives whatever befalls the process. */
 	if (sim.shared->violations++ >= MAX_VIOLATION_LINES)
 		return;
+	/* A ConnectX-3 knows both queues of a QP by the QP's number. */
+	if (sim.connectx3 && where->kind != KIND_CQ)
+		number = ((const struct queue *)where)->user_index;
 	va_start(arguments, format);
 	vsnprintf(what, sizeof(what), format, arguments);
 	va_end(arguments);
 	dprintf(STDERR_FILENO, "pinion-sim: violation: " PCI_ADDRESS " %s 0x%x: %s\n",
-		where->context->card->index, names[where->kind], where->number, what);
+		where->context->card->index, names[where->kind], number, what);
+}
+
+static bool
+transmit(struct card *card)
+{
+	return sim.connectx3 ? mlx4_transmit_round(card) : transmit_round(card);
 }
 
 static bool
@@ -99,7 +109,7 @@ run_round(unsigned int receive_budget, bool patient)
 	bool moved = false;
 
 	for (unsigned int i = 0; i < sim.card_count; i++)
-		moved |= transmit_round(&sim.cards[i]);
+		moved |= transmit(&sim.cards[i]);
 	for (unsigned int i = 0; i < sim.card_count; i++)
 		moved |= receive_round(&sim.cards[i], receive_budget, patient);
 	return moved;
@@ -113,7 +123,7 @@ engine_step(void)
 	do {
 		moved = false;
 		for (unsigned int i = 0; i < sim.card_count; i++) {
-			while (transmit_round(&sim.cards[i]))
+			while (transmit(&sim.cards[i]))
 				moved = true;
 		}
 		for (unsigned int i = 0; i < sim.card_count; i++)
@@ -230,6 +240,7 @@ map_shared(const char *root)
 static void
 init_once(void)
 {
+	unsigned int functions;
 	const char *root = getenv(ROOT_VARIABLE);
 
 	sim.shared = root != NULL ? map_shared(root) : NULL;
@@ -238,9 +249,13 @@ init_once(void)
 	raw_copy = dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), "memcpy");
 	sim.root = strdup(root);
 	wire_join(sim.shared);
+	sim.connectx3 = sim.shared->connectx3;
 	sim.card_count = sim.shared->cards;
+	functions = sim.card_count / (sim.connectx3 ? CX3_PORTS : 1);
 	for (unsigned int i = 0; i < sim.card_count; i++) {
 		sim.cards[i].index = i;
+		sim.cards[i].function = &sim.cards[i % functions];
+		sim.cards[i].port_number = 1 + i / functions;
 		sim.cards[i].port = &sim.shared->ports[i];
 		sim.cards[i].max_compressed = DEFAULT_COMPRESSED_FRAMES;
 	}

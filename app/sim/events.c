@@ -271,10 +271,12 @@ poll_doorbell(struct context *context, uint8_t *page)
 	__be64 *doorbell = (__be64 *)(page + ARM_REGISTER);
 	struct subscription *subscription;
 	uint32_t number;
+	uint64_t value;
 
 	if (__atomic_load_n(doorbell, __ATOMIC_RELAXED) == 0)
 		return;
-	number = be64toh(__atomic_exchange_n(doorbell, 0, __ATOMIC_ACQUIRE));
+	value = be64toh(__atomic_exchange_n(doorbell, 0, __ATOMIC_ACQUIRE));
+	number = sim.connectx3 ? value >> 32 & INDEX_MASK : (uint32_t)value;
 	LIST_FOREACH(subscription, &context->subscriptions, link) {
 		if (subscription->cq->uar_page == page)
 			read_request(subscription, subscription->cq->object.number == number);

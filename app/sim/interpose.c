@@ -62,7 +62,9 @@ card_at(const char *path)
 	path += strlen(NODE_PREFIX);
 	index = strtoul(path, &end, 10);
 	sim_init();
-	return end != path && *end == '\0' && index < sim.card_count ? &sim.cards[index] : NULL;
+	if (end == path || *end != '\0' || index >= sim.card_count)
+		return NULL;
+	return sim.cards[index].function == &sim.cards[index] ? &sim.cards[index] : NULL;
 }
 
 static int

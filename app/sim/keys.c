@@ -52,11 +52,24 @@ static void
 set_access(struct key *key, uint32_t access)
 {
 	const struct card *card = key->object.context->card;
-	bool relaxed = access & IBV_ACCESS_RELAXED_ORDERING;
+	bool relaxed = (access & IBV_ACCESS_RELAXED_ORDERING) && !sim.connectx3;
 
 	key->access = access;
 	key->relaxed_read = relaxed && card_has(card, SIM_FEATURE_RELAXED_READ);
 	key->relaxed_write = relaxed && card_has(card, SIM_FEATURE_RELAXED_WRITE);
+}
+
+/* mlx4_ib pins for writing whatever it is asked, unless one read-only mapping holds it all. */
+static int
+pin_region(struct call *call, struct pin *pin, uint64_t start, uint64_t length, uint32_t access)
+{
+	uint64_t *account = &call->card->account.pinned_bytes;
+	bool writes = access & WRITING_ACCESS;
+	int error = pin_pages(pin, account, start, length, writes || sim.connectx3);
+
+	if (error == -EFAULT && !writes && sim.connectx3 && in_one_read_only_mapping(start, length))
+		error = pin_pages(pin, account, start, length, false);
+	return error;
 }
 
 static struct key *
@@ -89,8 +102,7 @@ register_mr(struct call *call)
 		return -EINVAL;
 	error = check_access(request.access_flags);
 	if (error == 0)
-		error = pin_pages(&pin, &call->card->account.pinned_bytes, request.start,
-				  request.length, request.access_flags & WRITING_ACCESS);
+		error = pin_region(call, &pin, request.start, request.length, request.access_flags);
 	if (error != 0)
 		return error;
 	key = create_verbs_key(call, pd, &pin, request.hca_va, request.access_flags);
@@ -152,6 +164,59 @@ replace_key(struct key *old, struct key *new)
 	object_destroy(&old->object);
 }
 
+static void
+move_to_pd(struct key *key, struct object *pd)
+{
+	object_drop(&key->object, key->pd);
+	object_hold(&key->object, pd);
+	key->pd = pd;
+}
+
+/* mlx4_ib takes the key from the card first, and gives it back only if all goes well. */
+static int
+reregister_in_place(struct call *call, struct key *key, const struct ib_uverbs_rereg_mr *request,
+		    struct object *pd, uint32_t access)
+{
+	const struct ib_uverbs_rereg_mr_resp response = {key->value, key->value};
+	bool moves = request->flags & IBV_REREG_MR_CHANGE_TRANSLATION;
+
+	if (key->dead || (moves && (request->start ^ request->hca_va) % PAGE_BYTES != 0))
+		return -EINVAL;
+	key->dead = true;
+	if ((access & WRITING_ACCESS) && !key->pin.writable)
+		return -EPERM;
+	if (moves) {
+		int error;
+
+		unpin_pages(&key->pin);
+		error = pin_region(call, &key->pin, request->start, request->length, access);
+		if (error != 0)
+			return error;
+		key->start = request->hca_va;
+	}
+	key->dead = false;
+	move_to_pd(key, pd);
+	set_access(key, access);
+	call_reply(call, UVERBS_ATTR_CORE_OUT, &response, sizeof(response));
+	return 0;
+}
+
+void
+abandon_reregistration(struct call *call)
+{
+	struct ib_uverbs_rereg_mr request;
+	struct key *key;
+
+	if (!sim.connectx3 || call->header->object_id != UVERBS_OBJECT_DEVICE ||
+	    call->header->method_id != UVERBS_METHOD_INVOKE_WRITE ||
+	    call_number(call, UVERBS_ATTR_WRITE_CMD) != IB_USER_VERBS_CMD_REREG_MR)
+		return;
+	call_struct(call, UVERBS_ATTR_CORE_IN, &request, sizeof(request), sizeof(request));
+	key = call_handle(call, request.mr_handle, KIND_KEY);
+	if (call->error == 0)
+		key->dead = true;
+}
+
 int
 reregister_mr(struct call *call)
 {
@@ -178,6 +243,8 @@ reregister_mr(struct call *call)
 	error = call->error != 0 ? call->error : check_access(access);
 	if (error != 0)
 		return error;
+	if (sim.connectx3)
+		return reregister_in_place(call, key, &request, pd, access);
 	survives = access_changes_in_place(call->card, key->access, access);
 	if (request.flags & IBV_REREG_MR_CHANGE_TRANSLATION) {
 		start = request.hca_va;
@@ -197,9 +264,7 @@ reregister_mr(struct call *call)
 		key->pin = (struct pin){0};
 	}
 	if (survives) {
-		object_drop(&key->object, key->pd);
-		object_hold(&key->object, pd);
-		key->pd = pd;
+		move_to_pd(key, pd);
 		key->pin = pin;
 		key->start = start;
 		set_access(key, access);
@@ -263,7 +328,7 @@ translate(const struct queue *queue, const struct mlx5_wqe_data_seg *segment, ui
 	const struct key *key = object_by_number(queue->object.context, KIND_KEY, value >> 8);
 	uint64_t offset;
 
-	if (key == NULL || key->value != value || key->pd != queue->pd)
+	if (key == NULL || key->value != value || key->pd != queue->pd || key->dead)
 		return NULL;
 	offset = be64toh(segment->addr) - key->start;
 	if (offset > key->pin.length || length > key->pin.length - offset)

@@ -18,12 +18,13 @@
 #include "wire.h"
 
 static const char help[] =
-	"Usage: pinion-sim [--cards N] [--model cx5] [--wire loop|pair|kernel] [--pcap FILE]\n"
-	"                  -- COMMAND...\n"
-	"Runs a command with software ConnectX cards. Card i is 0000:f<i>:00.0, mlx5_<i>.\n"
+	"Usage: pinion-sim [--cards N] [--model cx5|cx3] [--wire loop|pair|kernel]\n"
+	"                  [--pcap FILE] -- COMMAND...\n"
+	"Runs a command with software ConnectX cards. Card i is 0000:f<i>:00.0.\n"
 	"\n"
 	"  --cards N      how many cards, from 1 to 16 (default 2)\n"
-	"  --model cx5    ConnectX-5, the only model\n"
+	"  --model cx5    ConnectX-5: mlx5_<i>, with one port (default)\n"
+	"  --model cx3    ConnectX-3 Pro: mlx4_<i>, with two ports\n"
 	"  --wire loop    each port gets its own frames back (default)\n"
 	"  --wire pair    joins cards 0-1, 2-3 and so on\n"
 	"  --wire kernel  joins card i to the Linux interface wire<i>\n"
@@ -45,6 +46,7 @@ enum wiring {
 
 struct options {
 	unsigned int cards;
+	bool connectx3;
 	enum wiring wiring;
 	const char *pcap;
 	char **command;
@@ -118,10 +120,9 @@ parse_options(int argc, char **argv)
 			options.cards = parse_cards(optarg);
 			break;
 		case 'm':
-			if (strcmp(optarg, "cx3") == 0)
-				refuse("--model cx3 is not implemented; the only model is cx5");
-			if (strcmp(optarg, "cx5") != 0)
-				refuse("--model takes cx5, not '%s'", optarg);
+			options.connectx3 = strcmp(optarg, "cx3") == 0;
+			if (!options.connectx3 && strcmp(optarg, "cx5") != 0)
+				refuse("--model takes cx5 or cx3, not '%s'", optarg);
 			break;
 		case 'w':
 			options.wiring = parse_wiring(optarg);
@@ -285,9 +286,8 @@ main(int argc, char **argv)
 	if (options.pcap != NULL)
 		capture_open(options.pcap);
 	enter_namespaces(real_root);
-	shared = make_private_files(options.cards, real_root);
-	make_netdevs(options.cards);
-	shared->cards = options.cards;
+	shared = make_private_files(options.cards, options.connectx3, real_root);
+	make_netdevs(shared->cards);
 	shared->launcher = getpid();
 	shared->capturing = options.pcap != NULL;
 	lay_wires(shared, options.wiring);

@@ -21,7 +21,7 @@ enum {
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* These two exit on failure, and leave the environment ready for the command. */
-struct shared *make_private_files(unsigned int cards, bool real_root);
+struct shared *make_private_files(unsigned int cards, bool connectx3, bool real_root);
 void make_netdevs(unsigned int cards);
 /* Lets the command name network namespaces, without root and without leaving them behind. */
 void make_private_run_folder(void);

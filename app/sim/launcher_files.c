@@ -25,7 +25,8 @@
 #define LOG_FOLDER "/var/log"
 #define ROOT LOG_FOLDER "/pinion-sim"
 #define PCI_DEVICES ROOT "/sys/bus/pci/devices"
-#define PCI_DRIVER ROOT "/sys/bus/pci/drivers/mlx5_core"
+#define PCI_DRIVERS ROOT "/sys/bus/pci/drivers"
+#define IBDEV_CLASS ROOT "/sys/class/infiniband"
 #define VERBS_CLASS ROOT "/sys/class/infiniband_verbs"
 #define OUTER_RUN ROOT "/outer-run"
 #define LIBRARY "libpinion-sim.so"
@@ -33,6 +34,16 @@
 enum {
 	MAX_HUGETLBFS_MOUNTS = 16
 };
+
+struct model {
+	const char *family;
+	unsigned int pci_device;
+	unsigned int ports;
+	unsigned int abi_version;
+};
+
+static const struct model cx5 = {"mlx5", PCI_DEVICE, 1, 1};
+static const struct model cx3 = {"mlx4", PCI_DEVICE_CX3, CX3_PORTS, 4};
 
 struct path {
 	char text[PATH_MAX];
@@ -101,41 +112,50 @@ prepend_to_variable(const char *name, const char *value)
 }
 
 static void
-describe_pci_function(const char *pci, unsigned int card)
+describe_pci_function(const struct model *model, const char *pci, unsigned int card)
 {
 	static const char no_bar[] = "0x0 0x0 0x0\n";
+	struct path driver = path(PCI_DRIVERS "/%s_core", model->family);
 
 	write_file(pci, "vendor", "0x%04x\n", PCI_VENDOR);
-	write_file(pci, "device", "0x%04x\n", PCI_DEVICE);
+	write_file(pci, "device", "0x%04x\n", model->pci_device);
 	write_file(pci, "subsystem_vendor", "0x%04x\n", PCI_VENDOR);
 	write_file(pci, "subsystem_device", "0x0001\n");
 	write_file(pci, "class", "0x020000\n");
 	write_file(pci, "numa_node", "0\n");
 	write_file(pci, "resource", "%s%s%s%s%s%s", no_bar, no_bar, no_bar, no_bar, no_bar, no_bar);
-	write_file(pci, "uevent", "DRIVER=mlx5_core\nPCI_SLOT_NAME=" PCI_ADDRESS "\n", card);
+	write_file(pci, "uevent", "DRIVER=%s_core\nPCI_SLOT_NAME=" PCI_ADDRESS "\n", model->family,
+		   card);
 	write_file(pci, "modalias", "pci:v%08Xd%08Xsv%08Xsd00000001bc02sc00i00\n", PCI_VENDOR,
-		   PCI_DEVICE, PCI_VENDOR);
-	make_link(pci, "driver", PCI_DRIVER);
-	write_file(path("%s/net/" NETDEV_NAME, pci, card).text, "dev_port", "0\n");
-	write_file(path("%s/net/" NETDEV_NAME, pci, card).text, "dev_id", "0x0\n");
+		   model->pci_device, PCI_VENDOR);
+	make_folders(driver.text);
+	make_link(pci, "driver", driver.text);
 }
 
 static void
-describe_card(unsigned int card)
+describe_card(const struct model *model, unsigned int card, unsigned int cards)
 {
 	struct path pci = path(PCI_DEVICES "/" PCI_ADDRESS, card);
-	struct path ibdev = path(IBDEV_FOLDER, ROOT, card);
+	struct path name = path("%s_%u", model->family, card);
+	struct path ibdev = path(IBDEV_CLASS "/%s", name.text);
 	struct path uverbs = path(VERBS_CLASS "/uverbs%u", card);
 
-	describe_pci_function(pci.text, card);
+	describe_pci_function(model, pci.text, card);
+	for (unsigned int port = 0; port < model->ports; port++) {
+		struct path netdev = path("%s/net/" NETDEV_NAME, pci.text, card + port * cards);
+
+		write_file(netdev.text, "dev_port", "%u\n", port);
+		write_file(netdev.text, "dev_id", "0x0\n");
+	}
 	write_file(ibdev.text, "node_type", "1: CA\n");
 	write_file(ibdev.text, "node_guid", "0270:6900:006e:00%02x\n", card);
 	write_file(ibdev.text, "board_id", "PINION_SIM\n");
-	write_file(path("%s/ports/1/hw_counters", ibdev.text).text, "out_of_buffer", "0\n");
+	if (model == &cx5)
+		write_file(path("%s/ports/1/hw_counters", ibdev.text).text, "out_of_buffer", "0\n");
 	make_link(ibdev.text, "device", pci.text);
-	make_link(path("%s/infiniband", pci.text).text, path("mlx5_%u", card).text, ibdev.text);
-	write_file(uverbs.text, "ibdev", "mlx5_%u\n", card);
-	write_file(uverbs.text, "abi_version", "1\n");
+	make_link(path("%s/infiniband", pci.text).text, name.text, ibdev.text);
+	write_file(uverbs.text, "ibdev", "%s\n", name.text);
+	write_file(uverbs.text, "abi_version", "%u\n", model->abi_version);
 	write_file(uverbs.text, "dev", "%d:%u\n", UVERBS_MAJOR, UVERBS_FIRST_MINOR + card);
 	make_link(uverbs.text, "device", pci.text);
 }
@@ -234,8 +254,9 @@ make_shared(unsigned int cards)
 }
 
 struct shared *
-make_private_files(unsigned int cards, bool real_root)
+make_private_files(unsigned int cards, bool connectx3, bool real_root)
 {
+	const struct model *model = connectx3 ? &cx3 : &cx5;
 	/* The command may change its user, and nobody outside the run sees these files. */
 	mode_t mask = umask(0);
 	struct shared *shared;
@@ -243,14 +264,15 @@ make_private_files(unsigned int cards, bool real_root)
 	if (mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL) != 0 ||
 	    mount("pinion-sim", LOG_FOLDER, "tmpfs", 0, NULL) != 0)
 		fail("cannot mount a private tmpfs on " LOG_FOLDER);
-	make_folders(PCI_DRIVER);
 	make_folders(ROOT "/run");
 	write_file(VERBS_CLASS, "abi_version", "6\n");
 	for (unsigned int card = 0; card < cards; card++)
-		describe_card(card);
+		describe_card(model, card, cards);
 	if (real_root)
 		mount_private_hugepages();
-	shared = make_shared(cards);
+	shared = make_shared(cards * model->ports);
+	shared->cards = cards * model->ports;
+	shared->connectx3 = connectx3;
 	preload_library();
 	setenv(ROOT_VARIABLE, ROOT, 1);
 	setenv("SYSFS_PATH", ROOT "/sys", 1);

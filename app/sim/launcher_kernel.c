@@ -24,7 +24,7 @@ struct tap {
 	struct wire *to_linux;
 };
 
-static struct tap taps[MAX_CARDS];
+static struct tap taps[MAX_PORTS];
 static unsigned int tap_count;
 static atomic_bool stopping;
 static pthread_t thread;
@@ -112,7 +112,7 @@ static void *
 carry(void *unused __attribute__((unused)))
 {
 	struct timespec pause = {.tv_nsec = SHORTEST_SLEEP_NS};
-	struct pollfd watches[MAX_CARDS];
+	struct pollfd watches[MAX_PORTS];
 
 	prctl(PR_SET_TIMERSLACK, 1);
 	while (!stopping) {

@@ -135,7 +135,7 @@ make_netdevs(unsigned int cards)
 		char name[IFNAMSIZ], peer_name[2 * IFNAMSIZ];
 
 		snprintf(name, sizeof(name), NETDEV_NAME, card);
-		snprintf(peer_name, sizeof(peer_name), CARRIER_NAME, card % MAX_CARDS);
+		snprintf(peer_name, sizeof(peer_name), CARRIER_NAME, card % MAX_PORTS);
 		make_veth(fd, name, peer_name, card);
 		bring_up(fd, peer_name);
 		bring_up(fd, name);

@@ -116,10 +116,11 @@ card_read_netdev(struct card *card)
 	if (!card_has(card, SIM_FEATURE_PROMISCUOUS) && ask(fd, SIOCGIFINDEX, &request))
 		read_address_list(netdev, request.ifr_ifindex);
 	close(fd);
-	if (((netdev->flags ^ old_flags) & IFF_RUNNING) && !card->removed)
-		events_broadcast(
-			card, old_flags & IFF_RUNNING ? IBV_EVENT_PORT_ERR : IBV_EVENT_PORT_ACTIVE,
-			1);
+	if (((netdev->flags ^ old_flags) & IFF_RUNNING) && !card->function->removed)
+		events_broadcast(card->function,
+				 old_flags & IFF_RUNNING ? IBV_EVENT_PORT_ERR :
+							   IBV_EVENT_PORT_ACTIVE,
+				 card->port_number);
 }
 
 void
@@ -250,7 +251,7 @@ netdev_after_ioctl(unsigned long request, struct ifreq *interface, int result)
 	card = card_named(interface->ifr_name);
 	if (card != NULL && news) {
 		sim_lock();
-		if (!LIST_EMPTY(&card->contexts))
+		if (!LIST_EMPTY(&card->function->contexts))
 			card_read_netdev(card);
 		sim_unlock();
 	} else if (card != NULL && result == 0) {

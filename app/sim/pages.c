@@ -143,7 +143,7 @@ pin_pages(struct pin *pin, uint64_t *account, uintptr_t start, size_t length, bo
 	error = make_records(start / PAGE_BYTES, end_page(start, length));
 	if (error != 0)
 		return error;
-	*pin = (struct pin){start, length, pages_epoch, account};
+	*pin = (struct pin){start, length, pages_epoch, account, writable};
 	*account += bytes;
 	pinned_bytes += bytes;
 	return 0;
@@ -164,8 +164,10 @@ pin_view(struct pin *view, const struct pin *whole, uint64_t offset, uint64_t le
 {
 	bool inside = offset <= whole->length && length <= whole->length - offset;
 
-	*view = inside ? (struct pin){whole->start + offset, length, whole->epoch, NULL} :
-			 (struct pin){0};
+	*view = (struct pin){0};
+	if (inside)
+		*view = (struct pin){whole->start + offset, length, whole->epoch, NULL,
+				     whole->writable};
 	return inside;
 }
 
@@ -273,6 +275,26 @@ backing_page_size(uintptr_t start, size_t length)
 	if (maps != NULL)
 		fclose(maps);
 	return smallest == SIZE_MAX ? PAGE_BYTES : smallest;
+}
+
+bool
+in_one_read_only_mapping(uintptr_t start, size_t length)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	size_t capacity = 0;
+	bool found = false;
+	char *line = NULL;
+
+	while (maps != NULL && !found && getline(&line, &capacity, maps) > 0) {
+		char *rest;
+		uintptr_t first = strtoul(line, &rest, 16), end = strtoul(rest + 1, &rest, 16);
+
+		found = first <= start && start + length <= end && strncmp(rest, " r-", 3) == 0;
+	}
+	free(line);
+	if (maps != NULL)
+		fclose(maps);
+	return found;
 }
 
 bool

@@ -20,6 +20,7 @@ struct pin {
 	uint32_t epoch;
 	/* The account that pays for it. NULL for a view of another pin. */
 	uint64_t *account;
+	bool writable;
 };
 
 /* Rises whenever pages are replaced that may have been pinned. */
@@ -39,8 +40,9 @@ bool pin_is_stale(const struct pin *pin);
 bool dma_read(const struct pin *pin, uintptr_t from, void *to, size_t length);
 bool dma_write(const struct pin *pin, uintptr_t to, const void *from, size_t length);
 
-/* Slow: it reads the process's memory map. */
+/* These two are slow: they read the process's memory map. */
 size_t backing_page_size(uintptr_t start, size_t length);
+bool in_one_read_only_mapping(uintptr_t start, size_t length);
 
 /* Whether changes to this range have to be reported below. Needs no lock. */
 bool pages_watched(const void *start, size_t length);

@@ -18,9 +18,11 @@ static int
 pin_record(struct ring *ring, struct context *context, uint64_t record)
 {
 	uintptr_t start = record - record % PAGE_BYTES;
+	/* A ConnectX-3's receive queue has a record of one word. */
+	size_t alignment = sim.connectx3 ? sizeof(__be32) : RECORD_BYTES;
 	struct record_page *page;
 
-	if (record % RECORD_BYTES != 0)
+	if (record % alignment != 0)
 		return -EINVAL;
 	LIST_FOREACH(page, &context->record_pages, link) {
 		if (page->pin.start == start)
@@ -39,7 +41,8 @@ pin_record(struct ring *ring, struct context *context, uint64_t record)
 	}
 	page->users++;
 	ring->record_page = page;
-	pin_view(&ring->record, &page->pin, record - start, RECORD_BYTES);
+	pin_view(&ring->record, &page->pin, record - start,
+		 MIN(RECORD_BYTES, start + PAGE_BYTES - record));
 	return 0;
 }
 

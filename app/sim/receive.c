@@ -17,6 +17,7 @@
 enum {
 	/* The kernel sets the port's limit this far above the MTU: a header and one VLAN tag. */
 	MTU_OVERHEAD = ETH_HLEN + 4,
+	CX3_MTU_OVERHEAD = MTU_OVERHEAD + 4, /* two tags */
 	/*
 	 * A real application has a core to itself. Ours shares one with the card, and
 	 * would lose frames whenever it was not running, so a frame waits this long.
@@ -85,7 +86,10 @@ choose_queue(const struct rule *rule, const struct frame *frame)
 	struct delivery delivery = {.rq = tir->queue, .tag = rule->tag};
 
 	if (tir->table != NULL) {
-		hash_frame(&delivery, tir, frame);
+		if (sim.connectx3)
+			delivery.hash = mlx4_hash(tir, frame);
+		else
+			hash_frame(&delivery, tir, frame);
 		delivery.rq = tir->table->queues[delivery.hash & (tir->table->size - 1)];
 	}
 	return delivery;
@@ -183,7 +187,7 @@ count_no_buffer(struct card *card, struct queue *rq)
 	rq->receive.starved = true;
 	if (counter != NULL) {
 		counter->out_of_buffer++;
-	} else if (!rq->object.devx) {
+	} else if (!rq->object.devx && !sim.connectx3) {
 		/* The kernel ties the queues of verbs to the port's counter. */
 		card->port->out_of_buffer++;
 		card->out_of_buffer_changed = true;
@@ -246,6 +250,11 @@ deliver(struct card *card, const struct delivery *delivery, const struct frame *
 		complete_in_error(rq, rq->consumer++, 0, syndrome);
 		return;
 	}
+	card->account.rx_frames++;
+	if (sim.connectx3) {
+		mlx4_complete_receive(rq, frame, be32toh(cqe.plain.byte_cnt), delivery->hash);
+		return;
+	}
 	cqe.rss.hash = htobe32(delivery->hash);
 	cqe.rss.hash_type = delivery->hash_type;
 	cqe.plain.hds_ip_ext = CQE_L2_OK | (frame_l3_checksum_ok(frame) ? MLX5_CQE_L3_OK : 0) |
@@ -255,7 +264,6 @@ deliver(struct card *card, const struct delivery *delivery, const struct frame *
 	cqe.plain.sop_drop_qpn = htobe32(delivery->tag);
 	cqe.plain.wqe_counter = htobe16(rq->consumer++);
 	cqe.plain.op_own = MLX5_CQE_RESP_SEND << 4;
-	card->account.rx_frames++;
 	complete_receive(rq, &cqe);
 }
 
@@ -348,7 +356,7 @@ refusal(struct card *card, const uint8_t *bytes, uint32_t length)
 {
 	if (!card->netdev.link)
 		return &card->account.lost_to_link;
-	if (length > card->netdev.mtu + MTU_OVERHEAD)
+	if (length > card->netdev.mtu + (sim.connectx3 ? CX3_MTU_OVERHEAD : MTU_OVERHEAD))
 		return &card->account.rx_oversize;
 	if (!card_has(card, SIM_FEATURE_PROMISCUOUS) && !netdev_listens_to(card, bytes))
 		return &card->account.rx_not_listed;
@@ -408,7 +416,7 @@ receive_round(struct card *card, unsigned int budget, bool patient)
 	struct queue *rq;
 	bool moved;
 
-	if (!LIST_EMPTY(&card->contexts))
+	if (!LIST_EMPTY(&card->function->contexts))
 		netdev_refresh(card);
 	moved = empty_loop(card, patient);
 	moved |= empty_wire(card, budget, patient);

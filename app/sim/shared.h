@@ -24,8 +24,11 @@
 
 enum {
 	MAX_CARDS = 16,
+	CX3_PORTS = 2,
+	MAX_PORTS = CX3_PORTS * MAX_CARDS,
 	PCI_VENDOR = 0x15b3,
 	PCI_DEVICE = 0x1017,
+	PCI_DEVICE_CX3 = 0x1007,
 	UVERBS_MAJOR = 231,
 	UVERBS_FIRST_MINOR = 192,
 	MAX_FRAME = 16384,
@@ -54,7 +57,8 @@ struct shared_port {
 };
 
 struct shared {
-	uint32_t cards;
+	uint32_t cards; /* counting each port: all the first ones, then all the second */
+	bool connectx3;
 	_Atomic uint32_t violations;
 	uint32_t withheld;    /* from every card, as a mask of enum sim_feature */
 	cpu_set_t processors; /* the launcher's, from before any thread was pinned */

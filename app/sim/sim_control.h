@@ -72,6 +72,8 @@ enum sim_feature {
 	SIM_FEATURE_VLAN_STRIP = 1 << 10,
 	SIM_FEATURE_KEEP_FCS = 1 << 11,
 	SIM_FEATURE_CQE_128_COMPRESSION = 1 << 12,
+	/* Without this, a ConnectX-3's completions are 32 bytes apart, not 64. */
+	SIM_FEATURE_LARGE_CQE = 1 << 13,
 };
 
 enum sim_direction {
@@ -79,6 +81,10 @@ enum sim_direction {
 	SIM_TX,
 };
 
+/*
+ * On a ConnectX-3, `card` is the card's first port. Add the number of cards for its second
+ * port, which has its own wire, frame counts and failing descriptors.
+ */
 struct sim_control {
 	void (*account)(unsigned int card, struct sim_account *account);
 	/* Fills at most max entries, and returns the number of live keys. */

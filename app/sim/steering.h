@@ -10,7 +10,7 @@ enum {
 	MAX_PRIORITY = 15,
 	/* The kernel has two tables for each priority, and then these. */
 	MULTICAST_TABLE = 2 * (MAX_PRIORITY + 1),
-	LEFTOVERS_TABLE,
+	LEFTOVERS_TABLE = 1 << 12, /* past a ConnectX-3's priorities too */
 	MAX_DESTINATIONS = 32,
 	MAX_FLOW_TAG = (1 << 24) - 1,
 	/* In match.flags. */

@@ -2,8 +2,8 @@
 
 /* Checks an ioctl as the kernel's uverbs layer does, and finds its handler. */
 
-#include "uverbs.h"
 #include "events.h"
+#include "mlx4.h"
 
 #define EXTENDED(command) (IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_##command)
 /* Sets of attributes. The core's are numbered from 0, and the driver's from 0x1000. */
@@ -140,6 +140,35 @@ static const struct write_command write_commands[] = {
 	{EXTENDED(CREATE_FLOW), create_verbs_flow, sizeof(struct ib_uverbs_create_flow),
 	 sizeof(struct ib_uverbs_create_flow_resp)},
 };
+
+/* The same commands, as mlx4_ib serves them. */
+static const struct {
+	handler *mlx5;
+	handler *mlx4;
+} mlx4_handlers[] = {
+	{get_context, mlx4_get_context},
+	{query_device, mlx4_query_device},
+	{query_device_ex, mlx4_query_device_ex},
+	{query_port, mlx4_query_port},
+	{create_cq, mlx4_create_cq},
+	{create_wq, mlx4_create_wq},
+	{modify_wq, mlx4_modify_wq},
+	{create_indirection_table, mlx4_create_table},
+	{create_qp, mlx4_create_qp},
+	{modify_qp, mlx4_modify_qp},
+	{query_qp, mlx4_query_qp},
+	{create_verbs_flow, mlx4_create_flow},
+};
+
+static handler *
+for_this_model(handler *handle)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(mlx4_handlers) && sim.connectx3; i++) {
+		if (mlx4_handlers[i].mlx5 == handle)
+			return mlx4_handlers[i].mlx4;
+	}
+	return handle;
+}
 
 bool
 all_zero(const void *bytes, size_t length)
@@ -315,7 +344,7 @@ invoke_write(struct call *call)
 		if (call_size(call, UVERBS_ATTR_CORE_IN) < command->request_size ||
 		    call_size(call, UVERBS_ATTR_CORE_OUT) < command->response_size)
 			return -ENOSPC;
-		return call->context->ready ? command->handle(call) : -EINVAL;
+		return call->context->ready ? for_this_model(command->handle)(call) : -EINVAL;
 	}
 	return -EOPNOTSUPP;
 }
@@ -346,9 +375,9 @@ destroy(struct call *call, const struct destructor *destructor)
 {
 	uint16_t id = (uint32_t)destructor->attributes != 0 ? 0 : UVERBS_ATTR_UHW_IN;
 	int error = check_attributes(call->header, destructor->attributes, destructor->attributes);
-	struct object *object = destructor->kind == KIND_COUNT ?
-					call_any_object(call, id) :
-					call_object(call, id, destructor->kind);
+	enum kind kind = sim.connectx3 && destructor->kind == KIND_RQ ? KIND_WQ : destructor->kind;
+	struct object *object =
+		kind == KIND_COUNT ? call_any_object(call, id) : call_object(call, id, kind);
 
 	if (error != 0 || object == NULL)
 		return error != 0 ? error : call->error;
@@ -383,7 +412,7 @@ run_method(struct call *call, const struct method *method)
 	/* Any context may ask for the card's capabilities. */
 	if (is_devx(method->object) && !call->context->devx && method->handle != devx_general)
 		return -EINVAL;
-	return method->handle(call);
+	return for_this_model(method->handle)(call);
 }
 
 int
@@ -400,9 +429,12 @@ uverbs_ioctl(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 		return -EPROTONOSUPPORT;
 	if (card->removed)
 		return -EIO;
-	if (header->driver_id != RDMA_DRIVER_MLX5)
+	if (header->driver_id != (sim.connectx3 ? RDMA_DRIVER_MLX4 : RDMA_DRIVER_MLX5))
 		return -EINVAL;
 	card->account.commands++;
+	/* mlx4_ib has no objects or methods of its own. */
+	if (sim.connectx3 && ((header->object_id | header->method_id) & UVERBS_ID_NS_MASK))
+		return -EPROTONOSUPPORT;
 	if (is_devx(header->object_id) && !card_has(card, SIM_FEATURE_DEVX))
 		return -EPROTONOSUPPORT;
 	for (size_t i = 0; i < ARRAY_SIZE(destructors); i++) {
@@ -410,8 +442,10 @@ uverbs_ioctl(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 		    destructors[i].method == header->method_id)
 			return destroy(&call, &destructors[i]);
 	}
-	if (countdown_fires(&card->failing_command))
+	if (countdown_fires(&card->failing_command)) {
+		abandon_reregistration(&call);
 		return -card->failing_command.value;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(methods); i++) {
 		if (methods[i].object == header->object_id &&
 		    methods[i].method == header->method_id)

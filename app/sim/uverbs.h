@@ -53,10 +53,15 @@ typedef int handler(struct call *call);
 /* device.c */
 handler get_context, query_device, query_device_ex, query_port, alloc_async_event, alloc_pd,
 	alloc_uar;
+struct ib_uverbs_query_device_resp describe_device(const struct card *card);
+int describe_port(struct call *call, struct card *port);
 /* keys.c */
 handler register_mr, reregister_mr, register_umem;
+/* Leaves behind what a ConnectX-3 does when this command, if it is a re-registration, fails. */
+void abandon_reregistration(struct call *call);
 /* verbs_queues.c */
 handler create_cq, create_wq, modify_wq, create_indirection_table, create_qp, modify_qp, query_qp;
+bool qp_change_is_legal(enum ibv_qp_state from, enum ibv_qp_state to, uint32_t attributes);
 /* events.c */
 handler create_completion_channel, devx_alloc_event_channel, devx_subscribe;
 /* flows.c */

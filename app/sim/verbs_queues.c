@@ -386,7 +386,7 @@ create_qp(struct call *call)
 }
 
 /* A raw QP takes no attribute but its port, and that only on leaving the reset state. */
-static bool
+bool
 qp_change_is_legal(enum ibv_qp_state from, enum ibv_qp_state to, uint32_t attributes)
 {
 	if (from == IBV_QPS_RESET && to == IBV_QPS_INIT)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from harness import BUILD, NO_HUGE, PLUGIN, environment, simulate
 
 CPUS = "(" + ",".join(map(str, sorted(os.sched_getaffinity(0)))) + ")"
+DRIVER_NAMES = {"pinion": "net_pinion", "mlx5": "mlx5_pci", "mlx4": "net_mlx4"}
 BACKENDS = ["verbs", "devx"]
 MEMORY = {
     "no-huge": NO_HUGE,
@@ -43,9 +44,12 @@ def command_for(scenario, driver="pinion", devargs="", eal=(), options=(), build
 
 def play(scenario, driver="pinion", devargs="", eal=(), options=(), build=BUILD, env=None, **run):
     """Returns the output. The scenario must pass, unless `status` says otherwise."""
+    # A ConnectX-3 gives the scenario one of its ports: the first, unless the devargs choose.
+    if run.setdefault("model", "cx3" if driver == "mlx4" else "cx5") == "cx3":
+        devargs = ",".join(filter(None, [devargs, "port=0" * ("port=" not in devargs)]))
     command = command_for(scenario, driver, devargs, eal, options, build)
     output = simulate(command, env=environment(build, **(env or {})), **run)
-    assert f"driver: {'net_pinion' if driver == 'pinion' else 'mlx5_pci'}\n" in output, output
+    assert f"driver: {DRIVER_NAMES[driver]}\n" in output, output
     assert run.get("status", 0) != 0 or "scenario passed" in output, output
     return output
 

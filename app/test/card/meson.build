@@ -23,3 +23,5 @@ executable('card-dpdk-mkey', files('dpdk_mkey.c', 'rig.c'),
 shared_module('card-upset', files('upset.c'),
         dependencies: sim_control,
         override_options: 'b_sanitize=none')
+
+subdir('cx3')

@@ -18,7 +18,7 @@ from harness import BUILD, SIM, environment, run, simulate
     ("--cards 2x true", "not '2x'"),
     ("--cards", "--cards needs a value"),
     ("--cards 3 --wire pair true", "an even number of cards"),
-    ("--model cx3 true", "cx3 is not implemented"),
+    ("--model cx4 true", "takes cx5 or cx3"),
     ("--model cx9 true", "not 'cx9'"),
     ("--pcap", "--pcap needs a value"),
     ("--pcap -- true", "--pcap takes the name of a file, not '--'"),

@@ -32,6 +32,9 @@ report_variant(const struct port *port)
 	struct rte_eth_burst_mode rx, tx;
 	struct sim_account seen = account(0);
 
+	/* In-tree mlx4 has nothing to say. */
+	if (!is_pinion && rte_eth_rx_burst_mode_get(port->id, 0, &rx) == -ENOTSUP)
+		return;
 	CHECK_OK(rte_eth_rx_burst_mode_get(port->id, 0, &rx));
 	CHECK_OK(rte_eth_tx_burst_mode_get(port->id, 0, &tx));
 	printf("rx: %s\ntx: %s\ncard saw:%s%s%s\n", rx.info, tx.info,
@@ -70,8 +73,9 @@ SCENARIO(every_length)
 
 SCENARIO(two_cards)
 {
-	struct port a = port_open((struct port_options){.card = 0});
-	struct port b = port_open((struct port_options){.card = 1, .pool = a.pool});
+	struct rte_mempool *pool = POOL(8192);
+	struct port a = port_open((struct port_options){.card = 0, .pool = pool});
+	struct port b = port_open((struct port_options){.card = 1, .pool = pool});
 
 	a.stream->rx_port = b.id;
 	b.stream->rx_port = a.id;
@@ -83,6 +87,7 @@ SCENARIO(two_cards)
 	CHECK_EQUAL(port_stats(&a).ipackets, 2000);
 	port_close(&b);
 	port_close(&a);
+	pool_free(pool);
 }
 
 static struct rte_mbuf *

@@ -13,6 +13,21 @@ uint8_t rss_key[40] __rte_aligned(4) =
 
 uint64_t rx_offloads_used, tx_offloads_used;
 
+/* In-tree mlx4 does not name its ports after their device. */
+static uint16_t
+first_port_of(const char *device)
+{
+	struct rte_eth_dev_info info;
+	uint16_t id;
+
+	RTE_ETH_FOREACH_DEV(id) {
+		if (rte_eth_dev_info_get(id, &info) == 0 &&
+		    strcmp(rte_dev_name(info.device), device) == 0)
+			return id;
+	}
+	FAIL("%s has no port", device);
+}
+
 int
 port_probe(struct port *port, struct port_options options)
 {
@@ -32,7 +47,7 @@ port_probe(struct port *port, struct port_options options)
 	ret = rte_dev_probe(text);
 	if (ret < 0)
 		return ret;
-	CHECK_OK(rte_eth_dev_get_port_by_name(name, &port->id));
+	port->id = first_port_of(name);
 	CHECK_OK(rte_eth_dev_info_get(port->id, &info));
 	port->device = info.device;
 	port->stream = calloc(MAX_QUEUES, sizeof(port->stream[0]));
@@ -48,9 +63,12 @@ port_configure(struct port *port)
 		.rxmode = {.mtu = options->mtu, .offloads = options->rx_offloads},
 		.txmode.offloads = options->tx_offloads,
 		.lpbk_mode = options->loopback || all_loop_back,
-		.intr_conf = {.lsc = options->link_events, .rxq = options->rx_interrupts, .rmv = 1},
+		.intr_conf = {.lsc = options->link_events, .rxq = options->rx_interrupts},
 	};
 
+	/* In-tree mlx4 closes its event descriptor while EAL still watches it, and EAL may panic.
+	 */
+	conf.intr_conf.rmv = strcmp(rte_driver_name(rte_dev_driver(port->device)), "net_mlx4") != 0;
 	rx_offloads_used |= options->rx_offloads;
 	tx_offloads_used |= options->tx_offloads;
 	if (options->queues > 1) {
