@@ -2,6 +2,7 @@
 
 /* Packets come back as they were sent, whichever descriptors and completions carry them. */
 
+#include <rte_cycles.h>
 #include <rte_hash_crc.h>
 
 #include "rig.h"
@@ -22,7 +23,8 @@ open_variant(struct port_options options)
 		lacking |= SIM_FEATURE_CQE_COMPRESSION;
 	if (strstr(argument, "fast-free") != NULL)
 		options.tx_offloads |= RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
-	sim->withhold(0, lacking);
+	if (sim != &real_card)
+		sim->withhold(0, lacking);
 	return port_open(options);
 }
 
@@ -40,6 +42,38 @@ report_variant(const struct port *port)
 	printf("rx: %s\ntx: %s\ncard saw:%s%s%s\n", rx.info, tx.info,
 	       seen.empw_wqes > 0 ? " empw" : "", seen.inlined_frames > 0 ? " inline" : "",
 	       seen.rx_compressed_frames > 0 ? " compressed" : "");
+}
+
+/* Gives up sooner than the others, and says why. A link that is new may lose the first frames. */
+SCENARIO(a_frame_comes_back)
+{
+	const uint64_t longest = 3 * rte_get_timer_hz();
+	bool came_back = false;
+	struct port port;
+	uint64_t start;
+	int ret;
+
+	CHECK_OK(port_probe(&port, (struct port_options){0}));
+	ret = port_configure(&port);
+	if (ret == -ENOTSUP && all_loop_back)
+		FAIL("no frame came back, as the port refuses lpbk_mode");
+	CHECK_OK(ret || port_set_up(&port) || port_start(&port));
+	start = rte_get_timer_cycles();
+	while (!came_back) {
+		struct rte_mbuf *packets[32] = {packet(port.stream, port.pool, 60)};
+		uint16_t count;
+
+		if (rte_get_timer_cycles() - start > longest)
+			FAIL("no frame came back");
+		WAIT_FOR(rte_eth_tx_burst(port.id, 0, packets, 1) == 1);
+		usleep(50000);
+		while ((count = rte_eth_rx_burst(port.id, 0, packets, RTE_DIM(packets))) > 0) {
+			for (uint16_t i = 0; i < count; i++)
+				came_back |= !is_from_stranger(port.stream, packets[i]);
+			rte_pktmbuf_free_bulk(packets, count);
+		}
+	}
+	port_close(&port);
 }
 
 SCENARIO(every_length)
@@ -62,9 +96,9 @@ SCENARIO(every_length)
 		collect(stream);
 	}
 	CHECK_EQUAL(stream->received, 4 * 1455);
-	CHECK_EQUAL(port_stats(&port).ipackets, 4 * 1455);
+	CHECK_EQUAL(port_stats(&port).ipackets - strangers.packets, 4 * 1455);
 	CHECK_EQUAL(port_stats(&port).opackets, 4 * 1455);
-	CHECK_EQUAL(port_stats(&port).ibytes, bytes);
+	CHECK_EQUAL(port_stats(&port).ibytes - strangers.bytes, bytes);
 	CHECK_EQUAL(port_stats(&port).obytes, bytes);
 	CHECK_XSTAT(&port, "tx_copied_packets", 0);
 	report_variant(&port);

@@ -50,7 +50,7 @@ SCENARIO(reconfigure)
 			CHECK(xstat(&port, "mr_pinned_bytes") <
 			      (size_t)2048 * 2 * (mtu + 512) + 6 * MIB);
 			CHECK(xstat(&port, "mr_count") <= port.options.queues + 2u);
-			CHECK_EQUAL(port_stats(&port).ipackets, received);
+			CHECK_EQUAL(port_stats(&port).ipackets - strangers.packets, received);
 		}
 	}
 	port_close(&port);
@@ -327,9 +327,11 @@ SCENARIO(reset_statistics_under_traffic)
 	}
 	background_stop(&traffic);
 	CHECK_OK(rte_eth_stats_reset(port.id));
+	strangers = (struct strangers){0};
 	transmit_from(port.stream, port.pool, 10, LONG_FRAME);
 	collect(port.stream);
-	CHECK(port_stats(&port).ipackets == 10 && port_stats(&port).obytes == 10 * LONG_FRAME);
+	CHECK_EQUAL(port_stats(&port).ipackets - strangers.packets, 10);
+	CHECK_EQUAL(port_stats(&port).obytes, 10 * LONG_FRAME);
 	port_close(&port);
 }
 

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Usage: PROGRAM EAL-ARGUMENTS -- [--long] [--seed N] [--devargs TEXT] [--loopback]
+ * Usage: PROGRAM EAL-ARGUMENTS -- [--long] [--seed N] [--devargs TEXT] [--loopback | --plug]
  *                                 [--device NAME[,DEVARGS]]... SCENARIOS [ARGUMENT]
  * With --device, once or twice, the scenarios run on real devices and not on software cards.
+ * Their frames come back inside the card with --loopback, or through a loopback plug with --plug.
  * Several scenarios, joined by commas, run one after the other.
  * Scenarios probe their cards themselves, so the EAL arguments allow none.
  */
@@ -25,7 +26,7 @@ const struct sim_control *sim;
 const char *common_devargs = "";
 const char *argument = "";
 const char *devices[2] = {"0000:f0:00.0", "0000:f1:00.0"};
-bool all_loop_back;
+bool all_loop_back, self_addressed;
 bool is_pinion;
 
 static struct {
@@ -210,11 +211,14 @@ run_scenario(const char *name)
 		FAIL("there is no scenario %s", name);
 	printf("scenario: %s\n", name);
 	rx_offloads_used = tx_offloads_used = 0;
+	strangers = (struct strangers){0};
 	scenarios[chosen].run();
 	/* The primary that started it does the checking. */
 	if (rte_eal_process_type() == RTE_PROC_SECONDARY)
 		return;
 	check_nothing_left();
+	if (self_addressed)
+		printf("strangers' frames: %" PRIu64 "\n", strangers.packets);
 	report_offloads("offloads used", rx_offloads_used, tx_offloads_used);
 	pause_card(false);
 }
@@ -236,9 +240,13 @@ int
 main(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{"long", no_argument, NULL, 'l'},	   {"seed", required_argument, NULL, 's'},
-		{"devargs", required_argument, NULL, 'd'}, {"device", required_argument, NULL, 'D'},
-		{"loopback", no_argument, NULL, 'L'},	   {0},
+		{"long", no_argument, NULL, 'l'},
+		{"seed", required_argument, NULL, 's'},
+		{"devargs", required_argument, NULL, 'd'},
+		{"device", required_argument, NULL, 'D'},
+		{"loopback", no_argument, NULL, 'L'},
+		{"plug", no_argument, NULL, 'P'},
+		{0},
 	};
 	int used = rte_eal_init(argc, argv), option;
 
@@ -256,6 +264,7 @@ main(int argc, char **argv)
 		if (option == 'D')
 			add_real_device(optarg);
 		all_loop_back |= option == 'L';
+		self_addressed |= option == 'L' || option == 'P';
 	}
 	if (sim == NULL)
 		sim = sim_control_find();

@@ -193,6 +193,7 @@ SCENARIO(unaligned_pools)
 		use_for_both(high);
 		port = port_open((struct port_options){.pool = rx_pool});
 		CHECK_OK(rte_eth_dev_set_mtu(port.id, 3000));
+		wait_for_plug(&port);
 		send_whole_pool(port.stream, low, whole);
 		send_whole_pool(port.stream, high, whole);
 

@@ -110,14 +110,34 @@ port_set_up(struct port *port)
 	return ret;
 }
 
+static bool
+link_is_up(const struct port *port)
+{
+	struct rte_eth_link link;
+
+	CHECK_OK(rte_eth_link_get_nowait(port->id, &link));
+	return link.link_status == RTE_ETH_LINK_UP;
+}
+
+void
+wait_for_plug(const struct port *port)
+{
+	if (self_addressed && !all_loop_back)
+		WAIT_FOR(link_is_up(port));
+}
+
 int
 port_start(struct port *port)
 {
-	int ret = rte_eth_promiscuous_enable(port->id);
+	int ret = self_addressed ? 0 : rte_eth_promiscuous_enable(port->id);
 
 	for (uint16_t i = 0; i < port->options.queues && i < MAX_QUEUES; i++)
 		stream_init(&port->stream[i], port, i);
-	return ret < 0 ? ret : rte_eth_dev_start(port->id);
+	if (ret >= 0)
+		ret = rte_eth_dev_start(port->id);
+	if (ret == 0)
+		wait_for_plug(port);
+	return ret;
 }
 
 struct port

@@ -35,6 +35,15 @@ extern const char *argument;
 extern const char *devices[2];
 /* Whether every port is configured with lpbk_mode. */
 extern bool all_loop_back;
+/*
+ * Whether frames go from and to the port's own address, which a real card needs to loop them back.
+ * Any others are then strangers' frames, which receive() passes over and counts.
+ */
+extern bool self_addressed;
+extern struct strangers {
+	uint64_t packets;
+	uint64_t bytes;
+} strangers;
 extern bool is_pinion;
 
 void add_scenario(const char *name, void (*run)(void));
@@ -113,6 +122,8 @@ struct stream {
 	uint32_t made;
 	uint32_t sent;
 	uint32_t received;
+	struct rte_ether_addr source;
+	struct rte_ether_addr destination;
 	uint16_t lengths[UINT16_MAX + 1];
 	struct rte_mempool *pool;
 };
@@ -135,6 +146,8 @@ int port_probe(struct port *port, struct port_options options);
 int port_configure(struct port *port);
 int port_set_up(struct port *port);
 int port_start(struct port *port);
+/* A plug needs the link, which a change of the MTU may take down for a while. */
+void wait_for_plug(const struct port *port);
 struct port port_open(struct port_options options);
 /* Stops, closes and removes the port, whichever of these is still to do, and frees its pool. */
 void port_close(struct port *port);
@@ -174,6 +187,7 @@ void transmit_from(struct stream *stream, struct rte_mempool *pool, uint32_t cou
 void inject(struct stream *stream, uint16_t length);
 /* Checks that the packet is the next one, byte for byte. */
 void check_packet(struct stream *stream, const struct rte_mbuf *m);
+bool is_from_stranger(const struct stream *stream, const struct rte_mbuf *m);
 /* One Rx burst, checked and freed. */
 uint16_t receive(struct stream *stream);
 /* Waits until every frame is back. */

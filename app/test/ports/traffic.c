@@ -20,6 +20,7 @@ struct headers {
 	rte_be32_t number;
 } __rte_packed __rte_aligned(2);
 
+struct strangers strangers;
 static uint8_t noise[UINT16_MAX + LONGEST];
 
 RTE_INIT(make_noise)
@@ -39,6 +40,12 @@ stream_init(struct stream *stream, const struct port *port, uint16_t queue)
 	stream->queue = queue;
 	stream->pool = queue_pool(port, queue);
 	stream->window = RTE_MIN(port->options.descriptors / 2, 512);
+	stream->source = (struct rte_ether_addr){{2, 0, 0, 0, 0, 0xa}};
+	stream->destination = (struct rte_ether_addr){{2, 0, 0, 0, 0, 0xb}};
+	if (self_addressed) {
+		CHECK_OK(rte_eth_macaddr_get(port->id, &stream->source));
+		stream->destination = stream->source;
+	}
 	stream->udp_port = 1024;
 	/* Both drivers fill a table of up to 512 entries with the queues in turn. */
 	do
@@ -51,9 +58,7 @@ write_frame(const struct stream *stream, uint32_t number, void *data, uint16_t l
 {
 	const uint16_t ip_length = length - sizeof(struct rte_ether_hdr);
 	struct headers headers = {
-		.ethernet = {{{2, 0, 0, 0, 0, 0xb}},
-			     {{2, 0, 0, 0, 0, 0xa}},
-			     RTE_BE16(RTE_ETHER_TYPE_IPV4)},
+		.ethernet = {stream->destination, stream->source, RTE_BE16(RTE_ETHER_TYPE_IPV4)},
 		.ip = {.version_ihl = RTE_IPV4_VHL_DEF,
 		       .total_length = rte_cpu_to_be_16(ip_length),
 		       .time_to_live = 64,
@@ -160,6 +165,19 @@ check_packet(struct stream *stream, const struct rte_mbuf *m)
 	stream->received++;
 }
 
+bool
+is_from_stranger(const struct stream *stream, const struct rte_mbuf *m)
+{
+	const struct rte_ether_hdr *ethernet = rte_pktmbuf_mtod(m, const void *);
+
+	if (!self_addressed || (rte_is_same_ether_addr(&ethernet->src_addr, &stream->source) &&
+				rte_is_same_ether_addr(&ethernet->dst_addr, &stream->destination)))
+		return false;
+	__atomic_fetch_add(&strangers.packets, 1, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&strangers.bytes, m->pkt_len, __ATOMIC_RELAXED);
+	return true;
+}
+
 uint16_t
 receive(struct stream *stream)
 {
@@ -167,7 +185,8 @@ receive(struct stream *stream)
 	uint16_t count = rte_eth_rx_burst(stream->rx_port, stream->queue, packets, BURST);
 
 	for (uint16_t i = 0; i < count; i++)
-		check_packet(stream, packets[i]);
+		if (!is_from_stranger(stream, packets[i]))
+			check_packet(stream, packets[i]);
 	rte_pktmbuf_free_bulk(packets, count);
 	return count;
 }
@@ -203,6 +222,9 @@ transmit(struct stream *stream, struct rte_mbuf **packets, uint16_t count)
 {
 	uint16_t done = 0;
 
+	/* Strangers' frames may have filled the ring while nobody was receiving. */
+	if (self_addressed && stream->sent == stream->received)
+		WAIT_FOR(receive(stream) == 0);
 	WAIT_FOR(has_taken_all(stream, packets, count, &done));
 }
 
