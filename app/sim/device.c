@@ -12,7 +12,6 @@
 
 #include "events.h"
 
-#define FIRMWARE_VERSION (UINT64_C(16) << 32 | 35 << 16 | 1012)
 #define FIRST_GUID UINT64_C(0x02706900006e0000)
 
 enum {
@@ -178,7 +177,7 @@ struct ib_uverbs_query_device_resp
 describe_device(const struct card *card)
 {
 	return (struct ib_uverbs_query_device_resp){
-		.fw_ver = FIRMWARE_VERSION,
+		.fw_ver = CX5_FIRMWARE,
 		.node_guid = htobe64(FIRST_GUID + card->index),
 		.sys_image_guid = htobe64(FIRST_GUID + card->index),
 		.max_mr_size = UINT64_MAX,

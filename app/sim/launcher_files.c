@@ -40,10 +40,11 @@ struct model {
 	unsigned int pci_device;
 	unsigned int ports;
 	unsigned int abi_version;
+	uint64_t firmware;
 };
 
-static const struct model cx5 = {"mlx5", PCI_DEVICE, 1, 1};
-static const struct model cx3 = {"mlx4", PCI_DEVICE_CX3, CX3_PORTS, 4};
+static const struct model cx5 = {"mlx5", PCI_DEVICE, 1, 1, CX5_FIRMWARE};
+static const struct model cx3 = {"mlx4", PCI_DEVICE_CX3, CX3_PORTS, 4, CX3_FIRMWARE};
 
 struct path {
 	char text[PATH_MAX];
@@ -149,6 +150,8 @@ describe_card(const struct model *model, unsigned int card, unsigned int cards)
 	}
 	write_file(ibdev.text, "node_type", "1: CA\n");
 	write_file(ibdev.text, "node_guid", "0270:6900:006e:00%02x\n", card);
+	write_file(ibdev.text, "fw_ver", "%u.%u.%04u\n", (unsigned int)(model->firmware >> 32),
+		   (uint16_t)(model->firmware >> 16), (uint16_t)model->firmware);
 	write_file(ibdev.text, "board_id", "PINION_SIM\n");
 	if (model == &cx5)
 		write_file(path("%s/ports/1/hw_counters", ibdev.text).text, "out_of_buffer", "0\n");

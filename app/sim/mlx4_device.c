@@ -6,8 +6,6 @@
 
 #include "mlx4.h"
 
-#define FIRMWARE_VERSION (UINT64_C(2) << 32 | 42 << 16 | 5000)
-
 int
 mlx4_get_context(struct call *call)
 {
@@ -42,7 +40,7 @@ describe_connectx3(const struct card *card)
 {
 	struct ib_uverbs_query_device_resp device = describe_device(card);
 
-	device.fw_ver = FIRMWARE_VERSION;
+	device.fw_ver = CX3_FIRMWARE;
 	device.vendor_part_id = PCI_DEVICE_CX3;
 	device.max_qp = CX3_QP_NUMBERS;
 	device.max_qp_wr = CX3_MAX_WORK_REQUESTS;

@@ -22,6 +22,10 @@
 #define TAP_NAME "wire%u"
 #define CARRIER_NAME "carrier%u" /* the other end of that veth */
 
+/* Major, minor and build number, as verbs packs them. */
+#define CX5_FIRMWARE (UINT64_C(16) << 32 | 35 << 16 | 1012)
+#define CX3_FIRMWARE (UINT64_C(2) << 32 | 42 << 16 | 5000)
+
 enum {
 	MAX_CARDS = 16,
 	CX3_PORTS = 2,
