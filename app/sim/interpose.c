@@ -305,11 +305,12 @@ EXPORT int
 madvise(void *start, size_t length, int advice)
 {
 	__typeof__(&madvise) next = NEXT(madvise);
-	bool locked = (advice == MADV_DONTNEED || advice == MADV_REMOVE) &&
-		      (uintptr_t)start % PAGE_BYTES == 0 && lock_if_watched(start, length);
+	bool discards = advice == MADV_DONTNEED || advice == MADV_DONTNEED_LOCKED;
+	bool locked = (discards || advice == MADV_REMOVE) && (uintptr_t)start % PAGE_BYTES == 0 &&
+		      lock_if_watched(start, length);
 	int result;
 
-	if (locked && advice == MADV_DONTNEED)
+	if (locked && discards)
 		pages_discarding(start, length);
 	result = next(start, length, advice);
 	if (locked && advice == MADV_REMOVE && result == 0)
@@ -317,6 +318,40 @@ madvise(void *start, size_t length, int advice)
 	unlock_if(locked);
 	return result;
 }
+
+/* Only whole pages go, and a file's block size is the size of its pages. */
+EXPORT int
+fallocate(int fd, int mode, off_t offset, off_t length)
+{
+	__typeof__(&fallocate) next = NEXT(fallocate);
+	struct stat file;
+	bool locked = (mode & FALLOC_FL_PUNCH_HOLE) && NEXT(fstat)(fd, &file) == 0 &&
+		      lock_if_watched(NULL, SIZE_MAX);
+	int result = next(fd, mode, offset, length);
+
+	if (locked && result == 0)
+		pages_cut_from_file(&file, roundup(offset, file.st_blksize),
+				    (offset + length) / file.st_blksize * file.st_blksize, false);
+	unlock_if(locked);
+	return result;
+}
+ALIAS(fallocate64, fallocate);
+
+EXPORT int
+ftruncate(int fd, off_t length)
+{
+	__typeof__(&ftruncate) next = NEXT(ftruncate);
+	struct stat file;
+	bool locked = NEXT(fstat)(fd, &file) == 0 && length < file.st_size &&
+		      lock_if_watched(NULL, SIZE_MAX);
+	int result = next(fd, length);
+
+	if (locked && result == 0)
+		pages_cut_from_file(&file, roundup(length, file.st_blksize), UINT64_MAX, true);
+	unlock_if(locked);
+	return result;
+}
+ALIAS(ftruncate64, ftruncate);
 
 EXPORT int
 mprotect(void *start, size_t length, int protection)

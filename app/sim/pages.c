@@ -17,6 +17,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "mappings.h"
 #include "pages.h"
 
 enum {
@@ -105,10 +106,10 @@ make_records(uintptr_t number, uintptr_t end)
 
 /* Faults pages in as pinning does, so it fails for the same holes and protections. */
 static bool
-populate(uintptr_t start, size_t length, bool writable)
+populate(uintptr_t start, size_t length)
 {
 	uintptr_t host_page = start & -(uintptr_t)getpagesize();
-	int advice = writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
+	const int advice = MADV_POPULATE_WRITE;
 
 	length += start - host_page;
 	if (syscall(SYS_madvise, host_page, length, advice) == 0)
@@ -116,6 +117,34 @@ populate(uintptr_t start, size_t length, bool writable)
 	/* Before Linux 5.14 the advice is unknown, and only holes can be found. */
 	return syscall(SYS_madvise, host_page, 0, advice) != 0 &&
 	       syscall(SYS_msync, host_page, length, MS_ASYNC) == 0;
+}
+
+/*
+ * Linux 6.1 pins for writing even when the device will only read, and then forces its way. That
+ * gets past any protection of private pages, but not past that of shared ones.
+ */
+static bool
+can_be_forced(uintptr_t start, uintptr_t end)
+{
+	FILE *maps = mappings_open();
+	struct mapping mapping;
+
+	if (maps == NULL)
+		return false;
+	while (start < end && mappings_next(maps, &mapping) && mapping.start <= start) {
+		size_t length = MIN(end, mapping.end) - start;
+
+		if (mapping.end <= start)
+			continue;
+		if (mapping.protection & PROT_WRITE ? !populate(start, length) : mapping.shared)
+			break;
+		if (make_records(start / PAGE_BYTES, end_page(start, length)) != 0)
+			break;
+		pages_protected((void *)start, length, mapping.protection);
+		start += length;
+	}
+	fclose(maps);
+	return start == end;
 }
 
 static uint64_t
@@ -138,7 +167,9 @@ pin_pages(struct pin *pin, uint64_t *account, uintptr_t start, size_t length, bo
 		return -EINVAL;
 	if (pinned_bytes + bytes > pages_lock_limit)
 		return -ENOMEM;
-	if (end_page(start, length) == ALL_PAGES || !populate(start, length, writable))
+	if (end_page(start, length) == ALL_PAGES)
+		return -EFAULT;
+	if (!populate(start, length) && (writable || !can_be_forced(start, start + length)))
 		return -EFAULT;
 	error = make_records(start / PAGE_BYTES, end_page(start, length));
 	if (error != 0)
@@ -280,20 +311,16 @@ backing_page_size(uintptr_t start, size_t length)
 bool
 in_one_read_only_mapping(uintptr_t start, size_t length)
 {
-	FILE *maps = fopen("/proc/self/maps", "re");
-	size_t capacity = 0;
+	FILE *maps = mappings_open();
+	struct mapping mapping;
 	bool found = false;
-	char *line = NULL;
 
-	while (maps != NULL && !found && getline(&line, &capacity, maps) > 0) {
-		char *rest;
-		uintptr_t first = strtoul(line, &rest, 16), end = strtoul(rest + 1, &rest, 16);
-
-		found = first <= start && start + length <= end && strncmp(rest, " r-", 3) == 0;
-	}
-	free(line);
-	if (maps != NULL)
-		fclose(maps);
+	if (maps == NULL)
+		return false;
+	while (!found && mappings_next(maps, &mapping))
+		found = mapping.start <= start && start + length <= mapping.end &&
+			mapping.protection == PROT_READ;
+	fclose(maps);
 	return found;
 }
 
@@ -314,6 +341,26 @@ pages_replaced(const void *start, size_t length)
 	pages_epoch++;
 	for (uintptr_t at = (uintptr_t)start / PAGE_BYTES; (page = next_page(&at, end)); at++)
 		*page = (struct page){.replaced_at = pages_epoch};
+}
+
+void
+pages_cut_from_file(const struct stat *file, uint64_t first, uint64_t end, bool copies_too)
+{
+	FILE *maps = mappings_open();
+	struct mapping mapping;
+
+	if (maps == NULL)
+		return;
+	while (mappings_next(maps, &mapping)) {
+		uint64_t from = MAX(first, mapping.offset);
+		uint64_t to = MIN(end, mapping.offset + (mapping.end - mapping.start));
+
+		if (mapping.device == file->st_dev && mapping.inode == file->st_ino && from < to &&
+		    (mapping.shared || copies_too))
+			pages_replaced((void *)(mapping.start + (from - mapping.offset)),
+				       to - from);
+	}
+	fclose(maps);
 }
 
 void

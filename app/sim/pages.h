@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 enum {
 	PAGE_SHIFT = 12,
@@ -47,6 +48,8 @@ bool in_one_read_only_mapping(uintptr_t start, size_t length);
 /* Whether changes to this range have to be reported below. Needs no lock. */
 bool pages_watched(const void *start, size_t length);
 void pages_replaced(const void *start, size_t length);
+/* The file has lost its pages between these offsets, wherever they are mapped. */
+void pages_cut_from_file(const struct stat *file, uint64_t first, uint64_t end, bool copies_too);
 void pages_protected(const void *start, size_t length, int protection);
 /* To be called before the pages go. Shared ones will come back, so they are spared. */
 void pages_discarding(const void *start, size_t length);

@@ -156,7 +156,7 @@ check_dma_ignores_protection(struct ibv_mr *mr)
 	CHECK(card->inject(0, rig.out->addr, FRAME));
 	CHECK_EQUAL(completion(rig.receive_cq).status, IBV_WC_SUCCESS);
 	check_round_trip(buffer, rig.out->addr, FRAME, mr->lkey);
-	CHECK_REFUSED(ibv_reg_mr(rig.pd, mr->addr, PAGE, 0), EFAULT);
+	CHECK_REFUSED(ibv_reg_mr(rig.pd, mr->addr, PAGE, WRITE), EFAULT);
 }
 
 SCENARIO(dma_reaches_protected_private_pages)
