@@ -7,5 +7,6 @@ endif
 
 subdir('card')
 subdir('ports')
+subdir('kernel')
 subdir('setup')
 subdir('unit')

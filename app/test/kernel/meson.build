@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+executable('memory-rules', files('../ports/real_card.c', 'loop.c', 'memory_rules.c'),
+           c_args: rig_args, dependencies: rig_deps)
