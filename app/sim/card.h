@@ -327,6 +327,12 @@ card_has(const struct card *card, enum sim_feature feature)
 }
 
 static inline bool
+card_segments(const struct card *card)
+{
+	return card_has(card, SIM_FEATURE_TSO | SIM_FEATURE_CHECKSUM);
+}
+
+static inline bool
 card_compresses(const struct card *card, bool wide)
 {
 	return card_has(card,

@@ -135,13 +135,12 @@ get_context(struct call *call)
 	struct mlx5_ib_alloc_ucontext_resp response = {
 		.qp_tab_size = MAX_OBJECTS,
 		.bf_reg_size = 512,
-		.cache_line_size = 64,
+		.cache_line_size = card_has(call->card, SIM_FEATURE_SHORT_CACHE_LINE) ? 64 : 128,
 		.max_sq_desc_sz = MAX_SEND_WQE_BYTES,
 		.max_rq_desc_sz = MAX_RECEIVE_WQE_BYTES,
 		.max_send_wqebb = 1 << LOG_MAX_QUEUE,
 		.max_recv_wr = 1 << LOG_MAX_QUEUE,
 		.num_ports = 1,
-		.comp_mask = MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET,
 		.response_length = MIN(sizeof(response), call_size(call, UVERBS_ATTR_UHW_OUT)),
 		.cqe_version = 1,
 		.cmds_supp_uhw =
@@ -165,6 +164,8 @@ get_context(struct call *call)
 		return -EOPNOTSUPP;
 	if (request.flags != 0 && !card_has(call->card, SIM_FEATURE_DEVX))
 		return -EINVAL;
+	if (card_has(call->card, SIM_FEATURE_CLOCK))
+		response.comp_mask = MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET;
 	call->context->ready = true;
 	call->context->devx = request.flags != 0;
 	call_reply_u32(call, UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS, COMPLETION_VECTORS);
@@ -176,6 +177,8 @@ get_context(struct call *call)
 struct ib_uverbs_query_device_resp
 describe_device(const struct card *card)
 {
+	uint32_t checksums = card_has(card, SIM_FEATURE_CHECKSUM) ? IB_UVERBS_DEVICE_RAW_IP_CSUM : 0;
+
 	return (struct ib_uverbs_query_device_resp){
 		.fw_ver = CX5_FIRMWARE,
 		.node_guid = htobe64(FIRST_GUID + card->index),
@@ -186,7 +189,7 @@ describe_device(const struct card *card)
 		.vendor_part_id = PCI_DEVICE,
 		.max_qp = MAX_OBJECTS,
 		.max_qp_wr = 1 << LOG_MAX_QUEUE,
-		.device_cap_flags = IB_UVERBS_DEVICE_SYS_IMAGE_GUID | IB_UVERBS_DEVICE_RAW_IP_CSUM |
+		.device_cap_flags = IB_UVERBS_DEVICE_SYS_IMAGE_GUID | checksums |
 				    IB_UVERBS_DEVICE_MANAGED_FLOW_STEERING,
 		.max_sge = MAX_SEGMENTS,
 		.max_cq = MAX_OBJECTS,
@@ -218,7 +221,6 @@ query_device_ex(struct call *call)
 		.max_wq_type_rq = MAX_OBJECTS,
 		.timestamp_mask = INT64_MAX,
 		.hca_core_clock = CLOCK_KHZ,
-		.raw_packet_caps = IB_UVERBS_RAW_PACKET_CAP_IP_CSUM,
 	};
 	struct mlx5_ib_query_device_resp driver = {
 		.response_length = MIN(sizeof(driver), call_size(call, UVERBS_ATTR_UHW_OUT)),
@@ -227,13 +229,15 @@ query_device_ex(struct call *call)
 	};
 
 	core.device_cap_flags_ex = core.base.device_cap_flags;
+	if (card_has(call->card, SIM_FEATURE_CHECKSUM))
+		core.raw_packet_caps |= IB_UVERBS_RAW_PACKET_CAP_IP_CSUM;
 	if (card_has(call->card, SIM_FEATURE_VLAN_STRIP))
 		core.raw_packet_caps |= IB_UVERBS_RAW_PACKET_CAP_CVLAN_STRIPPING;
 	if (card_has(call->card, SIM_FEATURE_KEEP_FCS)) {
 		core.raw_packet_caps |= IB_UVERBS_RAW_PACKET_CAP_SCATTER_FCS;
 		core.device_cap_flags_ex |= IB_UVERBS_DEVICE_RAW_SCATTER_FCS;
 	}
-	if (card_has(call->card, SIM_FEATURE_TSO)) {
+	if (card_segments(call->card)) {
 		driver.tso_caps.max_tso = 1 << LOG_MAX_TSO;
 		driver.tso_caps.supported_qpts = 1 << IBV_QPT_RAW_PACKET;
 	}

@@ -106,12 +106,12 @@ put_ethernet_capabilities(struct command *command)
 {
 	const struct card *card = command->card;
 
-	put(command, ETHERNET_CAP_CHECKSUM, 1);
+	put(command, ETHERNET_CAP_CHECKSUM, card_has(card, SIM_FEATURE_CHECKSUM));
 	put(command, ETHERNET_CAP_VLAN_STRIP, card_has(card, SIM_FEATURE_VLAN_STRIP));
 	/* The tag takes the place of the inline header, which some cards cannot do without. */
 	put(command, ETHERNET_CAP_VLAN_INSERT,
 	    card_has(card, SIM_FEATURE_VLAN_INSERT | SIM_FEATURE_HEADER_BY_POINTER));
-	put(command, ETHERNET_CAP_LOG_MAX_TSO, card_has(card, SIM_FEATURE_TSO) ? LOG_MAX_TSO : 0);
+	put(command, ETHERNET_CAP_LOG_MAX_TSO, card_segments(card) ? LOG_MAX_TSO : 0);
 	put(command, ETHERNET_CAP_INLINE_MODE,
 	    card_has(card, SIM_FEATURE_HEADER_BY_POINTER) ? INLINE_MODE_NONE : INLINE_MODE_L2);
 	put(command, ETHERNET_CAP_LOG_RSS_TABLE, LOG_MAX_RQT);
@@ -286,6 +286,7 @@ make_cq(struct command *command)
 	if (uar == NULL)
 		return STATUS_BAD_RESOURCE;
 	cq = cq_create(command->context, 1U << log_size);
+	command->card->account.wide_cqs += wide;
 	command->object = &cq->object;
 	cq->compress = compress;
 	cq->wide = wide;

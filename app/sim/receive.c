@@ -257,8 +257,10 @@ deliver(struct card *card, const struct delivery *delivery, const struct frame *
 	}
 	cqe.rss.hash = htobe32(delivery->hash);
 	cqe.rss.hash_type = delivery->hash_type;
-	cqe.plain.hds_ip_ext = CQE_L2_OK | (frame_l3_checksum_ok(frame) ? MLX5_CQE_L3_OK : 0) |
-			       (frame_l4_checksum_ok(frame) ? MLX5_CQE_L4_OK : 0);
+	cqe.plain.hds_ip_ext = CQE_L2_OK;
+	if (card_has(card, SIM_FEATURE_CHECKSUM))
+		cqe.plain.hds_ip_ext |= (frame_l3_checksum_ok(frame) ? MLX5_CQE_L3_OK : 0) |
+					(frame_l4_checksum_ok(frame) ? MLX5_CQE_L4_OK : 0);
 	cqe.plain.l4_hdr_type_etc |= header_types(frame);
 	cqe.plain.srqn_uidx = htobe32(rq->user_index);
 	cqe.plain.sop_drop_qpn = htobe32(delivery->tag);

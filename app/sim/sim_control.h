@@ -40,6 +40,7 @@ struct sim_account {
 	uint64_t looped_frames;	  /* that turned round inside the card */
 	uint64_t lost_to_link;	  /* sent or arriving while the link was down */
 	uint64_t rx_not_listed;	  /* for an address that a virtual function does not have */
+	uint64_t wide_cqs;	  /* made with entries of 128 bytes */
 };
 
 struct sim_key {
@@ -67,6 +68,12 @@ enum sim_feature {
 	/* Without this, the card is an untrusted virtual function: it gets only its addresses. */
 	SIM_FEATURE_PROMISCUOUS = 1 << 7,
 	SIM_FEATURE_TSO = 1 << 8,
+	/* Both ways. TSO goes with it. */
+	SIM_FEATURE_CHECKSUM = 1 << 14,
+	/* The page that shows the time, which Linux maps only where pages have 4 KiB. */
+	SIM_FEATURE_CLOCK = 1 << 15,
+	/* Without this, a cache line has 128 bytes, and so has a completion by default. */
+	SIM_FEATURE_SHORT_CACHE_LINE = 1 << 16,
 	/* By the Ethernet segment. A tag in an inline header always works. */
 	SIM_FEATURE_VLAN_INSERT = 1 << 9,
 	SIM_FEATURE_VLAN_STRIP = 1 << 10,

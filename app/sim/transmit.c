@@ -392,7 +392,7 @@ execute(struct sender *sender)
 		return malformed(sender, "it carries the queue number 0x%x", number);
 	if (modifier != 0 ||
 	    (opcode != MLX5_OPCODE_NOP && opcode != MLX5_OPCODE_SEND && opcode != OPCODE_EMPW &&
-	     (opcode != MLX5_OPCODE_TSO || !card_has(sender->card, SIM_FEATURE_TSO))))
+	     (opcode != MLX5_OPCODE_TSO || !card_segments(sender->card))))
 		return malformed(sender, "opcode 0x%02x with modifier 0x%02x is not offered",
 				 opcode, modifier);
 	if (sender->sq->send.segmented == 0 && countdown_fires(failing))
@@ -401,6 +401,8 @@ execute(struct sender *sender)
 		return 0;
 	if (sender->segments < HEADER_SEGMENTS)
 		return malformed(sender, "it has no Ethernet segment");
+	if (sender->wqe.ethernet.cs_flags != 0 && !card_has(sender->card, SIM_FEATURE_CHECKSUM))
+		return malformed(sender, "checksums, which this card does not offer");
 	if (opcode == MLX5_OPCODE_TSO)
 		return execute_tso(sender);
 	return opcode == OPCODE_EMPW ? execute_empw(sender) : execute_send(sender);

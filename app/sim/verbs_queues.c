@@ -62,6 +62,7 @@ create_cq(struct call *call)
 	cq->compress = request.cqe_comp_en;
 	cq->ignore_overrun = flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
 	cq->wide = wide;
+	call->card->account.wide_cqs += wide;
 	cq->uar_page = uar->page;
 	error = ring_pin(&cq->ring, call->context, request.buf_addr,
 			 (size_t)size * request.cqe_size, request.db_addr);

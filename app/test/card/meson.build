@@ -1,6 +1,17 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-card_scenarios = files('devx.c', 'faults.c', 'memory.c', 'receive.c', 'rig.c', 'send.c')
+card_scenarios = files(
+        'devx.c',
+        'events.c',
+        'faults.c',
+        'frames.c',
+        'memory.c',
+        'offloads.c',
+        'receive.c',
+        'rig.c',
+        'send.c',
+        'steering.c',
+)
 card_dependencies = [rdma_core, sim_control, threads]
 
 executable('card-scenarios', card_scenarios, dependencies: card_dependencies)

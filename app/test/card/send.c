@@ -268,6 +268,15 @@ SCENARIO(violation_empw_withheld)
 	check_malformed(first_wqe(OPCODE_EMPW, 4));
 }
 
+SCENARIO(violation_vlan_insertion_withheld)
+{
+	struct wqe *wqe = first_wqe(MLX5_OPCODE_SEND, 3);
+
+	card->withhold(0, SIM_FEATURE_VLAN_INSERT);
+	wqe->inline_length = htobe16(0x8000);
+	check_malformed(wqe);
+}
+
 SCENARIO(violation_empw_with_inline_header)
 {
 	struct wqe *wqe = first_wqe(OPCODE_EMPW, 4);

@@ -14,6 +14,7 @@ SCENARIOS = [name for source in sorted(Path(__file__).parent.glob("*.c"))
              for name in re.findall(r"^SCENARIO\((\w+)\)", source.read_text(), re.MULTILINE)]
 VIOLATIONS = {
     "and_then_killed": "opcode 0x10",
+    "checksums_withheld": "checksums, which this card does not offer",
     "cq_overrun": "completion queue 0x[0-9a-f]+: overrun",
     "doorbell_before_record": "rung while the record says 0",
     "doorbell_for_another_queue": "a doorbell on its UAR names",
@@ -27,7 +28,11 @@ VIOLATIONS = {
     "receive_ring_overrun": "receive queue 0x[0-9a-f]+: ring overrun",
     "send_ring_overrun": "send queue 0x[0-9a-f]+: ring overrun",
     "stale_ring": "stale ring",
+    "tso_with_half_a_header": "44 inline bytes do not end with a TCP header",
+    "tso_withheld": "opcode 0x0e",
+    "tso_without_a_size": "segment size of 0",
     "unknown_opcode": "opcode 0x10",
+    "vlan_insertion_withheld": "VLAN insertion, which this card does not offer",
     "wrong_index": "carries the index 5",
 }
 
