@@ -177,7 +177,8 @@ get_context(struct call *call)
 struct ib_uverbs_query_device_resp
 describe_device(const struct card *card)
 {
-	uint32_t checksums = card_has(card, SIM_FEATURE_CHECKSUM) ? IB_UVERBS_DEVICE_RAW_IP_CSUM : 0;
+	uint32_t checksums =
+		card_has(card, SIM_FEATURE_CHECKSUM) ? IB_UVERBS_DEVICE_RAW_IP_CSUM : 0;
 
 	return (struct ib_uverbs_query_device_resp){
 		.fw_ver = CX5_FIRMWARE,
@@ -186,7 +187,8 @@ describe_device(const struct card *card)
 		.max_mr_size = UINT64_MAX,
 		.page_size_cap = -(uint64_t)PAGE_BYTES,
 		.vendor_id = 0x02c9,
-		.vendor_part_id = PCI_DEVICE,
+		.vendor_part_id =
+			card_has(card, SIM_FEATURE_PROMISCUOUS) ? PCI_DEVICE : PCI_DEVICE_VF,
 		.max_qp = MAX_OBJECTS,
 		.max_qp_wr = 1 << LOG_MAX_QUEUE,
 		.device_cap_flags = IB_UVERBS_DEVICE_SYS_IMAGE_GUID | checksums |

@@ -19,7 +19,7 @@
 
 static const char help[] =
 	"Usage: pinion-sim [--cards N] [--model cx5|cx3] [--wire loop|pair|kernel]\n"
-	"                  [--pcap FILE] -- COMMAND...\n"
+	"                  [--without LIST] [--pcap FILE] -- COMMAND...\n"
 	"Runs a command with software ConnectX cards. Card i is 0000:f<i>:00.0.\n"
 	"\n"
 	"  --cards N      how many cards, from 1 to 16 (default 2)\n"
@@ -28,6 +28,7 @@ static const char help[] =
 	"  --wire loop    each port gets its own frames back (default)\n"
 	"  --wire pair    joins cards 0-1, 2-3 and so on\n"
 	"  --wire kernel  joins card i to the Linux interface wire<i>\n"
+	"  --without LIST withholds the capabilities in a comma-separated list (see below)\n"
 	"  --pcap FILE    writes every frame that crosses a wire to FILE\n"
 	"\n"
 	"Exits with the command's status, 70 after a violation, or 125 if set-up fails.\n"
@@ -36,7 +37,10 @@ static const char help[] =
 	"  pinion-sim -- ibv_devinfo\n"
 	"  pinion-sim --wire pair -- dpdk-testpmd -l 0,1 --no-huge -m 512 -- \\\n"
 	"      -i --total-num-mbufs=8192\n"
-	"  pinion-sim --wire kernel --pcap wires.pcap -- bash\n";
+	"  pinion-sim --wire kernel --pcap wires.pcap -- bash\n"
+	"  pinion-sim --without empw,header-by-pointer -- bash\n"
+	"\n"
+	"Capabilities, and what holds without them:\n";
 
 enum wiring {
 	WIRING_LOOP,
@@ -47,6 +51,7 @@ enum wiring {
 struct options {
 	unsigned int cards;
 	bool connectx3;
+	uint32_t withheld;
 	enum wiring wiring;
 	const char *pcap;
 	char **command;
@@ -66,7 +71,7 @@ fail(const char *format, ...)
 	exit(EXIT_SETUP);
 }
 
-static _Noreturn __attribute__((format(printf, 1, 2))) void
+void
 refuse(const char *format, ...)
 {
 	va_list arguments;
@@ -106,9 +111,13 @@ static struct options
 parse_options(int argc, char **argv)
 {
 	static const struct option known[] = {
-		{"cards", required_argument, NULL, 'c'}, {"model", required_argument, NULL, 'm'},
-		{"wire", required_argument, NULL, 'w'},	 {"pcap", required_argument, NULL, 'p'},
-		{"help", no_argument, NULL, 'h'},	 {0},
+		{"cards", required_argument, NULL, 'c'},
+		{"model", required_argument, NULL, 'm'},
+		{"wire", required_argument, NULL, 'w'},
+		{"pcap", required_argument, NULL, 'p'},
+		{"without", required_argument, NULL, 'o'},
+		{"help", no_argument, NULL, 'h'},
+		{0},
 	};
 	struct options options = {.cards = 2};
 	int option;
@@ -132,8 +141,12 @@ parse_options(int argc, char **argv)
 				refuse("--pcap takes the name of a file, not '%s'", optarg);
 			options.pcap = optarg;
 			break;
+		case 'o':
+			options.withheld |= parse_features(optarg);
+			break;
 		case 'h':
 			fputs(help, stdout);
+			print_features();
 			exit(EXIT_SUCCESS);
 		case ':':
 			refuse("%s needs a value", argv[at]);
@@ -143,6 +156,7 @@ parse_options(int argc, char **argv)
 	}
 	if (options.wiring == WIRING_PAIR && options.cards % 2 != 0)
 		refuse("--wire pair needs an even number of cards, not %u", options.cards);
+	check_features(options.withheld, options.connectx3);
 	if (optind == argc)
 		refuse("no command to run");
 	options.command = argv + optind;
@@ -286,7 +300,7 @@ main(int argc, char **argv)
 	if (options.pcap != NULL)
 		capture_open(options.pcap);
 	enter_namespaces(real_root);
-	shared = make_private_files(options.cards, options.connectx3, real_root);
+	shared = make_private_files(options.cards, options.connectx3, options.withheld, real_root);
 	make_netdevs(shared->cards);
 	shared->launcher = getpid();
 	shared->capturing = options.pcap != NULL;

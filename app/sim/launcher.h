@@ -19,9 +19,17 @@ enum {
 
 /* Prints the message and errno's text, and exits with EXIT_SETUP. */
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* For bad arguments: prints the message, and exits with EXIT_USAGE. */
+_Noreturn void refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Capabilities by name. A mask is of enum sim_feature. */
+void print_features(void);
+uint32_t parse_features(char *list);
+void check_features(uint32_t mask, bool connectx3);
 
 /* These two exit on failure, and leave the environment ready for the command. */
-struct shared *make_private_files(unsigned int cards, bool connectx3, bool real_root);
+struct shared *make_private_files(unsigned int cards, bool connectx3, uint32_t withheld,
+				  bool real_root);
 void make_netdevs(unsigned int cards);
 /* Lets the command name network namespaces, without root and without leaving them behind. */
 void make_private_run_folder(void);

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "launcher.h"
+#include "sim_control.h"
 
 /*
  * DPDK's mlx5 driver dumps its rings into the log folder after an error, so that
@@ -44,6 +45,7 @@ struct model {
 };
 
 static const struct model cx5 = {"mlx5", PCI_DEVICE, 1, 1, CX5_FIRMWARE};
+static const struct model cx5_vf = {"mlx5", PCI_DEVICE_VF, 1, 1, CX5_FIRMWARE};
 static const struct model cx3 = {"mlx4", PCI_DEVICE_CX3, CX3_PORTS, 4, CX3_FIRMWARE};
 
 struct path {
@@ -153,7 +155,7 @@ describe_card(const struct model *model, unsigned int card, unsigned int cards)
 	write_file(ibdev.text, "fw_ver", "%u.%u.%04u\n", (unsigned int)(model->firmware >> 32),
 		   (uint16_t)(model->firmware >> 16), (uint16_t)model->firmware);
 	write_file(ibdev.text, "board_id", "PINION_SIM\n");
-	if (model == &cx5)
+	if (model != &cx3)
 		write_file(path("%s/ports/1/hw_counters", ibdev.text).text, "out_of_buffer", "0\n");
 	make_link(ibdev.text, "device", pci.text);
 	make_link(path("%s/infiniband", pci.text).text, name.text, ibdev.text);
@@ -257,9 +259,11 @@ make_shared(unsigned int cards)
 }
 
 struct shared *
-make_private_files(unsigned int cards, bool connectx3, bool real_root)
+make_private_files(unsigned int cards, bool connectx3, uint32_t withheld, bool real_root)
 {
-	const struct model *model = connectx3 ? &cx3 : &cx5;
+	const struct model *model = connectx3			       ? &cx3 :
+				    withheld & SIM_FEATURE_PROMISCUOUS ? &cx5_vf :
+									 &cx5;
 	/* The command may change its user, and nobody outside the run sees these files. */
 	mode_t mask = umask(0);
 	struct shared *shared;
@@ -276,11 +280,15 @@ make_private_files(unsigned int cards, bool connectx3, bool real_root)
 	shared = make_shared(cards * model->ports);
 	shared->cards = cards * model->ports;
 	shared->connectx3 = connectx3;
+	shared->withheld = withheld;
 	preload_library();
 	setenv(ROOT_VARIABLE, ROOT, 1);
 	setenv("SYSFS_PATH", ROOT "/sys", 1);
 	setenv("SYSFS_PCI_DEVICES", PCI_DEVICES, 1);
 	setenv("RUNTIME_DIRECTORY", ROOT "/run", 1);
+	/* As DPDK does where cache lines have 128 bytes. */
+	if (withheld & SIM_FEATURE_SHORT_CACHE_LINE)
+		setenv("MLX5_CQE_SIZE", "128", 1);
 	umask(mask);
 	return shared;
 }

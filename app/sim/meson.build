@@ -51,6 +51,7 @@ executable('pinion-sim',
         files(
             'launcher.c',
             'launcher_capture.c',
+            'launcher_features.c',
             'launcher_files.c',
             'launcher_kernel.c',
             'launcher_network.c',

@@ -37,7 +37,7 @@ def run(command, status=0, timeout=120, stdin="", env=None, **popen):
     return output
 
 
-def simulate(command, wire="loop", cards=2, model="cx5", **options):
+def simulate(command, wire="loop", cards=2, model="cx5", without="", **options):
     """As run(), under pinion-sim."""
-    return run([SIM, "--cards", cards, "--model", model, "--wire", wire, "--", *command],
-               **options)
+    return run([SIM, "--cards", cards, "--model", model, "--wire", wire,
+                *(["--without", without] if without else []), "--", *command], **options)

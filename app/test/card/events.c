@@ -13,6 +13,10 @@
 
 #include "frames.h"
 
+enum {
+	ARMING_DOORBELL = 0x20
+};
+
 static bool
 is_readable(int fd)
 {
@@ -101,6 +105,18 @@ SCENARIO(arming_behind_a_completion_gives_an_event_at_once)
 	CHECK_EQUAL(ibv_req_notify_cq(rig.receive_cq, 0), 0);
 	card->pause(false);
 	take_event(channel);
+}
+
+SCENARIO(violation_armed_without_the_record)
+{
+	struct mlx5dv_cq cq = {0};
+	struct mlx5dv_obj object = {.cq.out = &cq};
+
+	channel_rig();
+	object.cq.in = rig.receive_cq;
+	CHECK_EQUAL(mlx5dv_init_obj(&object, MLX5DV_OBJ_CQ), 0);
+	*(volatile __be64 *)((uint8_t *)cq.cq_uar + ARMING_DOORBELL) = htobe64(cq.cqn);
+	card->step();
 }
 
 SCENARIO(only_errors_count_as_solicited)

@@ -3,7 +3,6 @@
 /* What the card does to frames, as libmlx5 asks for it and reads it. */
 
 #include <netinet/tcp.h>
-#include <stdlib.h>
 
 #include "frames.h"
 
@@ -265,7 +264,6 @@ SCENARIO(libmlx5_reads_128_byte_completions)
 {
 	struct lane lane;
 
-	setenv("MLX5_CQE_SIZE", "128", 1);
 	rig_up();
 	for (uint32_t length = 60; length < 60 + 20 * DEPTH; length++)
 		check_round_trip(rig.out->addr, rig.out->addr, length, rig.out->lkey);

@@ -175,11 +175,14 @@ SCENARIO(specifications_tag_and_drop)
 	CHECK_REFUSED(add_spec(&label, 4), EOPNOTSUPP);
 }
 
+/* The outer headers, with one byte set. They last until the next call. */
 static struct mlx5dv_flow_match_parameters *
 parameters(unsigned int at, uint8_t byte)
 {
-	struct mlx5dv_flow_match_parameters *made = calloc(1, sizeof(*made) + 64);
+	static struct mlx5dv_flow_match_parameters *made;
 
+	free(made);
+	made = calloc(1, sizeof(*made) + 64);
 	CHECK(made != NULL);
 	made->match_sz = 64;
 	((uint8_t *)made->match_buf)[at] = byte;

@@ -13,8 +13,6 @@ import pytest
 from harness import BUILD, CARDS, NO_HUGE, SIM, environment, run, simulate
 
 FRAME = 300
-# As in enum sim_feature.
-DEVX, EMPW, CQE_COMPRESSION, HEADER_BY_POINTER = 1, 2, 4, 32
 # Asks for statistics until enough has been forwarded, as no fixed time suits a busy machine.
 TESTPMD_SCRIPT = """
 log=$RUNTIME_DIRECTORY/log
@@ -77,15 +75,22 @@ def test_testpmd_spreads_flows(devargs):
     assert queues == ["0", "1", "2", "3"]
 
 
-def upset(**settings):
-    return environment(LD_PRELOAD=str(BUILD / "app/test/card/libcard-upset.so"), **settings)
+# The in-tree driver asks for compression without looking at the capability.
+@pytest.mark.parametrize("without, devargs", [
+    ("devx", ""),
+    ("empw,cqe-compression,header-by-pointer", "rxq_cqe_comp_en=0"),
+])
+def test_testpmd_on_a_lesser_card(without, devargs):
+    check_forwarded(simulate(forwarding(devargs), without=without))
 
 
-@pytest.mark.parametrize("features", [DEVX, EMPW | CQE_COMPRESSION | HEADER_BY_POINTER])
-def test_testpmd_on_a_lesser_card(features):
-    # The in-tree driver asks for compression without looking at the capability.
-    devargs = "rxq_cqe_comp_en=0" if features & CQE_COMPRESSION else ""
-    check_forwarded(simulate(forwarding(devargs), env=upset(WITHHOLD=str(features))))
+@pytest.mark.parametrize("without, sign", [
+    ("checksum", "RAW_IP_CSUM"), ("tso", "max_tso:\\s+262144"), ("vlan-strip", "C-VLAN stripping"),
+    ("keep-fcs", "Scatter FCS"), ("promiscuous", "vendor_part_id:\\s+4119"),
+])
+def test_ibv_devinfo_shows_what_is_withheld(without, sign):
+    assert re.search(sign, simulate(["ibv_devinfo", "-v"]))
+    assert not re.search(sign, simulate(["ibv_devinfo", "-v"], without=without))
 
 
 # The in-tree vector Rx does not reliably recover: it waits on a completion that it has consumed.
@@ -94,7 +99,8 @@ def test_testpmd_on_a_lesser_card(features):
 def test_testpmd_recovers_from_an_error(direction, devargs):
     command = forwarding(devargs, options=["--forward-mode=flowgen"])
     output = simulate(["sh", "-c", '"$@" && ls /var/log', "sh", *command],
-                      env=upset(FAIL_DESCRIPTOR=direction))
+                      env=environment(LD_PRELOAD=str(BUILD / "app/test/card/libcard-upset.so"),
+                                      FAIL_DESCRIPTOR=direction))
     assert re.search(r"RX-packets: \d{6}", output), output[-3000:]
     assert f"dpdk_mlx5_port_1_{direction}q_0" in output, "the driver dumped no error"
 

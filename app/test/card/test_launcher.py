@@ -23,6 +23,10 @@ from harness import BUILD, SIM, environment, run, simulate
     ("--pcap", "--pcap needs a value"),
     ("--pcap -- true", "--pcap takes the name of a file, not '--'"),
     ("--wire ring true", "not 'ring'"),
+    ("--without", "--without needs a value"),
+    ("--without devx,turbo true", "--without knows no capability 'turbo'"),
+    ("--without devx, true", "no capability ''"),
+    ("--without empw --model cx3 true", "--without empw does not apply to --model cx3"),
     ("--speed 1 true", "unknown option '--speed'"),
     ("--", "no command"),
 ])

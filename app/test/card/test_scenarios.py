@@ -14,6 +14,7 @@ SCENARIOS = [name for source in sorted(Path(__file__).parent.glob("*.c"))
              for name in re.findall(r"^SCENARIO\((\w+)\)", source.read_text(), re.MULTILINE)]
 VIOLATIONS = {
     "and_then_killed": "opcode 0x10",
+    "armed_without_the_record": "armed by a doorbell, but not in its record",
     "checksums_withheld": "checksums, which this card does not offer",
     "cq_overrun": "completion queue 0x[0-9a-f]+: overrun",
     "doorbell_before_record": "rung while the record says 0",
@@ -50,7 +51,7 @@ def play(scenario, program="card-scenarios", **options):
 @pytest.mark.parametrize("name", [name for name in SCENARIOS
                                   if not name.startswith(("violation_", "hugepage_"))])
 def test_scenario(name):
-    play(name)
+    play(name, without="short-cache-line" if "128_byte" in name else "")
 
 
 @pytest.mark.parametrize("name", named("hugepage_"))

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Preloaded into a program that knows nothing of the card, to weaken or upset its cards. */
+/* Preloaded into a program that knows nothing of the card, to upset its cards. */
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,12 +13,10 @@ static __attribute__((constructor)) void
 upset(void)
 {
 	const struct sim_control *control = sim_control_find();
-	const char *withheld = getenv("WITHHOLD"), *failing = getenv("FAIL_DESCRIPTOR");
+	const char *failing = getenv("FAIL_DESCRIPTOR");
 
 	/* The launcher loads this too, and has no cards. */
 	for (unsigned int card = 0; control != NULL && card < 2; card++) {
-		if (withheld != NULL)
-			control->withhold(card, strtoul(withheld, NULL, 0));
 		if (failing != NULL)
 			control->fail_descriptor(card, strcmp(failing, "rx") == 0 ? SIM_RX : SIM_TX,
 						 100, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
