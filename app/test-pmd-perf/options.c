@@ -20,7 +20,8 @@ static const char help[] =
 	"                    register: the time to make memory ready for the card\n"
 	"                    footprint: the memory that the driver takes for a port\n"
 	"  --wire WIRE       where a port's frames arrive, to be checked: loop (default),\n"
-	"                    pair (ports 0-1, 2-3, ...), or none: Rx takes what comes\n"
+	"                    pair (ports 0-1, 2-3, ...), internal (a loop inside the card,\n"
+	"                    by lpbk_mode), or none: Rx takes what comes\n"
 	"  --measure WHAT    both (default), time or instructions\n"
 	"  --rounds N        timed rounds (default 101; 5 for register)\n"
 	"  --format FORMAT   table (default), json or csv\n"
@@ -102,7 +103,7 @@ static const char *const memory_names[] = {"pools", "maps", "pinned", NULL};
 
 static struct option_rule rules[] = {
 	{"--mode", IN_ALL, &options.mode, .words = mode_names},
-	{"--wire", IN_TRAFFIC, &options.wire, .words = WORDS("loop", "pair", "none")},
+	{"--wire", IN_TRAFFIC, &options.wire, .words = WORDS("loop", "pair", "none", "internal")},
 	{"--measure", IN_TRAFFIC, &options.measure, .words = WORDS("both", "time", "instructions")},
 	{"--rounds", IN_TRAFFIC | IN_REGISTER, &options.rounds, .min = 1, .max = 100000},
 	{"--format", IN_ALL, &options.format, .words = WORDS("table", "json", "csv")},

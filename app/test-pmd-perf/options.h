@@ -30,6 +30,7 @@ enum wire {
 	WIRE_LOOP,
 	WIRE_PAIR,
 	WIRE_NONE,
+	WIRE_INTERNAL,
 };
 
 enum order {

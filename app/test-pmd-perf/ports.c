@@ -112,7 +112,7 @@ require_offloads(const struct port *port, uint64_t wanted, uint64_t offered,
 static struct rte_eth_conf
 choose_configuration(const struct port *port)
 {
-	struct rte_eth_conf conf = {0};
+	struct rte_eth_conf conf = {.lpbk_mode = options.wire == WIRE_INTERNAL};
 
 	if (frames_largest() > RTE_ETHER_MTU + RTE_ETHER_HDR_LEN)
 		conf.rxmode.mtu = frames_largest() - RTE_ETHER_HDR_LEN;

@@ -22,6 +22,8 @@ enum {
 	/* Vector drivers round a request down, and would never deliver the last few packets. */
 	RX_REQUEST_MULTIPLE = 8,
 	PATIENCE_SECONDS = 1,
+	/* A software card that runs by itself may have to wait for a core. */
+	UNSTEPPED_PATIENCE_SECONDS = 10,
 	/* Time for a burst to cross a real card and its cable, at 10 Gb/s or more. */
 	FLIGHT_US = 20,
 	FLIGHT_BYTES_PER_US = 1250,
@@ -91,12 +93,16 @@ cool_cache(enum unit unit)
 static bool
 keep_waiting(uint64_t *deadline)
 {
+	uint64_t seconds =
+		options.wire == WIRE_INTERNAL ? UNSTEPPED_PATIENCE_SECONDS : PATIENCE_SECONDS;
 	bool in_time = *deadline == 0 || rte_get_timer_cycles() < *deadline;
 
 	if (sim != NULL)
 		sim->step();
+	else
+		sched_yield();
 	if (*deadline == 0)
-		*deadline = rte_get_timer_cycles() + PATIENCE_SECONDS * rte_get_timer_hz();
+		*deadline = rte_get_timer_cycles() + seconds * rte_get_timer_hz();
 	return in_time;
 }
 
@@ -426,7 +432,8 @@ traffic_start(void)
 	if (options.cores > rte_lcore_count())
 		fail("--cores %u needs as many lcores, but EAL has %u. Give it more with -l",
 		     options.cores, rte_lcore_count());
-	sim = sim_control_find();
+	/* That wire is for real cards, so the software card too is left to run by itself. */
+	sim = options.wire == WIRE_INTERNAL ? NULL : sim_control_find();
 	if (sim != NULL)
 		sim->pause(true);
 	if (options.cold_megabytes != 0) {
@@ -445,7 +452,8 @@ traffic_start(void)
 		regions_map(&regions, port);
 	}
 	for (struct port *port = ports; port < ports + port_count; port++)
-		port_wait_for_link(port);
+		if (options.wire != WIRE_INTERNAL)
+			port_wait_for_link(port);
 	for (unsigned int queue = 0; queue < options.queues; queue++) {
 		lanes[queue].queue = queue;
 		for (struct port *port = ports; port < ports + port_count; port++)
