@@ -10,7 +10,7 @@ SUITES = sorted({path.parent.name for path in HERE.glob("*/test_*.py")})
 HUGEPAGES = Path("/sys/kernel/mm/hugepages/hugepages-2048kB")
 HUGEPAGES_NEEDED = 256
 
-pytest.register_assert_rewrite("harness", "scenario")
+pytest.register_assert_rewrite("harness", "lab", "scenario")
 
 
 def pytest_addoption(parser):

@@ -11,12 +11,28 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import NO_HUGE, PLUGIN, SIM, environment, run
+from harness import BUILD, NO_HUGE, PLUGIN, SIM, TOP, environment, run
 from scenario import CPUS
 
 PATIENCE = 120
 PCAP_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1)
 DRIVER_NAMES = {"pinion": "net_pinion", "mlx5": "mlx5_pci"}
+
+
+def patient(mode):
+    """testpmd's commands for a mode that waits for a full ring, as the card may be off its core."""
+    return f"set fwd {mode} retry\nset burst tx delay 100 retry 100000"
+
+
+PATIENT_IO = patient("io")
+
+
+def card_address(card):
+    return f"02:70:69:6e:00:{card:02x}"
+
+
+def wire_address(wire):
+    return f"02:70:69:6e:ff:{wire:02x}"
 
 
 def write_pcap(path, frames):
@@ -31,6 +47,13 @@ def read_pcap(path):
         frames.append(data[at + 16:at + 16 + length])
         at += 16 + length
     return frames
+
+
+def unpack(*packages):
+    """Returns the usr folder of these Debian packages, which are not installed."""
+    folder = BUILD / "packages" / packages[0]
+    run([TOP / "devtools/unpack-packages", folder, *packages], timeout=600)
+    return folder / "usr"
 
 
 def plugin_arguments(driver):
@@ -51,14 +74,15 @@ class Program:
         return self.log.read_text(errors="replace")
 
     def wait_for(self, condition):
-        deadline = time.monotonic() + PATIENCE
+        deadline, pause = time.monotonic() + PATIENCE, 0.005
         while True:
             alive = self.process.poll() is None
             if result := condition():
                 return result
             assert alive, f"ended with {self.process.returncode}\n{self.output()[-6000:]}"
             assert time.monotonic() < deadline, f"timed out\n{self.output()[-6000:]}"
-            time.sleep(0.02)
+            time.sleep(pause)
+            pause = min(pause * 1.2, 0.5)
 
     def expect(self, pattern):
         return self.wait_for(lambda: re.search(pattern, self.output()))
@@ -115,8 +139,8 @@ class Lab:
                 "env", *(f"{name}={value}" for name, value in variables.items()),
                 *(words.split() if isinstance(words, str) else words)]
 
-    def run(self, words, status=0, **where):
-        return run(self.command(words, **where), status=status, env=self.env)
+    def run(self, words, status=0, stdin="", **where):
+        return run(self.command(words, **where), status=status, stdin=stdin, env=self.env)
 
     def start(self, words, kind=Program, **where):
         log = self.folder / f"program{len(self.programs)}.log"
@@ -130,6 +154,7 @@ class Lab:
              *plugin_arguments(driver), *(word for card in cards for word in ("-a", card)),
              "--", "-i", "--total-num-mbufs", "8192", *options], Testpmd)
         assert testpmd.drivers() == [DRIVER_NAMES[driver]] * len(cards), testpmd.output()
+        assert "Fail to" not in testpmd.output()
         return testpmd
 
     def add_host(self, wire, address, mtu=1500):
@@ -149,6 +174,16 @@ class Lab:
 
     def stack_count(self, host, name):
         return json.loads(self.run(f"nstat -jasz {name}", host=host))["kernel"][name]
+
+    def ping(self, host, address, count=1, size=84):
+        """Every request must get its own bytes back. `size` includes the IP header."""
+        output = self.run(
+            f"ping -nc {count} -i 0.005 -w {PATIENCE} -M do -s {size - 28} {address}", host=host)
+        # ping sends on while it waits, so its count of losses includes replies that are only late.
+        assert re.findall(r"bytes from .* icmp_seq=(\d+)", output)[:count] == [
+            str(number + 1) for number in range(count)], output
+        assert not re.search("wrong|BAD|truncated", output), output
+        return output
 
     def transfer(self, source, destination, address, size):
         """Sends random bytes by TCP, and compares checksums."""

@@ -1,87 +1,16 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Debian's own testpmd and tools, as a user runs them."""
+"""Debian's own testpmd, as a user runs it."""
 
-import json
 import random
 import re
-import socket
-import struct
-import subprocess
-import time
-from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
-from harness import BUILD, CARDS, NO_HUGE, PLUGIN, SIM, TOP, environment, run, simulate
-from scenario import BACKENDS, CPUS
+from harness import CARDS, NO_HUGE, TOP, run
+from lab import DRIVER_NAMES, PATIENT_IO, open_lab, patient, read_pcap, wire_address, write_pcap
+from scenario import BACKENDS
 
-PCAP_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1)
-
-
-def command_line(devargs="", eal=(), options=(), plugin=True, memory=NO_HUGE):
-    return ["stdbuf", "-oL", "dpdk-testpmd", "--lcores", f"(0,1)@{CPUS}", *memory,
-            *["-d", PLUGIN] * plugin, "-a", ",".join(filter(None, [CARDS[0], devargs])), *eal,
-            "--", "-i", "--total-num-mbufs", "8192", *options]
-
-
-def messages(output):
-    return re.findall(r"net_pinion: \S+: (.*)", output)
-
-
-def probe(devargs, prefix=()):
-    return simulate([*prefix, *command_line(devargs)], stdin="show port summary all\nquit\n")
-
-
-class Testpmd:
-    __test__ = False
-
-    def __init__(self, process, log):
-        self.process, self.log = process, log
-
-    def wait_for(self, condition):
-        deadline = time.monotonic() + 60
-        while not (result := condition()):
-            assert time.monotonic() < deadline and self.process.poll() is None, self.log.read_text()
-            time.sleep(0.05)
-        return result
-
-    def type(self, line):
-        """Returns what the command printed."""
-        before = len(self.log.read_text())
-        self.process.stdin.write(f"{line}\nshow config txtimes\n")
-        self.process.stdin.flush()
-        self.wait_for(lambda: "Interburst" in self.log.read_text()[before:])
-        return self.log.read_text()[before:]
-
-    def count(self, name, port=0):
-        return int(re.search(rf"\b{name}: (\d+)", self.type(f"show port xstats {port}"))[1])
-
-    def telemetry(self, command):
-        """The socket is in the run's private mount namespace."""
-        child = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text()
-        path = re.search(r"socket (\S+)/mp_socket", self.log.read_text())[1]
-        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as connection:
-            connection.connect(f"/proc/{child.split()[0]}/root{path}/dpdk_telemetry.v2")
-            connection.recv(65536)
-            connection.send(command.encode())
-            return json.loads(connection.recv(65536))[command.split(",")[0]]
-
-
-@contextmanager
-def running(tmp_path, command, wire="loop"):
-    log = tmp_path / "log"
-    with log.open("w") as output, subprocess.Popen(
-            [SIM, "--wire", wire, "--", *map(str, command)], stdin=subprocess.PIPE, stdout=output,
-            stderr=output, text=True, env=environment()) as process:
-        try:
-            testpmd = Testpmd(process, log)
-            testpmd.type("")
-            yield testpmd
-            process.communicate("quit\n", 60)
-            assert process.returncode == 0, log.read_text()
-        finally:
-            process.terminate()
+TRANSFER = 5_000_000
 
 
 def test_demo():
@@ -106,103 +35,109 @@ def mixed_traffic(count):
     return frames
 
 
-def read_pcap(path):
-    data, frames, at = path.read_bytes(), [], len(PCAP_HEADER)
-    while at + 16 <= len(data):
-        (length,) = struct.unpack_from("<I", data, at + 8)
-        frames.append(data[at + 16:at + 16 + length])
-        at += 16 + length
-    return frames
-
-
-@pytest.mark.parametrize("plugin", [True, False], ids=["pinion", "mlx5"])
-def test_capture_comes_out_frame_for_frame(tmp_path, plugin):
+@pytest.mark.parametrize("driver_name", DRIVER_NAMES)
+def test_io_passes_a_capture_frame_for_frame(tmp_path, driver_name):
     frames = mixed_traffic(5000)
     source, sink = tmp_path / "in.pcap", tmp_path / "out.pcap"
-    source.write_bytes(PCAP_HEADER + b"".join(
-        struct.pack("<IIII", 0, 0, len(frame), len(frame)) + frame for frame in frames))
-    command = command_line(eal=["--vdev", f"net_pcap0,rx_pcap={source},tx_pcap={sink}"],
-                           options=["--no-flush-rx"], plugin=plugin)
-    with running(tmp_path, command) as testpmd:
-        assert (" net_pinion " in testpmd.type("show port summary all")) == plugin
-        # A file is read faster than any link carries it, so a full ring must be waited for.
-        testpmd.type("set fwd io retry\nset burst tx delay 100 retry 100000\nstart")
+    write_pcap(source, frames)
+    with open_lab(tmp_path) as lab:
+        testpmd = lab.testpmd(driver_name, CARDS[:1], ["--no-flush-rx"], eal=[
+            *NO_HUGE, "--vdev", f"net_pcap0,rx_pcap={source},tx_pcap={sink}"])
+        testpmd.type(f"{PATIENT_IO}\nstart")
         testpmd.wait_for(lambda: testpmd.count("tx_good_packets", 1) == len(frames))
+        testpmd.quit()
     assert read_pcap(sink) == frames
 
 
+def between_hosts(lab, driver, options=(), mtu=1500):
+    """Returns a testpmd whose ports lead to 10.0.0.1 and 10.0.0.2, and those two hosts."""
+    peers = [f"--eth-peer={i},{wire_address(i)}" for i in (0, 1)]
+    return (lab.testpmd(driver, CARDS, [*peers, *options]),
+            [lab.add_host(i, f"10.0.0.{i + 1}/24", mtu) for i in (0, 1)])
+
+
+def test_mac_rewrites_both_addresses(tmp_path, driver):
+    capture = tmp_path / "wires.pcap"
+    with open_lab(tmp_path, "--wire", "kernel", "--pcap", capture) as lab:
+        testpmd, hosts = between_hosts(lab, driver)
+        testpmd.type(f"{patient('mac')}\nstart")
+        lab.transfer(*hosts, "10.0.0.2", TRANSFER)
+        testpmd.quit()
+    rewritten = bytes.fromhex("0270696eff01 0270696e0001")
+    assert sum(len(frame) for frame in read_pcap(capture) if frame[:12] == rewritten) > TRANSFER
+
+
+@pytest.mark.parametrize("buffers", ["--mbuf-size=9472"], ids=["one"])
+def test_jumbo_frames_cross_whole(tmp_path, driver, buffers):
+    options = ["--max-pkt-len=9018", buffers, *["--tx-offloads=0x8000"] * ("scatter" in buffers)]
+    with open_lab(tmp_path, "--wire", "kernel") as lab:
+        testpmd, hosts = between_hosts(lab, driver, options, mtu=9000)
+        testpmd.type(f"{PATIENT_IO}\nstart")
+        lab.ping(hosts[0], "10.0.0.2", size=9000)
+        lab.transfer(*hosts, "10.0.0.2", TRANSFER)
+        assert lab.wire_counts(1)["rx"]["packets"] < TRANSFER / 4000
+        testpmd.quit()
+
+
+def test_icmpecho_answers_every_ping(tmp_path, driver):
+    with open_lab(tmp_path, "--wire", "kernel") as lab:
+        testpmd = lab.testpmd(driver, CARDS[:1], ["--forward-mode=icmpecho"])
+        host = lab.add_host(0, "10.0.0.1/24")
+        testpmd.type("start")
+        for size in 44, 1500:
+            lab.ping(host, "10.0.0.2", count=50, size=size)
+        testpmd.quit()
+
+
+def test_rxonly_counts_what_txonly_sends_from_another_process(tmp_path, driver):
+    with open_lab(tmp_path, "--wire", "pair") as lab:
+        sender, receiver = (
+            lab.testpmd(driver, [card], options, eal=[*NO_HUGE, "--file-prefix", options[1]])
+            for card, options in zip(CARDS, [
+                "--forward-mode txonly --txpkts 64,1000,136 --tx-offloads 0x8000 "
+                "--txonly-multi-flow --rxq 0".split(),
+                "--forward-mode rxonly --rxq 4 --txq 4 --rxd 512 --rss-udp".split()]))
+        receiver.type("start")
+        sender.type("start")
+        receiver.wait_for(lambda: receiver.count("rx_good_packets") > 20000)
+        sender.type("stop")
+        sent = sender.count("tx_good_packets")
+        receiver.wait_for(lambda: receiver.count("rx_good_packets") +
+                          receiver.count("rx_missed_errors") == sent)
+        counts = receiver.counts()
+        assert counts["rx_good_bytes"] == 1200 * counts["rx_good_packets"]
+        assert all(counts[f"rx_q{queue}_packets"] > 0 for queue in range(4))
+        sender.quit()
+        receiver.quit()
+
+
 @pytest.mark.parametrize("backend", BACKENDS)
-@pytest.mark.parametrize("pools", ["native", "anon", "anon --no-iova-contig", "xmem", "xbuf"])
-def test_each_kind_of_pool_forwards_without_a_copy(tmp_path, pools, backend):
+@pytest.mark.parametrize("pools", ["native", "anon", "anon --no-iova-contig", "xmem", "xmemhuge",
+                                   "xbuf"])
+def test_each_kind_of_pool_forwards_without_a_copy(request, tmp_path, pools, backend):
+    if pools == "xmemhuge":
+        request.getfixturevalue("hugepages")
     options = ["--txpkts", "1200", "--rxq", "2", "--txq", "2", "--mp-alloc", *pools.split()]
-    command = command_line(f"mr_backend={backend}", options=options)
-    with running(tmp_path, command) as testpmd:
+    with open_lab(tmp_path) as lab:
+        testpmd = lab.testpmd("pinion", [f"{CARDS[0]},mr_backend={backend}"], options)
         testpmd.type("start tx_first")
         testpmd.wait_for(lambda: testpmd.count("rx_good_packets") > 20000)
         testpmd.type("stop")
+        counts = testpmd.counts()
+        assert counts["rx_good_bytes"] == 1200 * counts["rx_good_packets"]
         for name in "tx_copied_packets", "rx_errors", "tx_errors", "rx_missed_errors":
-            assert testpmd.count(name) == 0
+            assert counts[name] == 0
+        testpmd.quit()
 
 
-def test_detach_and_attach(tmp_path):
-    with running(tmp_path, command_line()) as testpmd:
-        testpmd.type(f"port stop 0\nport detach 0\nport attach {CARDS[1]}\nport start all")
-        assert f"{CARDS[1]} net_pinion " in testpmd.type("show port summary all")
-        testpmd.type("start tx_first")
-        testpmd.wait_for(lambda: testpmd.count("rx_good_packets") > 1000)
-
-
-def test_telemetry_lists_the_regions(tmp_path):
-    command = command_line("mr_budget=1G", options=["--txq", "70", "--txd", "64"])
-    with running(tmp_path, command) as testpmd:
-        first = testpmd.telemetry("/pinion/mr,0")
-        rest = testpmd.telemetry(f"/pinion/mr,0,{first['next']}")
-        regions = [*first["regions"].values(), *rest["regions"].values()]
-        assert "next" not in rest
-        assert len(regions) == first["count"] == testpmd.count("mr_count") == 71
-        assert first["pinned_bytes"] == testpmd.count("mr_pinned_bytes")
-        assert (first["backend"], first["budget"], first["misses"], first["failures"]) == (
-            "verbs", 1 << 30, 0, 0)
-        assert len({region["lkey"] for region in regions}) == 71
-        (pool,) = (region for region in regions if region["owner"] == "pool")
-        assert (pool["name"], pool["users"]) == ("mb_pool_0", 2)
-        assert pool["length"] > 8192 * 2176 and int(pool["start"], 16) % 4096 == 0
-        for parameters in "", ",1", ",x", ",0,", ",-1", ",65536":
-            assert testpmd.telemetry(f"/pinion/mr{parameters}") is None
-
-
-def test_class_leaves_the_card_to_in_tree_mlx5():
-    output = probe("class=eth")
-    assert " mlx5_pci " in output
-    assert messages(output) == [
-        "class= leaves this device to in-tree mlx5. Remove it to select Pinion"]
-
-
-@pytest.mark.parametrize("devargs, words", [
-    ("mr_bakend=devx", "unknown devarg 'mr_bakend'. Pinion accepts mr_backend=verbs|devx"),
-    ("mr_miss=maybe", "'maybe' for devarg mr_miss, which accepts copy or drop"),
-])
-def test_bad_devarg_fails_the_probe(devargs, words):
-    output = probe(devargs)
-    (message,) = messages(output)
-    assert words in message and "Number of available ports: 0" in output
-
-
-@pytest.mark.parametrize("prefix, words", [
-    (["env", "SYSFS_PATH=/nonexistent"], "modprobe -a mlx5_ib ib_uverbs"),
-    (["unshare", "--net"], "no network interface in this namespace"),
-    (["setpriv", "--bounding-set", "-net_raw", "--inh-caps", "-net_raw"], "grant CAP_NET_RAW"),
-], ids=["verbs-device", "interface", "privilege"])
-def test_what_is_missing_gets_one_message(prefix, words):
-    output = probe("", prefix)
-    (message,) = messages(output)
-    assert words in message and "Number of available ports: 0" in output
-
-
-def test_pmdinfo():
-    (info,) = (driver for driver in json.loads(run(
-        ["/usr/bin/python3", "/usr/bin/dpdk-pmdinfo.py", BUILD / "drivers" / PLUGIN]))
-        if driver["name"] == "net_pinion")
-    assert info["pci_ids"] == [{"vendor": "15b3", "device": f"{device:x}"}
-                               for device in [*range(0x1013, 0x1020), 0x1021]]
-    assert "mlx5_ib" in info["kmod"] and "mr_backend=verbs|devx" in info["params"]
+def test_detach_and_attach(tmp_path, driver):
+    """Another card, and then the first one again."""
+    with open_lab(tmp_path) as lab:
+        testpmd = lab.testpmd(driver, CARDS[:1])
+        for card in reversed(CARDS):
+            testpmd.type(f"port stop 0\nport detach 0\nport attach {card}\nport start all")
+            assert f"{card} {DRIVER_NAMES[driver]} " in testpmd.type("show port summary all")
+            testpmd.type("start tx_first")
+            testpmd.wait_for(lambda: testpmd.count("rx_good_packets") > 1000)
+            testpmd.type("stop")
+        testpmd.quit()

@@ -12,10 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import CARDS, NO_HUGE, SIM, run, simulate
-from lab import open_lab, read_pcap, write_pcap
-
-# A card that is off its core must be waited for.
-PATIENT_IO = "set fwd io retry\nset burst tx delay 100 retry 100000"
+from lab import PATIENT_IO, open_lab, read_pcap, write_pcap
 
 
 @pytest.mark.parametrize("mtu", [1500, 9000])
@@ -24,7 +21,7 @@ def test_tcp_crosses_kernel_wires_without_loss(tmp_path, mtu, long_run):
         testpmd = lab.testpmd("mlx5", CARDS, ["--max-pkt-len", mtu + 18, "--mbuf-size", 9472])
         testpmd.type(f"{PATIENT_IO}\nstart")
         hosts = [lab.add_host(i, f"10.0.0.{i + 1}/24", mtu) for i in (0, 1)]
-        assert " 1 received" in lab.run(f"ping -c 1 -w 60 -M do -s {mtu - 28} 10.0.0.2",
+        assert " 1 received" in lab.run(f"ping -nc 1 -w 60 -M do -s {mtu - 28} 10.0.0.2",
                                         host=hosts[0])
         lab.transfer(*hosts, "10.0.0.2", 100_000_000 if long_run or mtu == 1500 else 10_000_000)
         for near, far in (0, 1), (1, 0):
@@ -62,7 +59,7 @@ def test_a_deleted_interface_leaves_the_other_wires_working(tmp_path):
         testpmd.wait_for(lambda: testpmd.count("tx_good_packets") > 100000)
         testpmd.type("stop\nset portlist 1\nset fwd icmpecho\nstart")
         host = lab.add_host(1, "10.0.0.1/24")
-        assert " 1 received" in lab.run("ping -c 1 -w 60 10.0.0.2", host=host)
+        assert " 1 received" in lab.run("ping -nc 1 -w 60 10.0.0.2", host=host)
 
 
 def test_kernel_wires_as_an_ordinary_user():
@@ -73,7 +70,7 @@ def test_kernel_wires_as_an_ordinary_user():
         ip -n {name} address add 10.0.0.1/24 dev wire0
         ip -n {name} link set wire0 up
         sleep 1000 | dpdk-testpmd -l 0,1 "$@" -- --total-num-mbufs 8192 --forward-mode icmpecho &
-        until ip netns exec {name} ping -c 1 -W 0.2 10.0.0.2; do kill -0 $!; done
+        until ip netns exec {name} ping -nc 1 -W 0.2 10.0.0.2; do kill -0 $!; done
     """
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)

@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Debian's dpdk-telemetry.py against testpmd."""
+
+import json
+
+from harness import CARDS
+from lab import open_lab
+
+
+def telemetry(lab, command):
+    (answer,) = json.loads(lab.run("/usr/bin/python3 /usr/bin/dpdk-telemetry.py",
+                                   stdin=f"{command}\n")).values()
+    return answer
+
+
+def test_telemetry_follows_a_forwarding_port(tmp_path, driver):
+    with open_lab(tmp_path) as lab:
+        testpmd = lab.testpmd(driver, CARDS)
+        testpmd.type("start tx_first")
+        assert telemetry(lab, "/ethdev/list") == [0, 1]
+        assert telemetry(lab, "/ethdev/link_status,1") == {
+            "status": "UP", "speed": 10000, "duplex": "full-duplex"}
+        info = telemetry(lab, "/ethdev/info,1")
+        assert (info["name"], info["mac_addr"], info["dev_started"]) == (
+            CARDS[1], "02:70:69:6E:00:01", 1)
+        before = telemetry(lab, "/ethdev/stats,1")["ipackets"]
+        testpmd.wait_for(lambda: telemetry(lab, "/ethdev/stats,1")["ipackets"] > before)
+        testpmd.type("stop")
+        assert telemetry(lab, "/ethdev/xstats,1") == testpmd.counts(1)
+        testpmd.quit()
+
+
+def test_telemetry_lists_the_regions(tmp_path):
+    with open_lab(tmp_path) as lab:
+        testpmd = lab.testpmd("pinion", [f"{CARDS[0]},mr_budget=1G"], ["--txq=70", "--txd=64"])
+        first = telemetry(lab, "/pinion/mr,0")
+        rest = telemetry(lab, f"/pinion/mr,0,{first['next']}")
+        regions = [*first["regions"].values(), *rest["regions"].values()]
+        assert "next" not in rest
+        assert len(regions) == first["count"] == testpmd.count("mr_count") == 71
+        assert first["pinned_bytes"] == testpmd.count("mr_pinned_bytes")
+        assert (first["backend"], first["budget"], first["misses"], first["failures"]) == (
+            "verbs", 1 << 30, 0, 0)
+        assert len({region["lkey"] for region in regions}) == 71
+        (pool,) = (region for region in regions if region["owner"] == "pool")
+        assert (pool["name"], pool["users"]) == ("mb_pool_0", 2)
+        assert pool["length"] > 8192 * 2176 and int(pool["start"], 16) % 4096 == 0
+        for parameters in "", ",1", ",x", ",0,", ",-1", ",65536":
+            assert telemetry(lab, f"/pinion/mr{parameters}") is None
+        testpmd.quit()
