@@ -17,3 +17,10 @@ endif
 executable('any-driver', scenarios, link_with: rig, c_args: rig_args, dependencies: rig_deps)
 executable('pinion-api', files('api.c', 'model.c'), link_with: rig, c_args: rig_args,
            dependencies: [rig_deps, pinion_api], export_dynamic: true)
+
+features = files(
+    'claims.c', 'flow_actions.c', 'flow_patterns.c', 'flow_refusals.c', 'forks.c', 'frames.c',
+    'rules.c', 'rx_offloads.c', 'secondaries.c', 'secondary.c', 'settings.c', 'status.c',
+    'steering.c', 'tx_offloads.c',
+)
+executable('features', features, link_with: rig, c_args: rig_args, dependencies: rig_deps)
