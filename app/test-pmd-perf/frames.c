@@ -17,7 +17,7 @@ struct head {
 	struct rte_udp_hdr udp;
 	uint32_t signature;
 	uint32_t number;
-} __rte_packed __rte_aligned(2);
+} __attribute__((packed, aligned(2)));
 
 /* The simple Internet mix: seven short frames, four medium and one long. */
 static const uint16_t imix[] = {64, 64, 64, 64, 64, 64, 64, 576, 576, 576, 576, 1500};

@@ -142,7 +142,7 @@ random_flow(uint8_t *frame, bool ipv6, uint8_t protocol, bool fragment)
 	struct rte_ether_hdr *ethernet = (void *)frame;
 	struct rte_ipv4_hdr *v4 = (void *)(ethernet + 1);
 	struct rte_ipv6_hdr *v6 = (void *)(ethernet + 1);
-	uint8_t *addresses = ipv6 ? v6->src_addr : (uint8_t *)&v4->src_addr;
+	uint8_t *addresses = ipv6 ? (uint8_t *)&v6->src_addr : (uint8_t *)&v4->src_addr;
 	bool has_ports = protocol != IPPROTO_ICMP && !fragment;
 	unsigned int words = (ipv6 ? 8 : 2) + has_ports;
 	uint32_t tuple[9];
@@ -194,7 +194,7 @@ SCENARIO(rss)
 	struct port port = port_open((struct port_options){.queues = atoi(argument)});
 	struct rte_eth_rss_reta_entry64 reta[RTE_ETH_RSS_RETA_SIZE_512 / 64];
 	uint8_t frame[LONG_FRAME] __rte_aligned(2), key[sizeof(rss_key)];
-	struct rte_eth_rss_conf conf = {key, sizeof(key), 0};
+	struct rte_eth_rss_conf conf = {.rss_key = key, .rss_key_len = sizeof(key)};
 	struct rte_eth_dev_info info;
 	struct rte_mbuf m;
 	uint16_t queue;
@@ -222,8 +222,12 @@ SCENARIO(rss)
 						   (ipv6 ? RTE_PTYPE_L3_IPV6_EXT_UNKNOWN :
 							   RTE_PTYPE_L3_IPV4_EXT_UNKNOWN));
 	}
-	for (queue = 0; queue < port.options.queues; queue++)
-		CHECK(port_stats(&port).q_ipackets[queue] > 400u / port.options.queues);
+	for (queue = 0; queue < port.options.queues; queue++) {
+		char name[RTE_ETH_XSTATS_NAME_SIZE];
+
+		snprintf(name, sizeof(name), "rx_q%u_packets", queue);
+		CHECK(xstat(&port, name) > 400u / port.options.queues);
+	}
 
 	((struct rte_ether_hdr *)frame)->ether_type = RTE_BE16(RTE_ETHER_TYPE_ARP);
 	CHECK_EQUAL(deliveries(&port, frame, sizeof(frame), &m, &queue), 1);
@@ -245,8 +249,8 @@ SCENARIO(statistics)
 	transmit_from(&port.stream[1], tx_pool, 50, 500);
 	collect(&port.stream[0]);
 	collect(&port.stream[1]);
-	CHECK(port_stats(&port).q_ipackets[0] == 100 && port_stats(&port).q_ibytes[1] == 25000);
-	CHECK(port_stats(&port).q_opackets[1] == 50 && port_stats(&port).q_obytes[0] == 100000);
+	CHECK(xstat(&port, "rx_q0_packets") == 100 && xstat(&port, "rx_q1_bytes") == 25000);
+	CHECK(xstat(&port, "tx_q1_packets") == 50 && xstat(&port, "tx_q0_bytes") == 100000);
 	CHECK(port_stats(&port).ipackets == 150 && port_stats(&port).obytes == 125000);
 
 	/* With the pool empty, the ring runs dry, and frames are missed. */

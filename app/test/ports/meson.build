@@ -5,6 +5,8 @@ rig_exports = declare_dependency(link_args: ['-Wl,--export-dynamic-symbol=ibv_re
                                              '-Wl,--export-dynamic-symbol=ibv_dereg_mr'])
 rig_deps = [dpdk, rdma_core, sim_control, threads, rig_exports]
 rig_args = ['-DALLOW_EXPERIMENTAL_API', '-fno-strict-aliasing']
+# The scenarios ask what became of the keys of addresses that they have freed.
+rig_args += cc.get_supported_arguments('-Wno-use-after-free')
 rig = static_library('rig', files('main.c', 'memory.c', 'ports.c', 'real_card.c', 'traffic.c'),
                      c_args: rig_args, dependencies: rig_deps)
 

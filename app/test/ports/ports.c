@@ -74,8 +74,9 @@ port_configure(struct port *port)
 	if (options->queues > 1) {
 		conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
 		conf.rx_adv_conf.rss_conf = (struct rte_eth_rss_conf){
-			rss_key, sizeof(rss_key),
-			RTE_ETH_RSS_IP | RTE_ETH_RSS_TCP | RTE_ETH_RSS_UDP};
+			.rss_key = rss_key,
+			.rss_key_len = sizeof(rss_key),
+			.rss_hf = RTE_ETH_RSS_IP | RTE_ETH_RSS_TCP | RTE_ETH_RSS_UDP};
 	}
 	return rte_eth_dev_configure(port->id, options->no_rx ? 0 : options->queues,
 				     options->queues, &conf);

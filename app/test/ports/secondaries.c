@@ -121,7 +121,7 @@ read_everything(void)
 	char version[64];
 
 	CHECK(stats.ipackets > 0 && memcmp(&stats, &shared()->stats, sizeof(stats)) == 0);
-	CHECK_EQUAL(xstat(PORT, "tx_q1_packets"), stats.q_opackets[1]);
+	CHECK_EQUAL(xstat(PORT, "tx_q0_packets") + xstat(PORT, "tx_q1_packets"), stats.opackets);
 	CHECK(!is_pinion || xstat(PORT, "mr_pinned_bytes") > 4096 * 2 * KIB);
 	CHECK_EQUAL(port_info(PORT).nb_rx_queues, QUEUES);
 	CHECK_OK(rte_eth_macaddr_get(PORT->id, &mac));

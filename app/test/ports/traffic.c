@@ -18,7 +18,7 @@ struct headers {
 	struct rte_ipv4_hdr ip;
 	struct rte_udp_hdr udp;
 	rte_be32_t number;
-} __rte_packed __rte_aligned(2);
+} __attribute__((packed, aligned(2)));
 
 struct strangers strangers;
 static uint8_t noise[UINT16_MAX + LONGEST];
