@@ -119,6 +119,15 @@ withhold(unsigned int card, unsigned int features)
 	sim_unlock();
 }
 
+static bool
+has(unsigned int card, unsigned int features)
+{
+	bool present = card_has(enter_card(card), features);
+
+	sim_unlock();
+	return present;
+}
+
 static void
 set_lock_limit(uint64_t bytes)
 {
@@ -179,6 +188,7 @@ EXPORT const struct sim_control pinion_sim_control = {
 	.unplug = unplug,
 	.shape_compression = shape_compression,
 	.withhold = withhold,
+	.has = has,
 	.set_lock_limit = set_lock_limit,
 	.fail_command = fail_command,
 	.fail_descriptor = fail_descriptor,

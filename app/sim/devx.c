@@ -16,7 +16,10 @@ enum {
 	CAPS_ETHERNET = 1,
 	PORT_TYPE_ETHERNET = 1,
 	INLINE_MODE_L2 = 0,
+	INLINE_MODE_ASK_VPORT = 1,
 	INLINE_MODE_NONE = 2,
+	VPORT_INLINES_NOTHING = 0,
+	VPORT_INLINES_L2 = 1,
 	MKEY_MODE_PAGES = 1,
 	MKEY_ANY_QP = 0xffffff,
 	TRANSLATIONS_PER_OCTWORD = 2,
@@ -84,6 +87,7 @@ put_general_capabilities(struct command *command)
 	put(command, CAP_RELAXED_READ, card_has(card, SIM_FEATURE_RELAXED_READ));
 	put(command, CAP_LOG_MAX_MKEY, 22);
 	put(command, CAP_LOG_MAX_MKEY_SIZE, 64);
+	put(command, CAP_VPORTS, 1);
 	put(command, CAP_PORT_TYPE, PORT_TYPE_ETHERNET);
 	put(command, CAP_PORTS, 1);
 	put(command, CAP_CQE_VERSION, 1);
@@ -101,6 +105,15 @@ put_general_capabilities(struct command *command)
 	}
 }
 
+/* There are two ways to ask for inline headers. The cards without eMPW take the longer. */
+static unsigned int
+inline_mode(const struct card *card)
+{
+	if (card_has(card, SIM_FEATURE_HEADER_BY_POINTER))
+		return INLINE_MODE_NONE;
+	return card_has(card, SIM_FEATURE_EMPW) ? INLINE_MODE_L2 : INLINE_MODE_ASK_VPORT;
+}
+
 static void
 put_ethernet_capabilities(struct command *command)
 {
@@ -112,8 +125,7 @@ put_ethernet_capabilities(struct command *command)
 	put(command, ETHERNET_CAP_VLAN_INSERT,
 	    card_has(card, SIM_FEATURE_VLAN_INSERT | SIM_FEATURE_HEADER_BY_POINTER));
 	put(command, ETHERNET_CAP_LOG_MAX_TSO, card_segments(card) ? LOG_MAX_TSO : 0);
-	put(command, ETHERNET_CAP_INLINE_MODE,
-	    card_has(card, SIM_FEATURE_HEADER_BY_POINTER) ? INLINE_MODE_NONE : INLINE_MODE_L2);
+	put(command, ETHERNET_CAP_INLINE_MODE, inline_mode(card));
 	put(command, ETHERNET_CAP_LOG_RSS_TABLE, LOG_MAX_RQT);
 	put(command, ETHERNET_CAP_KEEP_FCS, card_has(card, SIM_FEATURE_KEEP_FCS));
 	put(command, ETHERNET_CAP_EMPW, card_has(card, SIM_FEATURE_EMPW));
@@ -129,6 +141,15 @@ query_capabilities(struct command *command)
 		put_general_capabilities(command);
 	else if (group == CAPS_ETHERNET)
 		put_ethernet_capabilities(command);
+	return STATUS_OK;
+}
+
+static enum firmware_status
+query_vport(struct command *command)
+{
+	put(command, VPORT_INLINE_MODE,
+	    card_has(command->card, SIM_FEATURE_HEADER_BY_POINTER) ? VPORT_INLINES_NOTHING :
+								     VPORT_INLINES_L2);
 	return STATUS_OK;
 }
 
@@ -471,6 +492,7 @@ make_tir(struct command *command)
 /* Each method allows only its own opcodes. Every list ends with an empty entry. */
 static const struct operation general_operations[] = {
 	{OP_QUERY_HCA_CAP, KIND_COUNT, MAILBOX_HEADER_BYTES, query_capabilities},
+	{OP_QUERY_NIC_VPORT_CONTEXT, KIND_COUNT, MAILBOX_HEADER_BYTES, query_vport},
 	{0},
 };
 

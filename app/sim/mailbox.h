@@ -20,6 +20,7 @@ enum firmware_opcode {
 	OP_QUERY_HCA_CAP = 0x100,
 	OP_CREATE_MKEY = 0x200,
 	OP_CREATE_CQ = 0x400,
+	OP_QUERY_NIC_VPORT_CONTEXT = 0x754,
 	OP_ALLOC_Q_COUNTER = 0x771,
 	OP_QUERY_Q_COUNTER = 0x773,
 	OP_ALLOC_PD = 0x800,
@@ -72,6 +73,7 @@ enum {
 #define CAP_RELAXED_READ CAP(0xe9, 1)
 #define CAP_LOG_MAX_MKEY CAP(0xea, 6)
 #define CAP_LOG_MAX_MKEY_SIZE CAP(0x109, 7)
+#define CAP_VPORTS CAP(0x1a3, 1)
 #define CAP_PORT_TYPE CAP(0x1b6, 2)
 #define CAP_PORTS CAP(0x1b8, 8)
 #define CAP_CQE_VERSION CAP(0x1fc, 4)
@@ -93,6 +95,7 @@ enum {
 #define ETHERNET_CAP_LOG_RSS_TABLE CAP(0x14, 4)
 #define ETHERNET_CAP_KEEP_FCS CAP(0x19, 1)
 #define ETHERNET_CAP_EMPW CAP(0x1a, 1)
+#define VPORT_INLINE_MODE FIELD(0x85, 3)
 
 #define MKEY(offset, width) FIELD(0x80 + (offset), width)
 #define MKEY_FREE MKEY(0x1, 1)

@@ -113,6 +113,8 @@ struct sim_control {
 
 	/* Takes a mask of enum sim_feature. Call it before the card is opened. */
 	void (*withhold)(unsigned int card, unsigned int features);
+	/* Whether none of these is withheld, by the call above or by --without. */
+	bool (*has)(unsigned int card, unsigned int features);
 	/* The most bytes that the process may pin. At first UINT64_MAX. */
 	void (*set_lock_limit)(uint64_t bytes);
 	/*

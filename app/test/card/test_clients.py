@@ -78,6 +78,7 @@ def test_testpmd_spreads_flows(devargs):
 # The in-tree driver asks for compression without looking at the capability.
 @pytest.mark.parametrize("without, devargs", [
     ("devx", ""),
+    ("header-by-pointer", ""),
     ("empw,cqe-compression,header-by-pointer", "rxq_cqe_comp_en=0"),
 ])
 def test_testpmd_on_a_lesser_card(without, devargs):
