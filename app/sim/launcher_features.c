@@ -38,6 +38,8 @@ static const struct feature {
 	{"clock", SIM_FEATURE_CLOCK, CX5, "the card's time cannot be read"},
 	{"promiscuous", SIM_FEATURE_PROMISCUOUS, CX5,
 	 "a virtual function, which gets only its own addresses"},
+	{"lenient-reset", SIM_FEATURE_LENIENT_RESET, CX5,
+	 "a failed queue is reset only if its true state is named"},
 	{"net-raw", SIM_FEATURE_NET_RAW, CX5 | CX3, "the caller lacks CAP_NET_RAW"},
 };
 

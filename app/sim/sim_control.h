@@ -74,6 +74,8 @@ enum sim_feature {
 	SIM_FEATURE_CLOCK = 1 << 15,
 	/* Without this, a cache line has 128 bytes, and so has a completion by default. */
 	SIM_FEATURE_SHORT_CACHE_LINE = 1 << 16,
+	/* Without this, a queue changes state only if the kernel names the one that it is in. */
+	SIM_FEATURE_LENIENT_RESET = 1 << 17,
 	/* By the Ethernet segment. A tag in an inline header always works. */
 	SIM_FEATURE_VLAN_INSERT = 1 << 9,
 	SIM_FEATURE_VLAN_STRIP = 1 << 10,

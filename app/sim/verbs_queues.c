@@ -140,6 +140,15 @@ create_wq(struct call *call)
 	return 0;
 }
 
+/* The kernel names the state that it knows of, and a queue enters the error state by itself. */
+static bool
+firmware_accepts(const struct queue *queue, enum queue_state named)
+{
+	return named == queue->state ||
+	       (named == queue->commanded_state &&
+		card_has(queue->object.context->card, SIM_FEATURE_LENIENT_RESET));
+}
+
 int
 modify_wq(struct call *call)
 {
@@ -174,8 +183,8 @@ modify_wq(struct call *call)
 			return -EINVAL;
 		to = states[request.wq_state];
 	}
-	if ((from != rq->commanded_state && from != rq->state) ||
-	    !queue_change_is_legal(from, to) || (rq->state == QUEUE_ERROR && to == QUEUE_READY))
+	if (!firmware_accepts(rq, from) || !queue_change_is_legal(from, to) ||
+	    (rq->state == QUEUE_ERROR && to == QUEUE_READY))
 		return -EINVAL;
 	if (changes != 0)
 		rq->receive.strip_vlan = request.flags & IB_UVERBS_WQ_FLAGS_CVLAN_STRIPPING;
@@ -420,6 +429,17 @@ stateful_qp(struct call *call, uint32_t handle)
 	return call->error == 0 ? qp : NULL;
 }
 
+static bool
+change_part(struct queue *queue, enum queue_state state)
+{
+	if (queue == NULL)
+		return true;
+	if (!firmware_accepts(queue, queue->commanded_state))
+		return false;
+	queue_set_state(queue, state);
+	return true;
+}
+
 int
 modify_qp(struct call *call)
 {
@@ -436,16 +456,14 @@ modify_qp(struct call *call)
 	if (!qp_change_is_legal(qp->state, to, request.attr_mask & ~IBV_QP_STATE) ||
 	    ((request.attr_mask & IBV_QP_PORT) && request.port_num != 1))
 		return -EINVAL;
-	qp->state = to;
 	/* The receive side runs from INIT on, and the send side only in RTS. */
 	send = to == IBV_QPS_RTS ? QUEUE_READY : QUEUE_RESET;
 	receive = to == IBV_QPS_RESET ? QUEUE_RESET : QUEUE_READY;
 	if (to == IBV_QPS_ERR)
 		send = receive = QUEUE_ERROR;
-	if (qp->sq != NULL)
-		queue_set_state(qp->sq, send);
-	if (qp->rq != NULL)
-		queue_set_state(qp->rq, receive);
+	if (!change_part(qp->rq, receive) || !change_part(qp->sq, send))
+		return -EINVAL;
+	qp->state = to;
 	return 0;
 }
 
@@ -454,17 +472,23 @@ query_qp(struct call *call)
 {
 	struct ib_uverbs_query_qp_resp response = {.port_num = 1};
 	struct ib_uverbs_query_qp request;
-	const struct queue_pair *qp;
+	struct queue_pair *qp;
 
 	call_struct(call, UVERBS_ATTR_CORE_IN, &request, sizeof(request), sizeof(request));
 	qp = stateful_qp(call, request.qp_handle);
 	if (qp == NULL)
 		return call->error;
+	/* The kernel learns the true states. A QP that only sends does not show its failure. */
+	if (qp->sq != NULL)
+		qp->sq->commanded_state = qp->sq->state;
+	if (qp->rq != NULL) {
+		qp->rq->commanded_state = qp->rq->state;
+		if (qp->rq->state == QUEUE_ERROR)
+			qp->state = IBV_QPS_ERR;
+		else if (qp->sq != NULL && qp->sq->state == QUEUE_ERROR)
+			qp->state = IBV_QPS_SQE;
+	}
 	response.qp_state = qp->state;
-	if (qp->state != IBV_QPS_ERR && qp->sq != NULL && qp->sq->state == QUEUE_ERROR)
-		response.qp_state = qp->rq != NULL ? IBV_QPS_SQE : IBV_QPS_ERR;
-	if (qp->rq != NULL && qp->rq->state == QUEUE_ERROR)
-		response.qp_state = IBV_QPS_ERR;
 	response.cur_qp_state = response.qp_state;
 	response.max_send_wr = qp->cap.max_send_wr;
 	response.max_recv_wr = qp->cap.max_recv_wr;

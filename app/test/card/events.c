@@ -13,10 +13,6 @@
 
 #include "frames.h"
 
-enum {
-	ARMING_DOORBELL = 0x20
-};
-
 static bool
 is_readable(int fd)
 {
@@ -115,7 +111,7 @@ SCENARIO(violation_armed_without_the_record)
 	channel_rig();
 	object.cq.in = rig.receive_cq;
 	CHECK_EQUAL(mlx5dv_init_obj(&object, MLX5DV_OBJ_CQ), 0);
-	*(volatile __be64 *)((uint8_t *)cq.cq_uar + ARMING_DOORBELL) = htobe64(cq.cqn);
+	*(volatile __be64 *)((uint8_t *)cq.cq_uar + MLX5_CQ_DOORBELL) = htobe64(cq.cqn);
 	card->step();
 }
 

@@ -122,6 +122,35 @@ SCENARIO(send_error_flushes_until_reset)
 	check_round_trip(rig.out->addr, rig.out->addr, FRAME, rig.out->lkey);
 }
 
+static enum ibv_qp_state
+queried_state(void)
+{
+	struct ibv_qp_init_attr created;
+	struct ibv_qp_attr attr;
+
+	CHECK_EQUAL(ibv_query_qp(rig.qp, &attr, IBV_QP_STATE, &created), 0);
+	return attr.qp_state;
+}
+
+SCENARIO(strict_firmware_resets_a_failed_qp_after_a_query)
+{
+	struct ibv_qp_init_attr only_sends = {.qp_type = IBV_QPT_RAW_PACKET,
+					      .cap = {DEPTH, .max_send_sge = 1}};
+
+	card->withhold(0, SIM_FEATURE_LENIENT_RESET);
+	rig_up();
+	CHECK_EQUAL(send_status(rig.out->addr, FRAME, 0), IBV_WC_LOC_PROT_ERR);
+	CHECK_EQUAL(queried_state(), IBV_QPS_SQE);
+	only_sends.send_cq = only_sends.recv_cq = rig.send_cq;
+	rig.qp = ibv_create_qp(rig.pd, &only_sends);
+	start_qp(rig.qp);
+	CHECK_EQUAL(send_status(rig.out->addr, FRAME, 0), IBV_WC_LOC_PROT_ERR);
+	CHECK_EQUAL(move_qp(rig.qp, IBV_QPS_RESET), EINVAL);
+	CHECK_EQUAL(queried_state(), IBV_QPS_RTS);
+	start_qp(rig.qp);
+	CHECK_EQUAL(send_status(rig.out->addr, FRAME, rig.out->lkey), IBV_WC_SUCCESS);
+}
+
 static void
 check_receive_error(enum ibv_wc_status status)
 {

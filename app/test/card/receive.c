@@ -112,6 +112,27 @@ SCENARIO(work_queue_recovers_through_reset)
 	CHECK_EQUAL(receive(&lane, rig.out->addr)->wqe_counter, 0);
 }
 
+SCENARIO(strict_firmware_resets_a_failed_wq_if_told_its_state)
+{
+	struct ibv_wq_attr from_error = {.attr_mask = IBV_WQ_ATTR_STATE | IBV_WQ_ATTR_CURR_STATE,
+					 .wq_state = IBV_WQS_RESET,
+					 .curr_wq_state = IBV_WQS_ERR};
+	struct lane lane;
+
+	card->withhold(0, SIM_FEATURE_LENIENT_RESET);
+	rig_up();
+	lane = make_lane(false, 0);
+	steer_to(&lane, 0, 0);
+	CHECK(move_wq(lane.wq, IBV_WQS_RESET) == 0 && move_wq(lane.wq, IBV_WQS_RDY) == 0);
+	fill_lane(&lane, 1);
+	CHECK_EQUAL(ibv_modify_wq(lane.wq, &from_error), EINVAL);
+	card->fail_descriptor(0, SIM_RX, 1, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
+	CHECK(card->inject(0, rig.out->addr, FRAME));
+	card->step();
+	CHECK_EQUAL(move_wq(lane.wq, IBV_WQS_RESET), EINVAL);
+	CHECK_EQUAL(ibv_modify_wq(lane.wq, &from_error), 0);
+}
+
 static void
 inject_run(unsigned int count, uint8_t protocol)
 {
