@@ -70,19 +70,19 @@ pinion_thread_create(pthread_t *thread, const char *name, void *(*run)(void *), 
 }
 #endif
 
-/* Defines `op`, which lists the packet types of an array that ends with RTE_PTYPE_UNKNOWN. */
+/* Defines `op` over list(dev, &count), which gives NULL or types that end with RTE_PTYPE_UNKNOWN.
+ */
 #if PINION_DPDK_RELEASE >= 2403
-#define PINION_DEFINE_PTYPES_OP(op, types)                                                         \
-	static const uint32_t *op(struct rte_eth_dev *dev __rte_unused, size_t *count)             \
+#define PINION_DEFINE_PTYPES_OP(op, list)                                                          \
+	static const uint32_t *op(struct rte_eth_dev *dev, size_t *count)                          \
 	{                                                                                          \
-		*count = RTE_DIM(types) - 1;                                                       \
-		return types;                                                                      \
+		return list(dev, count);                                                           \
 	}
 #else
-#define PINION_DEFINE_PTYPES_OP(op, types)                                                         \
-	static const uint32_t *op(struct rte_eth_dev *dev __rte_unused)                            \
+#define PINION_DEFINE_PTYPES_OP(op, list)                                                          \
+	static const uint32_t *op(struct rte_eth_dev *dev)                                         \
 	{                                                                                          \
-		return types;                                                                      \
+		return list(dev, &(size_t){0});                                                    \
 	}
 #endif
 

@@ -84,7 +84,7 @@ TEST(a_bad_value_names_the_key_and_what_it_accepts)
 		check_refused(sizes[i], -EINVAL, "mr_budget", "512M");
 	check_refused("mr_backend=1", -EINVAL, "mr_backend", "verbs or devx");
 	check_refused("mr_miss=", -EINVAL, "mr_miss", "copy or drop");
-	check_refused("datapath=verbs", -EINVAL, "datapath", "accepts direct");
+	check_refused("datapath=fast", -EINVAL, "datapath", "accepts direct or verbs");
 	check_refused("rx_vec_en=2", -EINVAL, "rx_vec_en", "0 or 1");
 	check_refused("txq_inline_max=65536", -EINVAL, "txq_inline_max", "0 to 65535");
 	check_refused("txq_inline_max=1k", -EINVAL, "txq_inline_max", "0 to 65535");

@@ -6,6 +6,8 @@
 
 #include <infiniband/mlx5dv.h>
 
+#include <rte_string_fns.h>
+
 #include "pinion_device.h"
 #include "pinion_devx_cmd.h"
 #include "pinion_log.h"
@@ -69,45 +71,53 @@ query_devx(struct pinion_device *device)
 }
 
 static int
-query_verbs(struct pinion_device *device)
+query_mlx5(struct pinion_device *device)
 {
 	const uint64_t empw = MLX5DV_CONTEXT_FLAGS_MPW_ALLOWED | MLX5DV_CONTEXT_FLAGS_ENHANCED_MPW;
 	struct mlx5dv_context direct = {.comp_mask = MLX5DV_CONTEXT_MASK_CQE_COMPRESION};
 	struct pinion_caps *caps = &device->caps;
-	struct ibv_device_attr_ex attr;
-	int ret;
+	int ret = -mlx5dv_query_device(device->context, &direct);
 
-	ret = -ibv_query_device_ex(device->context, NULL, &attr);
-	if (ret == 0)
-		ret = -mlx5dv_query_device(device->context, &direct);
 	if (ret < 0)
 		return ret;
-	caps->max_ring_size = RTE_MIN(attr.orig_attr.max_qp_wr, attr.orig_attr.max_cqe);
-	caps->max_rss_table = attr.rss_caps.max_rwq_indirection_table_size;
+	/* In switchdev mode the further ports are representors. */
+	caps->ports = 1;
 	caps->empw = (direct.flags & empw) == empw;
 	caps->cqe_compression = direct.cqe_comp_caps.supported_format & MLX5DV_CQE_RES_FORMAT_HASH;
 	/* Only DevX can tell. Cards from before eMPW may need the header, and all accept it. */
 	caps->min_inline = caps->empw ? 0 : INLINE_L2;
+	return caps->devx ? query_devx(device) : 0;
+}
+
+static int
+query_verbs(struct pinion_device *device)
+{
+	struct pinion_caps *caps = &device->caps;
+	struct ibv_device_attr_ex attr;
+	int ret = -ibv_query_device_ex(device->context, NULL, &attr);
+
+	if (ret < 0)
+		return ret;
+	caps->ports = attr.orig_attr.phys_port_cnt;
+	caps->max_ring_size = RTE_MIN(attr.orig_attr.max_qp_wr, attr.orig_attr.max_cqe);
+	caps->max_segments = attr.orig_attr.max_sge;
+	caps->max_rss_table = RTE_MAX(attr.rss_caps.max_rwq_indirection_table_size, 1u);
+	caps->checksums = attr.device_cap_flags_ex & IBV_DEVICE_RAW_IP_CSUM;
+	caps->vlan_strip = attr.raw_packet_caps & IBV_RAW_PACKET_CAP_CVLAN_STRIPPING;
+	caps->timestamps = attr.completion_timestamp_mask != 0 && attr.hca_core_clock != 0;
+	if (ibv_is_qpt_supported(attr.tso_caps.supported_qpts, IBV_QPT_RAW_PACKET))
+		caps->max_tso = attr.tso_caps.max_tso;
+	rte_strscpy(caps->firmware, attr.orig_attr.fw_ver, sizeof(caps->firmware));
 	return 0;
 }
 
 int
 pinion_device_query_caps(struct pinion_device *device)
 {
-	struct ibv_port_attr port;
-	int ret;
+	int ret = query_verbs(device);
 
-	ret = -ibv_query_port(device->context, PINION_VERBS_PORT, &port);
-	if (ret == 0 && port.link_layer != IBV_LINK_LAYER_ETHERNET) {
-		PINION_LOG(
-			ERR, device->name,
-			"the port is in InfiniBand mode. Set its LINK_TYPE to ETH with mstconfig");
-		return -ENOTSUP;
-	}
-	if (ret == 0)
-		ret = query_verbs(device);
-	if (ret == 0 && device->caps.devx)
-		ret = query_devx(device);
+	if (ret == 0 && device->caps.kind == PINION_DEVICE_MLX5)
+		ret = query_mlx5(device);
 	if (ret < 0)
 		PINION_LOG(ERR, device->name, "cannot query the card: %s", strerror(-ret));
 	return ret;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <infiniband/mlx4dv.h>
 #include <infiniband/mlx5dv.h>
 
 #include <rte_malloc.h>
@@ -37,10 +38,18 @@ open_context(struct pinion_device *device, struct ibv_device *verbs)
 	struct mlx5dv_context_attr plain = {0};
 	int ret;
 
-	device->context = mlx5dv_open_device(verbs, &with_devx);
-	device->caps.devx = device->context != NULL;
-	if (device->context == NULL)
-		device->context = mlx5dv_open_device(verbs, &plain);
+	rte_strscpy(device->ibdev_path, verbs->ibdev_path, sizeof(device->ibdev_path));
+	if (mlx5dv_is_supported(verbs)) {
+		device->context = mlx5dv_open_device(verbs, &with_devx);
+		device->caps.devx = device->context != NULL;
+		if (device->context == NULL)
+			device->context = mlx5dv_open_device(verbs, &plain);
+	} else {
+		/* Only a ConnectX-3 is left among the PCI devices that we take. */
+		device->caps.kind = has_pci_address(verbs, device->name) ? PINION_DEVICE_MLX4 :
+									   PINION_DEVICE_DATAGRAM;
+		device->context = ibv_open_device(verbs);
+	}
 	if (device->context != NULL)
 		return 0;
 	ret = pinion_errno();
@@ -52,19 +61,26 @@ open_context(struct pinion_device *device, struct ibv_device *verbs)
 }
 
 static int
-find_and_open(struct pinion_device *device)
+find_and_open(struct pinion_device *device, const char *ibdev)
 {
 	int count = 0, i = 0, ret = -ENODEV;
 	struct ibv_device **list = ibv_get_device_list(&count);
 
-	while (i < count && !has_pci_address(list[i], device->name))
+	while (i < count && !(ibdev == NULL ? has_pci_address(list[i], device->name) :
+					      strcmp(list[i]->name, ibdev) == 0))
 		i++;
 	if (i < count)
 		ret = open_context(device, list[i]);
+	else if (ibdev != NULL)
+		PINION_LOG(ERR, device->name,
+			   "no verbs device is named %s. ibv_devices lists those that there are",
+			   ibdev);
 	else
 		PINION_LOG(ERR, device->name,
 			   "no verbs device has this PCI address. Leave the card bound to "
-			   "mlx5_core, run 'modprobe -a mlx5_ib ib_uverbs', and install "
+			   "mlx5_core, run 'modprobe -a mlx5_ib ib_uverbs' (for a ConnectX-3: "
+			   "mlx4_core "
+			   "and mlx4_ib), and install "
 			   "ibverbs-providers; in a container, pass /dev/infiniband through");
 	if (list != NULL)
 		ibv_free_device_list(list);
@@ -97,21 +113,31 @@ pinion_pd_from_verbs(struct ibv_pd *verbs, struct pinion_pd *pd)
 {
 	struct mlx5dv_pd details = {0};
 	struct mlx5dv_obj object = {.pd = {.in = verbs, .out = &details}};
-	int ret = -mlx5dv_init_obj(&object, MLX5DV_OBJ_PD);
+	int ret;
 
-	*pd = (struct pinion_pd){.verbs = verbs, .number = details.pdn};
+	/* Other providers keep the card's number to themselves, and the handle is as unique. */
+	*pd = (struct pinion_pd){.verbs = verbs, .number = verbs->handle};
+	if (!mlx5dv_is_supported(verbs->context->device))
+		return 0;
+	ret = -mlx5dv_init_obj(&object, MLX5DV_OBJ_PD);
+	pd->number = details.pdn;
 	return ret;
 }
 
 static int
 prepare_context(struct pinion_device *device)
 {
-	struct mlx5dv_ctx_allocators allocators = {allocate_ring, free_ring, device};
+	struct mlx5dv_ctx_allocators mlx5 = {allocate_ring, free_ring, device};
+	struct mlx4dv_ctx_allocators mlx4 = {allocate_ring, free_ring, device};
 	struct ibv_pd *pd;
-	int ret;
+	int ret = 0;
 
-	ret = -mlx5dv_set_context_attr(device->context, MLX5DV_CTX_ATTR_BUF_ALLOCATORS,
-				       &allocators);
+	if (device->caps.kind == PINION_DEVICE_MLX5)
+		ret = -mlx5dv_set_context_attr(device->context, MLX5DV_CTX_ATTR_BUF_ALLOCATORS,
+					       &mlx5);
+	if (device->caps.kind == PINION_DEVICE_MLX4)
+		ret = -mlx4dv_set_context_attr(device->context, MLX4DV_SET_CTX_ATTR_BUF_ALLOCATORS,
+					       &mlx4);
 	if (ret == 0) {
 		pd = ibv_alloc_pd(device->context);
 		ret = pd == NULL ? pinion_errno() : pinion_pd_from_verbs(pd, &device->pd);
@@ -138,7 +164,7 @@ try_context(const struct pinion_device *device)
 }
 
 int
-pinion_device_open(struct pinion_device *device, const char *pci_address, int socket)
+pinion_device_open(struct pinion_device *device, const char *name, const char *ibdev, int socket)
 {
 	int ret;
 
@@ -146,8 +172,8 @@ pinion_device_open(struct pinion_device *device, const char *pci_address, int so
 		.socket = socket,
 		.relaxed_ordering = pinion_cpu_wants_relaxed_ordering(),
 	};
-	rte_strscpy(device->name, pci_address, sizeof(device->name));
-	ret = find_and_open(device);
+	rte_strscpy(device->name, name, sizeof(device->name));
+	ret = find_and_open(device, ibdev);
 	if (ret == 0)
 		ret = pinion_device_query_caps(device);
 	if (ret == 0)

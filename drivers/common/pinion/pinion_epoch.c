@@ -18,16 +18,35 @@ membarrier(int command)
 	return syscall(SYS_membarrier, command, 0, 0) == 0;
 }
 
+/* Whether other processes run bursts, and whether one of them is out of membarrier's reach. */
+static bool shared, unreachable;
+
+bool
+pinion_epoch_share(bool reachable)
+{
+	if (!reachable)
+		__atomic_store_n(&unreachable, true, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&shared, true, __ATOMIC_SEQ_CST);
+	return membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED);
+}
+
+static bool
+interrupt_bursts(void)
+{
+	if (__atomic_load_n(&shared, __ATOMIC_SEQ_CST))
+		return membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED) &&
+		       !__atomic_load_n(&unreachable, __ATOMIC_SEQ_CST);
+	return membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) ||
+	       (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) &&
+		membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED));
+}
+
 void
 pinion_epoch_fence(void)
 {
-	if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))
-		return;
-	if (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) &&
-	    membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))
-		return;
 	/* A sandbox may forbid the call. Store buffers drain in a tiny fraction of this time. */
-	usleep(1000);
+	if (!interrupt_bursts())
+		usleep(1000);
 }
 
 bool

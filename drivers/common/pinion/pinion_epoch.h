@@ -16,7 +16,8 @@
 static inline void
 pinion_epoch_enter(uint32_t *epoch)
 {
-	__atomic_store_n(epoch, *epoch + 1, __ATOMIC_RELEASE);
+	/* It is odd already if a process was killed in its burst. */
+	__atomic_store_n(epoch, *epoch | 1, __ATOMIC_RELEASE);
 	/* Pairs with pinion_epoch_fence(): the burst's loads stay behind this store. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
@@ -29,6 +30,11 @@ pinion_epoch_leave(uint32_t *epoch)
 
 /* Afterwards each burst either sees the caller's earlier stores, or shows in its epoch. */
 void pinion_epoch_fence(void);
+/*
+ * Both a process whose bursts another one waits for, and that one, call this first. The waiter
+ * passes on what the other's call returned, and the other passes true.
+ */
+bool pinion_epoch_share(bool reachable);
 /* Waits for the burst under way, if any. False if its thread seems to be stopped inside it. */
 bool pinion_epoch_wait(const uint32_t *epoch);
 

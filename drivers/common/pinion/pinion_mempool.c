@@ -36,6 +36,17 @@ pinion_mempool_holds_packets(struct rte_mempool *mp)
 				       rte_pktmbuf_data_room_size(mp);
 }
 
+bool
+pinion_mempool_is_shared(const struct rte_mempool *mp)
+{
+	const struct rte_mempool_memhdr *chunk;
+
+	STAILQ_FOREACH(chunk, &mp->mem_list, next)
+		if (rte_mem_virt2memseg_list(chunk->addr) == NULL)
+			return false;
+	return true;
+}
+
 static const struct rte_mbuf *
 mbuf_of(const struct rte_mempool_objhdr *header)
 {

@@ -23,4 +23,7 @@ bool pinion_mempool_overlaps(struct rte_mempool *mp, uintptr_t start, size_t len
 /* As rte_mempool_walk(), but no pool can be freed meanwhile. Holds EAL's tailq lock. */
 void pinion_mempool_walk(void (*visit)(struct rte_mempool *mp, void *argument), void *argument);
 
+/* Whether its mbufs are in memory that EAL knows, which means the same in every process. */
+bool pinion_mempool_is_shared(const struct rte_mempool *mp);
+
 #endif /* PINION_MEMPOOL_H */

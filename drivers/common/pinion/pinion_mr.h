@@ -20,9 +20,18 @@ struct pinion_mr_cache;
 struct pinion_mr_pool;
 struct pinion_mr_region;
 
+/* Any process may read these, and clear the failures, with atomic accesses. */
+struct pinion_mr_stats {
+	uint64_t regions;
+	uint64_t pinned_bytes;
+	uint64_t failures;
+	uint64_t pools_freed;
+};
+
 struct pinion_mr_config {
 	const struct pinion_reg_backend *backend;
-	uint64_t budget; /* the most bytes to pin */
+	uint64_t budget;	       /* the most bytes to pin */
+	struct pinion_mr_stats *stats; /* zeroed, and kept up to date by the cache */
 };
 
 /* A running queue that takes keys from the table. No key is broken while a reader needs it. */
@@ -50,12 +59,6 @@ struct pinion_mr_info {
 	char name[RTE_MEMPOOL_NAMESIZE];
 };
 
-struct pinion_mr_stats {
-	uint64_t regions;
-	uint64_t pinned_bytes;
-	uint64_t failures;
-};
-
 int pinion_mr_cache_create(struct pinion_device *device, const struct pinion_mr_config *config,
 			   struct pinion_mr_cache **created);
 /* Every queue must have given back what it took. */
@@ -68,8 +71,6 @@ void pinion_mr_add_reader(struct pinion_mr_cache *cache, struct pinion_mr_reader
 /* The reader's queue must be gone from the card. */
 void pinion_mr_remove_reader(struct pinion_mr_cache *cache, struct pinion_mr_reader *reader);
 
-void pinion_mr_get_stats(struct pinion_mr_cache *cache, struct pinion_mr_stats *stats);
-void pinion_mr_reset_failures(struct pinion_mr_cache *cache);
 /* Returns the number of regions, described in an array that the caller frees. */
 int pinion_mr_list(struct pinion_mr_cache *cache, struct pinion_mr_info **infos);
 const char *pinion_mr_owner_name(enum pinion_mr_owner owner);
@@ -95,6 +96,9 @@ void pinion_mr_pool_stop(struct pinion_mr_cache *cache, struct pinion_mr_pool *p
 /* The application's references to a pool. */
 int pinion_mr_pool_register(struct pinion_mr_cache *cache, struct rte_mempool *mp);
 int pinion_mr_pool_unregister(struct pinion_mr_cache *cache, struct rte_mempool *mp);
+/* A pool event of another process. It comes late, so the pool is only a hint. */
+void pinion_mr_report_pool(struct pinion_mr_cache *cache, const struct rte_mempool *hint,
+			   bool made);
 /* While this is on, the cache holds a reference to every packet pool that it can register. */
 void pinion_mr_register_ahead(struct pinion_mr_cache *cache, bool on);
 /*

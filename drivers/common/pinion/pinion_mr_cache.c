@@ -160,22 +160,6 @@ pinion_mr_remove_reader(struct pinion_mr_cache *cache, struct pinion_mr_reader *
 	pthread_mutex_unlock(&cache->mutex);
 }
 
-void
-pinion_mr_get_stats(struct pinion_mr_cache *cache, struct pinion_mr_stats *stats)
-{
-	pthread_mutex_lock(&cache->mutex);
-	*stats = cache->stats;
-	pthread_mutex_unlock(&cache->mutex);
-}
-
-void
-pinion_mr_reset_failures(struct pinion_mr_cache *cache)
-{
-	pthread_mutex_lock(&cache->mutex);
-	cache->stats.failures = 0;
-	pthread_mutex_unlock(&cache->mutex);
-}
-
 int
 pinion_mr_list(struct pinion_mr_cache *cache, struct pinion_mr_info **infos)
 {
@@ -183,7 +167,7 @@ pinion_mr_list(struct pinion_mr_cache *cache, struct pinion_mr_info **infos)
 	int count = 0;
 
 	pthread_mutex_lock(&cache->mutex);
-	*infos = calloc(cache->stats.regions + 1, sizeof(**infos));
+	*infos = calloc(cache->config.stats->regions + 1, sizeof(**infos));
 	if (*infos != NULL) {
 		pinion_mr_pools_count_users(cache);
 		TAILQ_FOREACH(region, &cache->regions, next)

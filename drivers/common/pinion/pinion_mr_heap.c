@@ -27,8 +27,7 @@ on_memory_event(enum rte_mem_event event, const void *address, size_t length, vo
 	RTE_TAILQ_FOREACH_SAFE(region, &cache->regions, next, following) {
 		if (!pinion_mr_overlaps(region, (uintptr_t)address, length))
 			continue;
-		/* A queue keeps each buffer until it is sent, so no descriptor names a free page.
-		 */
+		/* A queue keeps each buffer until it is sent, so none is on a free page. */
 		if (region->owner == PINION_MR_OWNER_HEAP)
 			pinion_mr_region_destroy(cache, region);
 		else if (region->owner == PINION_MR_OWNER_MAP)

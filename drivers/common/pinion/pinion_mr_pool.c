@@ -419,6 +419,7 @@ pinion_mr_pool_destroyed(struct pinion_mr_cache *cache, const struct rte_mempool
 {
 	struct pinion_mr_pool *pool;
 
+	pinion_mr_count(&cache->config.stats->pools_freed, 1);
 	pthread_mutex_lock(&cache->mutex);
 	pool = find_pool(cache, mp);
 	if (pool != NULL) {
@@ -431,6 +432,7 @@ pinion_mr_pool_destroyed(struct pinion_mr_cache *cache, const struct rte_mempool
 struct missed_pool {
 	struct pinion_mr_cache *cache;
 	const struct rte_mempool *hint;
+	bool exists;
 };
 
 static void
@@ -451,7 +453,42 @@ register_if_missed(struct rte_mempool *mp, void *argument)
 void
 pinion_mr_pool_missed(struct pinion_mr_cache *cache, const struct rte_mempool *hint)
 {
-	pinion_mempool_walk(register_if_missed, &(struct missed_pool){cache, hint});
+	pinion_mempool_walk(register_if_missed, &(struct missed_pool){cache, hint, false});
+}
+
+static void
+register_if_shared(struct rte_mempool *mp, void *argument)
+{
+	const struct missed_pool *made = argument;
+
+	if (mp == made->hint && pinion_mempool_is_shared(mp))
+		register_ahead(mp, made->cache);
+}
+
+static void
+note_if_filled_from(struct rte_mempool *mp, void *argument)
+{
+	struct missed_pool *freed = argument;
+	const struct pinion_mr_pool *pool;
+
+	if (mp != freed->hint)
+		return;
+	pthread_mutex_lock(&freed->cache->mutex);
+	pool = find_pool(freed->cache, mp);
+	freed->exists = pool != NULL && pool->queues > 0;
+	pthread_mutex_unlock(&freed->cache->mutex);
+}
+
+void
+pinion_mr_report_pool(struct pinion_mr_cache *cache, const struct rte_mempool *hint, bool made)
+{
+	struct missed_pool reported = {cache, hint, false};
+
+	/* An Rx queue may have got a new pool at a freed one's address while the news was under
+	 * way. */
+	pinion_mempool_walk(made ? register_if_shared : note_if_filled_from, &reported);
+	if (!made && !reported.exists)
+		pinion_mr_pool_destroyed(cache, hint);
 }
 
 static bool

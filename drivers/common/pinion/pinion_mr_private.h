@@ -46,7 +46,7 @@ struct pinion_mr_cache {
 	bool sees_freed_pages; /* false in legacy memory mode */
 
 	pthread_mutex_t mutex;
-	struct pinion_mr_stats stats;
+
 	struct pinion_mr_regions regions;
 	struct pinion_mr_regions retired;
 	LIST_HEAD(, pinion_mr_reader) readers;
@@ -64,6 +64,12 @@ struct pinion_mr_cache {
 	uint64_t pool_backoff;
 	uint64_t heap_backoff;
 };
+
+static inline void
+pinion_mr_count(uint64_t *statistic, uint64_t change)
+{
+	__atomic_fetch_add(statistic, change, __ATOMIC_RELAXED);
+}
 
 static inline uintptr_t
 pinion_mr_end(const struct pinion_mr_region *region)

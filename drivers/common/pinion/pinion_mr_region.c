@@ -87,7 +87,7 @@ bytes_to_pin(const struct pinion_reg_params *params)
 static void
 explain(const struct pinion_mr_cache *cache, int error, char *text, size_t size)
 {
-	uint64_t pinned = cache->stats.pinned_bytes;
+	uint64_t pinned = cache->config.stats->pinned_bytes;
 	struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
 
 	getrlimit(RLIMIT_MEMLOCK, &limit);
@@ -123,7 +123,7 @@ report(struct pinion_mr_cache *cache, const struct pinion_mr_region *region,
 {
 	char reason[192];
 
-	cache->stats.failures++;
+	pinion_mr_count(&cache->config.stats->failures, 1);
 	if (cache->quiet)
 		return error;
 	explain(cache, error, reason, sizeof(reason));
@@ -178,14 +178,14 @@ withdraw(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 static void
 charge(struct pinion_mr_cache *cache, struct pinion_mr_region *region, size_t bytes)
 {
-	cache->stats.pinned_bytes += bytes - region->pinned_bytes;
+	pinion_mr_count(&cache->config.stats->pinned_bytes, bytes - region->pinned_bytes);
 	region->pinned_bytes = bytes;
 }
 
 static bool
 fits_budget(const struct pinion_mr_cache *cache, size_t more, size_t fewer)
 {
-	return more <= cache->config.budget - (cache->stats.pinned_bytes - fewer);
+	return more <= cache->config.budget - (cache->config.stats->pinned_bytes - fewer);
 }
 
 int
@@ -221,7 +221,7 @@ pinion_mr_region_create(struct pinion_mr_cache *cache, enum pinion_mr_owner owne
 	if (shared)
 		charge(cache, donor, 0);
 	charge(cache, region, bytes_to_pin(params));
-	cache->stats.regions++;
+	pinion_mr_count(&cache->config.stats->regions, 1);
 	TAILQ_INSERT_TAIL(&cache->regions, region, next);
 	*created = region;
 	return 0;
@@ -264,7 +264,7 @@ pinion_mr_region_destroy(struct pinion_mr_cache *cache, struct pinion_mr_region 
 			"cannot destroy key %#x: %s. Its pages stay pinned until the port closes",
 			region->reg.lkey, strerror(-ret));
 	charge(cache, region, 0);
-	cache->stats.regions--;
+	pinion_mr_count(&cache->config.stats->regions, -1);
 	TAILQ_REMOVE(list, region, next);
 	free(region);
 }

@@ -126,7 +126,7 @@ import_pd(const struct pinion_port *port, const struct rte_pmd_pinion_pd *given,
 	  struct pinion_pd *pd)
 {
 	if (given == NULL)
-		*pd = port->device.pd;
+		*pd = port->device->pd;
 	else if (given->verbs == NULL)
 		*pd = (struct pinion_pd){.number = given->number};
 	else
@@ -210,6 +210,6 @@ rte_pmd_pinion_context_get(uint16_t port_id, struct ibv_context **context)
 
 	if (ret < 0)
 		return ret;
-	*context = port->device.context;
+	*context = port->device->context;
 	return put_and_return(0);
 }

@@ -6,8 +6,10 @@
 #include <string.h>
 #include <strings.h>
 
+#include <rte_bitops.h>
 #include <rte_common.h>
 #include <rte_kvargs.h>
+#include <rte_string_fns.h>
 
 #include "pinion_devargs.h"
 #include "pinion_log.h"
@@ -32,7 +34,7 @@ static const struct devarg devargs_in_effect[] = {
 	 .max = UINT64_MAX, .is_size = true},
 	{KEY(mr_miss), .accepts = "copy or drop", .words = {"copy", "drop"}},
 	{KEY(mr_mempool_reg_en), FLAG},
-	{KEY(datapath), .accepts = "direct", .words = {"direct"}},
+	{KEY(datapath), .accepts = "direct or verbs", .words = {"direct", "verbs"}},
 	{KEY(rx_vec_en), FLAG},
 	/* In-tree mlx5 has four formats. They differ in speed only, and ours is its first. */
 	{KEY(rxq_cqe_comp_en), .accepts = "0 (off) or 1 to 4 (on)", .max = 4},
@@ -50,6 +52,7 @@ static const struct devarg devargs_in_effect[] = {
 static const struct pinion_devargs defaults = {
 	.mr_budget = UINT64_MAX,
 	.mr_mempool_reg_en = 1,
+	.datapath = PINION_DATAPATH_BEST,
 	.rx_vec_en = 1,
 	.rxq_cqe_comp_en = 1,
 	.txq_mpw_en = 1,
@@ -169,18 +172,36 @@ parse_foreign(const char *device, const char *key, const char *text)
 }
 
 static int
+bad_value(const char *device, const char *key, const char *text, const char *accepts)
+{
+	PINION_LOG(ERR, device, "bad value '%s' for devarg %s, which accepts %s", text, key,
+		   accepts);
+	return -EINVAL;
+}
+
+static int
 parse_pair(const char *device, const char *key, const char *text, struct pinion_devargs *devargs)
 {
+	static const struct devarg port = {FLAG};
+	uint64_t number;
+
+	if (strcmp(key, "port") == 0) {
+		if (!parse_value(&port, text, &number))
+			return bad_value(device, key, text, port.accepts);
+		devargs->port |= RTE_BIT64(number);
+		return 0;
+	}
+	if (strcmp(key, "ibdev") == 0)
+		return rte_strscpy(devargs->ibdev, text, sizeof(devargs->ibdev)) > 0 ?
+			       0 :
+			       bad_value(device, key, text, "the name of a verbs device");
 	for (size_t i = 0; i < RTE_DIM(devargs_in_effect); i++) {
 		const struct devarg *devarg = &devargs_in_effect[i];
 
-		if (strcmp(key, devarg->key) != 0)
-			continue;
-		if (parse_value(devarg, text, RTE_PTR_ADD(devargs, devarg->offset)))
-			return 0;
-		PINION_LOG(ERR, device, "bad value '%s' for devarg %s, which accepts %s", text, key,
-			   devarg->accepts);
-		return -EINVAL;
+		if (strcmp(key, devarg->key) == 0)
+			return parse_value(devarg, text, RTE_PTR_ADD(devargs, devarg->offset)) ?
+				       0 :
+				       bad_value(device, key, text, devarg->accepts);
 	}
 	return parse_foreign(device, key, text);
 }
@@ -215,7 +236,7 @@ pinion_devargs_parse(const char *device, const char *text, struct pinion_devargs
 		if (strcmp(key, "driver") == 0)
 			continue;
 		ret = parse_pair(device, key, value, devargs);
-		if (ret == 0 && rte_kvargs_count(list, key) > 1) {
+		if (ret == 0 && rte_kvargs_count(list, key) > 1 && strcmp(key, "port") != 0) {
 			PINION_LOG(ERR, device, "devarg %s is given twice. Keep one", key);
 			ret = -EINVAL;
 		}

@@ -9,7 +9,8 @@
 /* For dpdk-pmdinfo.py, and for the message about an unknown key. */
 #define PINION_DEVARGS_HELP                                                                        \
 	"mr_backend=verbs|devx mr_budget=<size> mr_miss=copy|drop mr_mempool_reg_en=0|1 "          \
-	"datapath=direct rx_vec_en=0|1 rxq_cqe_comp_en=<0-4> txq_mpw_en=0|1 "                      \
+	"datapath=direct|verbs port=0|1 ibdev=<name> "                                             \
+	"rx_vec_en=0|1 rxq_cqe_comp_en=<0-4> txq_mpw_en=0|1 "                                      \
 	"txqs_min_inline=<int> txq_inline_min=<int> txq_inline_max=<int> txq_inline_mpw=<int>"
 
 enum {
@@ -19,6 +20,11 @@ enum {
 enum {
 	PINION_MISS_COPY,
 	PINION_MISS_DROP
+};
+enum {
+	PINION_DATAPATH_DIRECT,
+	PINION_DATAPATH_VERBS,
+	PINION_DATAPATH_BEST
 };
 
 /* Each member holds the devarg of its name; for a choice of words, the word's position. */
@@ -35,6 +41,8 @@ struct pinion_devargs {
 	uint64_t txq_inline_min;
 	uint64_t txq_inline_max;
 	uint64_t txq_inline_mpw;
+	uint64_t port; /* a mask, as the key may be repeated */
+	char ibdev[64];
 };
 
 /* Whether the text, which may be NULL, has a class= key. */

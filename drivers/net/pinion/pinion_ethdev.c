@@ -4,44 +4,48 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "pinion_log.h"
 #include "pinion_port.h"
-#include "pinion_rx.h"
-#include "pinion_tx.h"
+#include "pinion_secondary.h"
 
 #define DEFAULT_RING 1024
 #define DEFAULT_BURST 32
-/* Autonegotiation takes seconds. */
-#define LINK_POLLS 90
-#define LINK_POLL_US 100000
+/* As with in-tree mlx5. Whether the buffers hold a frame is checked apart. */
+#define MIN_RX_BUFFER 32
 
 static int
 get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 {
 	const struct pinion_port *port = dev->data->dev_private;
+	const struct pinion_limits *limits = &port->limits;
 	const struct rte_eth_dev_portconf preferred = {DEFAULT_BURST, DEFAULT_RING, 1};
-	uint16_t max_ring = pinion_port_max_ring(port);
 
 	info->if_index = port->netdev.index;
-	info->speed_capa = port->speeds;
+	info->speed_capa = __atomic_load_n(&port->speeds, __ATOMIC_RELAXED);
+	info->dev_capa =
+		port->device->caps.kind == PINION_DEVICE_MLX5 ? RTE_ETH_DEV_CAPA_FLOW_RULE_KEEP : 0;
 	info->min_mtu = RTE_ETHER_MIN_MTU;
-	info->max_mtu = PINION_MAX_MTU;
-	info->max_rx_pktlen = PINION_MAX_MTU + RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN;
-	info->min_rx_bufsize = PINION_FRAME_LENGTH(RTE_ETHER_MIN_MTU);
+	info->max_mtu = limits->mtu;
+	info->max_rx_pktlen = limits->mtu + RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN;
+	info->min_rx_bufsize = MIN_RX_BUFFER;
 	info->max_mac_addrs = PINION_MAX_MACS;
-	info->max_rx_queues =
-		RTE_MIN(port->device.caps.max_rss_table, (uint32_t)PINION_RSS_TABLE_SIZE);
-	info->max_tx_queues = PINION_RSS_TABLE_SIZE;
-	info->rx_offload_capa = RTE_ETH_RX_OFFLOAD_RSS_HASH;
-	info->tx_offload_capa = RTE_ETH_TX_OFFLOAD_MULTI_SEGS | RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
-	info->hash_key_size = PINION_RSS_KEY_LENGTH;
-	info->flow_type_rss_offloads = PINION_RSS_TYPES;
-	info->reta_size = pinion_steering_table_size(&port->steering, dev->data->nb_rx_queues);
-	info->rx_desc_lim = (struct rte_eth_desc_lim){max_ring, PINION_RX_MIN_RING, 1, 1, 1};
-	info->tx_desc_lim = (struct rte_eth_desc_lim){max_ring, PINION_RX_MIN_RING, 1,
-						      PINION_TX_MAX_CHAIN, PINION_TX_MAX_CHAIN};
+	info->max_rx_queues = limits->rx_queues;
+	info->max_tx_queues = PINION_MAX_QUEUES;
+	info->rx_offload_capa = limits->rx_offloads;
+	info->rx_queue_offload_capa = limits->rx_offloads & ~RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
+	info->tx_offload_capa = limits->tx_offloads;
+	if (port->device->caps.kind != PINION_DEVICE_DATAGRAM) {
+		info->hash_key_size = PINION_RSS_KEY_LENGTH;
+		info->flow_type_rss_offloads = PINION_RSS_TYPES;
+		info->reta_size = port->steering.rss.size;
+	}
+	info->rx_seg_capa = (struct rte_eth_rxseg_capa){
+		.multi_pools = 1, .offset_allowed = 1, .max_nseg = limits->rx_segments};
+	info->rx_desc_lim = (struct rte_eth_desc_lim){limits->rx_ring, PINION_RX_MIN_RING, 1,
+						      limits->rx_segments, limits->rx_segments};
+	info->tx_desc_lim = (struct rte_eth_desc_lim){limits->tx_ring, PINION_RX_MIN_RING, 1,
+						      limits->tx_chain, limits->tx_chain};
 	info->default_rxportconf = preferred;
 	info->default_txportconf = preferred;
 	info->default_rxconf.rx_drop_en = 1;
@@ -63,9 +67,11 @@ configure(struct rte_eth_dev *dev)
 
 	if ((conf->rxmode.mq_mode & ~RTE_ETH_MQ_RX_RSS_FLAG) || conf->txmode.mq_mode)
 		return refuse(dev, "an mq_mode with DCB or VMDq");
-	if (conf->intr_conf.rxq)
-		return refuse(dev, "intr_conf.rxq");
-	return pinion_steering_configure(&port->steering, conf);
+	/* In-tree mlx4 ignores it too, so an application may well be setting it. */
+	if (conf->lpbk_mode != 0 && port->device->caps.kind == PINION_DEVICE_MLX4)
+		PINION_LOG(WARNING, dev->data->name,
+			   "a ConnectX-3 has no loopback mode, so its frames go to the wire");
+	return pinion_steering_configure(port);
 }
 
 static int
@@ -75,12 +81,12 @@ set_up_rxq(struct rte_eth_dev *dev, uint16_t index, uint16_t descriptors, unsign
 	struct pinion_rxq *rxq;
 	int ret;
 
-	if (mp == NULL)
-		return refuse(dev, "an Rx queue with several pools");
-	ret = pinion_rxq_create(dev->data->dev_private, index, descriptors, (int)socket, mp, &rxq);
+	if (mp == NULL && conf->rx_nseg == 0)
+		return refuse(dev, "an Rx queue that picks among pools by length");
+	ret = pinion_rxq_create(dev->data->dev_private, index, descriptors, (int)socket, conf, mp,
+				&rxq);
 	if (ret < 0)
 		return ret;
-	rxq->deferred = conf->rx_deferred_start;
 	dev->data->rx_queues[index] = rxq;
 	return 0;
 }
@@ -106,12 +112,13 @@ get_rxq_info(struct rte_eth_dev *dev, uint16_t index, struct rte_eth_rxq_info *i
 	const struct pinion_rxq *rxq = dev->data->rx_queues[index];
 
 	info->mp = rxq->mp;
-	info->nb_desc = rxq->size;
+	info->nb_desc = rxq->mbufs_asked;
+	info->scattered_rx = rxq->segment_count > 1;
 	info->conf.rx_deferred_start = rxq->deferred;
-	info->rx_buf_size = rxq->room;
+	info->rx_buf_size = rxq->segments[0].room;
 	info->conf.rx_free_thresh = rxq->batch;
 	info->conf.rx_drop_en = 1;
-	info->conf.offloads = dev->data->dev_conf.rxmode.offloads;
+	info->conf.offloads = pinion_rxq_offloads(rxq);
 }
 
 static void
@@ -124,40 +131,8 @@ get_txq_info(struct rte_eth_dev *dev, uint16_t index, struct rte_eth_txq_info *i
 	info->conf.offloads = dev->data->dev_conf.txmode.offloads;
 }
 
-static int
-get_rx_burst_mode(struct rte_eth_dev *dev, uint16_t index __rte_unused,
-		  struct rte_eth_burst_mode *mode)
-{
-	const struct pinion_port *port = dev->data->dev_private;
-
-	if (!dev->data->dev_started)
-		return -EINVAL;
-	snprintf(mode->info, sizeof(mode->info), "%s", port->vector_rx ? "Vector AVX2" : "Scalar");
-	return 0;
-}
-
-static int
-get_tx_burst_mode(struct rte_eth_dev *dev, uint16_t index, struct rte_eth_burst_mode *mode)
-{
-	static const char *const styles[] = {
-		[PINION_TX_EMPW] = "eMPW",
-		[PINION_TX_EMPW_INLINE] = "eMPW, inline",
-		[PINION_TX_SEND] = "SEND",
-		[PINION_TX_SEND_INLINE] = "SEND, inline",
-	};
-	const struct pinion_port *port = dev->data->dev_private;
-	const struct pinion_txq *txq = dev->data->tx_queues[index];
-
-	if (dev->data->tx_queue_state[index] != RTE_ETH_QUEUE_STATE_STARTED)
-		return -EINVAL;
-	snprintf(mode->info, sizeof(mode->info), "%s %s%s",
-		 port->vector_tx && txq->style == PINION_TX_EMPW ? "Vector AVX2" : "Scalar",
-		 styles[txq->style], txq->fast_free ? ", fast free" : "");
-	return 0;
-}
-
 static const uint32_t *
-get_packet_types(struct rte_eth_dev *dev __rte_unused)
+packet_types_of(const struct rte_eth_dev *dev, size_t *count)
 {
 	static const uint32_t types[] = {
 		RTE_PTYPE_L2_ETHER,
@@ -169,55 +144,34 @@ get_packet_types(struct rte_eth_dev *dev __rte_unused)
 		RTE_PTYPE_L4_NONFRAG,
 		RTE_PTYPE_UNKNOWN,
 	};
-
-	return types;
-}
-
-static int
-get_rss_conf(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
-{
 	const struct pinion_port *port = dev->data->dev_private;
 
-	if (conf->rss_key != NULL && conf->rss_key_len >= PINION_RSS_KEY_LENGTH)
-		memcpy(conf->rss_key, port->steering.rss_key, PINION_RSS_KEY_LENGTH);
-	conf->rss_key_len = PINION_RSS_KEY_LENGTH;
-	conf->rss_hf = port->steering.rss_types;
-	return 0;
+	*count = RTE_DIM(types) - 1;
+	return port->direct ? types : NULL;
 }
 
+PINION_DEFINE_PTYPES_OP(get_packet_types, packet_types_of)
+PINION_DEFINE_STATS_OP(get_stats, pinion_stats_get)
+
 static int
-query_reta(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *groups, uint16_t size)
+get_firmware_version(struct rte_eth_dev *dev, char *version, size_t size)
 {
 	const struct pinion_port *port = dev->data->dev_private;
-	uint16_t queues = dev->data->nb_rx_queues;
+	int length = snprintf(version, size, "%s", port->device->caps.firmware);
 
-	if (queues == 0 || size > pinion_steering_table_size(&port->steering, queues))
-		return -EINVAL;
-	for (uint16_t i = 0; i < size; i++) {
-		struct rte_eth_rss_reta_entry64 *group = &groups[i / RTE_ETH_RETA_GROUP_SIZE];
-
-		if (group->mask & RTE_BIT64(i % RTE_ETH_RETA_GROUP_SIZE))
-			group->reta[i % RTE_ETH_RETA_GROUP_SIZE] = i % queues;
-	}
-	return 0;
+	return (size_t)length < size ? 0 : length + 1;
 }
 
 static int
-update_link(struct rte_eth_dev *dev, int wait)
+read_clock(struct rte_eth_dev *dev, uint64_t *clock)
 {
-	struct pinion_port *port = dev->data->dev_private;
-	struct rte_eth_link link;
-	uint32_t speeds;
+	const struct pinion_port *port = dev->data->dev_private;
+	struct ibv_values_ex values = {.comp_mask = IBV_VALUES_MASK_RAW_CLOCK};
+	int ret = -ibv_query_rt_values_ex(port->device->context, &values);
 
-	for (int polls = wait && dev->data->dev_started ? LINK_POLLS : 0;; polls--) {
-		if (pinion_netdev_get_link(&port->netdev, &link, &speeds) < 0)
-			break;
-		port->speeds |= speeds;
-		if (link.link_status || polls == 0)
-			break;
-		usleep(LINK_POLL_US);
-	}
-	return rte_eth_linkstatus_set(dev, &link);
+	/* The card's ticks, as in its timestamps, whatever the member's name says. */
+	*clock = values.raw_clock.tv_nsec;
+	return ret;
 }
 
 static int
@@ -229,8 +183,8 @@ set_mtu(struct rte_eth_dev *dev, uint16_t mtu)
 
 	/* A stopped port may yet get other pools, and is checked when it starts. */
 	for (uint16_t i = 0; data->dev_started && i < data->nb_rx_queues && ret == 0; i++)
-		ret = pinion_rxq_check_mtu(data->rx_queues[i], mtu);
-	if (ret == 0)
+		ret = pinion_rx_segments_check(data->rx_queues[i], mtu);
+	if (ret == 0 && port->device->caps.kind != PINION_DEVICE_DATAGRAM)
 		ret = pinion_netdev_set_mtu(&port->netdev, mtu);
 	for (uint16_t i = 0; data->dev_started && i < data->nb_tx_queues && ret == 0; i++)
 		pinion_txq_set_max_frame(data->tx_queues[i], PINION_FRAME_LENGTH(mtu));
@@ -241,58 +195,6 @@ set_mtu(struct rte_eth_dev *dev, uint16_t mtu)
 }
 
 static int
-set_filter(struct rte_eth_dev *dev, unsigned int filter, bool wanted,
-	   const struct rte_ether_addr *address)
-{
-	struct pinion_port *port = dev->data->dev_private;
-
-	return pinion_steering_set(&port->steering, filter, wanted, address);
-}
-
-static int
-enable_promiscuous(struct rte_eth_dev *dev)
-{
-	return set_filter(dev, PINION_FILTER_PROMISCUOUS, true, NULL);
-}
-
-static int
-disable_promiscuous(struct rte_eth_dev *dev)
-{
-	return set_filter(dev, PINION_FILTER_PROMISCUOUS, false, NULL);
-}
-
-static int
-enable_all_multicast(struct rte_eth_dev *dev)
-{
-	return set_filter(dev, PINION_FILTER_ALL_MULTICAST, true, NULL);
-}
-
-static int
-disable_all_multicast(struct rte_eth_dev *dev)
-{
-	return set_filter(dev, PINION_FILTER_ALL_MULTICAST, false, NULL);
-}
-
-static int
-set_mac(struct rte_eth_dev *dev, struct rte_ether_addr *address)
-{
-	return set_filter(dev, 0, true, address);
-}
-
-static int
-add_mac(struct rte_eth_dev *dev, struct rte_ether_addr *address, uint32_t index,
-	uint32_t pool __rte_unused)
-{
-	return set_filter(dev, index, true, address);
-}
-
-static void
-remove_mac(struct rte_eth_dev *dev, uint32_t index)
-{
-	set_filter(dev, index, false, NULL);
-}
-
-static int
 is_removed(struct rte_eth_dev *dev)
 {
 	const struct pinion_port *port = dev->data->dev_private;
@@ -300,15 +202,36 @@ is_removed(struct rte_eth_dev *dev)
 	return __atomic_load_n(&port->removed, __ATOMIC_RELAXED);
 }
 
+/* What needs only shared memory. The flow operations give a secondary a reason for refusing. */
+#define OPS_OF_ANY_PROCESS                                                                         \
+	.dev_infos_get = get_info, .fw_version_get = get_firmware_version,                         \
+	.is_removed = is_removed, .link_update = pinion_link_update, .rxq_info_get = get_rxq_info, \
+	.txq_info_get = get_txq_info, .rx_burst_mode_get = pinion_datapath_rx_mode,                \
+	.tx_burst_mode_get = pinion_datapath_tx_mode,                                              \
+	.dev_supported_ptypes_get = get_packet_types, .rss_hash_conf_get = pinion_rss_get_conf,    \
+	.reta_query = pinion_rss_get_table, .flow_ops_get = pinion_flow_get_ops,                   \
+	.stats_get = get_stats, .stats_reset = pinion_stats_reset,                                 \
+	.xstats_get = pinion_xstats_get, .xstats_get_names = pinion_xstats_get_names
+
+/* The rest are left out, as ethdev changes shared data before it calls some of them. */
+const struct eth_dev_ops pinion_secondary_ops = {
+	OPS_OF_ANY_PROCESS,
+	.dev_close = pinion_secondary_close,
+	.tx_done_cleanup = pinion_secondary_tx_done_cleanup,
+};
+
 const struct eth_dev_ops pinion_dev_ops = {
-	.dev_infos_get = get_info,
+	OPS_OF_ANY_PROCESS,
 	.dev_configure = configure,
 	.dev_start = pinion_port_start,
 	.dev_stop = pinion_port_stop,
 	.dev_close = pinion_port_close,
-	.is_removed = is_removed,
-	.link_update = update_link,
 	.mtu_set = set_mtu,
+	.read_clock = read_clock,
+	.dev_set_link_up = pinion_link_set_up,
+	.dev_set_link_down = pinion_link_set_down,
+	.flow_ctrl_get = pinion_link_get_pause,
+	.flow_ctrl_set = pinion_link_set_pause,
 
 	.rx_queue_setup = set_up_rxq,
 	.tx_queue_setup = set_up_txq,
@@ -318,25 +241,21 @@ const struct eth_dev_ops pinion_dev_ops = {
 	.tx_queue_start = pinion_port_start_txq,
 	.rx_queue_stop = pinion_port_stop_rxq,
 	.tx_queue_stop = pinion_port_stop_txq,
-	.rxq_info_get = get_rxq_info,
-	.txq_info_get = get_txq_info,
-	.rx_burst_mode_get = get_rx_burst_mode,
-	.tx_burst_mode_get = get_tx_burst_mode,
+	.rx_queue_intr_enable = pinion_rx_interrupt_enable,
+	.rx_queue_intr_disable = pinion_rx_interrupt_disable,
 	.tx_done_cleanup = pinion_tx_done_cleanup,
-	.dev_supported_ptypes_get = get_packet_types,
 
-	.promiscuous_enable = enable_promiscuous,
-	.promiscuous_disable = disable_promiscuous,
-	.allmulticast_enable = enable_all_multicast,
-	.allmulticast_disable = disable_all_multicast,
-	.mac_addr_set = set_mac,
-	.mac_addr_add = add_mac,
-	.mac_addr_remove = remove_mac,
-	.rss_hash_conf_get = get_rss_conf,
-	.reta_query = query_reta,
-
-	.stats_get = pinion_stats_get,
-	.stats_reset = pinion_stats_reset,
-	.xstats_get = pinion_xstats_get,
-	.xstats_get_names = pinion_xstats_get_names,
+	.promiscuous_enable = pinion_promiscuous_enable,
+	.promiscuous_disable = pinion_promiscuous_disable,
+	.allmulticast_enable = pinion_all_multicast_enable,
+	.allmulticast_disable = pinion_all_multicast_disable,
+	.mac_addr_set = pinion_mac_set,
+	.mac_addr_add = pinion_mac_add,
+	.mac_addr_remove = pinion_mac_remove,
+	.set_mc_addr_list = pinion_multicast_set,
+	.vlan_filter_set = pinion_vlan_filter_set,
+	.vlan_offload_set = pinion_vlan_offload_set,
+	.vlan_strip_queue_set = pinion_vlan_strip_queue_set,
+	.rss_hash_update = pinion_rss_update_conf,
+	.reta_update = pinion_rss_update_table,
 };

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <linux/ethtool.h>
 #include <linux/if_packet.h>
+#include <linux/rtnetlink.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <stdio.h>
@@ -37,52 +38,101 @@ is_representor(const char *ibdev_path, const char *name)
 	return read_line(path, port_name, sizeof(port_name)) && strstr(port_name, "pf") != NULL;
 }
 
+/* A ConnectX-3 has an interface for each port. */
+static bool
+is_of_port(const struct pinion_netdev *netdev, const char *name)
+{
+	char path[PATH_MAX], number[16];
+
+	if (netdev->device->caps.kind != PINION_DEVICE_MLX4)
+		return !is_representor(netdev->device->ibdev_path, name);
+	snprintf(path, sizeof(path), "%s/device/net/%s/dev_port", netdev->device->ibdev_path, name);
+	return read_line(path, number, sizeof(number)) &&
+	       strtol(number, NULL, 10) == netdev->verbs_port - 1;
+}
+
 static unsigned int
-find_index(const char *ibdev_path)
+find_below_pci(const struct pinion_netdev *netdev)
 {
 	char path[PATH_MAX];
 	const struct dirent *entry;
 	unsigned int index = 0;
 	DIR *folder;
 
-	snprintf(path, sizeof(path), "%s/device/net", ibdev_path);
+	snprintf(path, sizeof(path), "%s/device/net", netdev->device->ibdev_path);
 	folder = opendir(path);
 	if (folder == NULL)
 		return 0;
 	while (index == 0 && (entry = readdir(folder)) != NULL)
-		if (entry->d_name[0] != '.' && !is_representor(ibdev_path, entry->d_name))
+		if (entry->d_name[0] != '.' && is_of_port(netdev, entry->d_name))
 			index = if_nametoindex(entry->d_name);
 	closedir(folder);
 	return index;
 }
 
-int
-pinion_netdev_open(struct pinion_netdev *netdev, const struct pinion_device *device)
+static unsigned int
+find_by_address(const struct pinion_netdev *netdev)
 {
+	char path[PATH_MAX], name[IF_NAMESIZE + 1];
+
+	snprintf(path, sizeof(path), "%s/ports/%u/gid_attrs/ndevs/0", netdev->device->ibdev_path,
+		 netdev->verbs_port);
+	if (!read_line(path, name, sizeof(name)))
+		return 0;
+	name[strcspn(name, "\n")] = '\0';
+	return if_nametoindex(name);
+}
+
+static int
+open_sockets(struct pinion_netdev *netdev)
+{
+	const struct sockaddr_nl links = {.nl_family = AF_NETLINK, .nl_groups = RTMGRP_LINK};
+	bool datagrams = netdev->device->caps.kind == PINION_DEVICE_DATAGRAM;
 	int ret;
 
-	netdev->device = device;
-	netdev->index = find_index(device->context->device->ibdev_path);
-	if (netdev->index == 0) {
-		PINION_LOG(ERR, device->name,
-			   "the card has no network interface in this namespace. Move it here with "
-			   "'ip link set NAME netns'");
-		return -ENODEV;
-	}
 	/* With protocol 0 it receives nothing. It needs the same privilege as the queues will. */
-	netdev->socket = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
-	if (netdev->socket >= 0)
+	netdev->socket = socket(datagrams ? AF_INET : AF_PACKET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	if (netdev->socket < 0) {
+		ret = pinion_errno();
+		PINION_LOG(ERR, netdev->device->name, "cannot open a packet socket: %s%s",
+			   strerror(-ret),
+			   ret == -EPERM ? ". Run as root, or grant CAP_NET_RAW" : "");
+		return ret;
+	}
+	netdev->changes =
+		socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_ROUTE);
+	if (netdev->changes >= 0 &&
+	    bind(netdev->changes, (const struct sockaddr *)&links, sizeof(links)) == 0)
 		return 0;
 	ret = pinion_errno();
-	PINION_LOG(ERR, device->name, "cannot open a packet socket: %s%s", strerror(-ret),
-		   ret == -EPERM ? ". Run as root, or grant CAP_NET_RAW" : "");
+	PINION_LOG(ERR, netdev->device->name, "cannot follow the link through netlink: %s",
+		   strerror(-ret));
+	pinion_netdev_close(netdev);
 	return ret;
+}
+
+int
+pinion_netdev_open(struct pinion_netdev *netdev, const struct pinion_device *device,
+		   uint8_t verbs_port)
+{
+	netdev->device = device;
+	netdev->verbs_port = verbs_port;
+	netdev->index = device->caps.kind == PINION_DEVICE_DATAGRAM ? find_by_address(netdev) :
+								      find_below_pci(netdev);
+	if (netdev->index != 0)
+		return open_sockets(netdev);
+	PINION_LOG(ERR, device->name,
+		   "the card has no network interface in this namespace. Move it here with "
+		   "'ip link set NAME netns'");
+	return -ENODEV;
 }
 
 void
 pinion_netdev_close(struct pinion_netdev *netdev)
 {
 	close(netdev->socket);
+	if (netdev->changes >= 0)
+		close(netdev->changes);
 }
 
 static int
@@ -153,6 +203,50 @@ pinion_netdev_bring_up(const struct pinion_netdev *netdev)
 		PINION_LOG(WARNING, netdev->device->name,
 			   "the interface is down. Run 'ip link set %s up', or grant CAP_NET_ADMIN",
 			   data.ifr_name);
+}
+
+int
+pinion_netdev_set_up(const struct pinion_netdev *netdev, bool up)
+{
+	struct ifreq data = {0};
+	int ret = request_or_log(netdev, SIOCGIFFLAGS, &data, "read the state");
+
+	if (ret < 0 || (data.ifr_flags & IFF_UP) == (up ? IFF_UP : 0))
+		return ret;
+	data.ifr_flags ^= IFF_UP;
+	return request_or_log(netdev, SIOCSIFFLAGS, &data, "set the state");
+}
+
+bool
+pinion_netdev_has_changed(const struct pinion_netdev *netdev)
+{
+	/* Each announcement is a datagram of its own, and the rest of it is cut off. */
+	struct {
+		struct nlmsghdr header;
+		struct ifinfomsg interface;
+	} start;
+	bool changed = false;
+
+	for (;;) {
+		ssize_t length = recv(netdev->changes, &start, sizeof(start), 0);
+
+		/* That error stands for announcements that were lost. */
+		if (length < 0 && errno != ENOBUFS)
+			return changed;
+		changed |=
+			length != sizeof(start) || start.interface.ifi_index == (int)netdev->index;
+	}
+}
+
+int
+pinion_netdev_pause(const struct pinion_netdev *netdev, struct ethtool_pauseparam *pause)
+{
+	struct ifreq data = {.ifr_data = (void *)pause};
+
+	/* Open vSwitch asks every port, so having no such setting is not worth a line. */
+	if (pause->cmd == ETHTOOL_GPAUSEPARAM)
+		return request(netdev, SIOCETHTOOL, &data);
+	return request_or_log(netdev, SIOCETHTOOL, &data, "set the pause frames");
 }
 
 static uint32_t
@@ -246,7 +340,7 @@ pinion_netdev_read_missed(const struct pinion_netdev *netdev, uint32_t *missed)
 	char path[PATH_MAX], line[32];
 
 	snprintf(path, sizeof(path), "%s/ports/%d/hw_counters/out_of_buffer",
-		 netdev->device->context->device->ibdev_path, PINION_VERBS_PORT);
+		 netdev->device->ibdev_path, netdev->verbs_port);
 	if (!read_line(path, line, sizeof(line)))
 		return -ENOENT;
 	*missed = strtoull(line, NULL, 10);

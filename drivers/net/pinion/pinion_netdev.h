@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The kernel's network interface of a card. It stays with mlx5_core, and owns the link, the MTU
- * and the function's address filter. Functions return 0 or a negative errno.
+ * The kernel's network interface of a card. It stays with its kernel driver, and owns the link, the
+ * MTU and the function's address filter. Functions return 0 or a negative errno.
  */
 #ifndef PINION_NETDEV_H
 #define PINION_NETDEV_H
+
+#include <linux/ethtool.h>
 
 #include <rte_ethdev.h>
 
@@ -14,16 +16,24 @@
 struct pinion_netdev {
 	const struct pinion_device *device;
 	unsigned int index; /* names can change */
+	uint8_t verbs_port;
 	int socket;
+	int changes; /* readable when some interface has changed */
 };
 
-int pinion_netdev_open(struct pinion_netdev *netdev, const struct pinion_device *device);
+int pinion_netdev_open(struct pinion_netdev *netdev, const struct pinion_device *device,
+		       uint8_t verbs_port);
 void pinion_netdev_close(struct pinion_netdev *netdev);
 int pinion_netdev_get_mac(const struct pinion_netdev *netdev, struct rte_ether_addr *mac);
 int pinion_netdev_get_mtu(const struct pinion_netdev *netdev, uint16_t *mtu);
 int pinion_netdev_set_mtu(const struct pinion_netdev *netdev, uint16_t mtu);
 /* Only warns if it may not, as someone else can still do it. */
 void pinion_netdev_bring_up(const struct pinion_netdev *netdev);
+int pinion_netdev_set_up(const struct pinion_netdev *netdev, bool up);
+/* Reads all announcements so far. Returns whether one may have been about this interface. */
+bool pinion_netdev_has_changed(const struct pinion_netdev *netdev);
+/* Reads or sets, as the command says. */
+int pinion_netdev_pause(const struct pinion_netdev *netdev, struct ethtool_pauseparam *pause);
 /* Also gives the RTE_ETH_LINK_SPEED_* flags of the speeds that the port supports. */
 int pinion_netdev_get_link(const struct pinion_netdev *netdev, struct rte_eth_link *link,
 			   uint32_t *speeds);

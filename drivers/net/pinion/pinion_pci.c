@@ -3,15 +3,17 @@
 /* Pinion as a PCI driver: which devices it takes, and how it gets them before in-tree mlx5. */
 
 #include <ethdev_pci.h>
-#include <rte_errno.h>
 
 #include "pinion_log.h"
 #include "pinion_port.h"
 
 #define VENDOR_MELLANOX 0x15b3
-#define KERNEL_MODULES "* ib_uverbs & mlx5_core & mlx5_ib"
+#define KERNEL_MODULES "* ib_uverbs & (mlx5_ib | mlx4_ib)"
 
 #define FOR_EACH_DEVICE(X)                                                                         \
+	X(0x1003) /* ConnectX-3 */                                                                 \
+	X(0x1004) /* ConnectX-3 VF */                                                              \
+	X(0x1007) /* ConnectX-3 Pro */                                                             \
 	X(0x1013) /* ConnectX-4 */                                                                 \
 	X(0x1014) /* ConnectX-4 VF */                                                              \
 	X(0x1015) /* ConnectX-4 Lx */                                                              \
@@ -25,7 +27,11 @@
 	X(0x101d) /* ConnectX-6 Dx */                                                              \
 	X(0x101e) /* VF of ConnectX-6 Dx and later */                                              \
 	X(0x101f) /* ConnectX-6 Lx */                                                              \
-	X(0x1021) /* ConnectX-7 */
+	X(0x1021) /* ConnectX-7 */                                                                 \
+	X(0xa2d2) /* BlueField */                                                                  \
+	X(0xa2d3) /* BlueField VF */                                                               \
+	X(0xa2d6) /* BlueField-2 */                                                                \
+	X(0xa2dc) /* BlueField-3 */
 
 #define PCI_ID(device) {RTE_PCI_DEVICE(VENDOR_MELLANOX, device)},
 
@@ -51,13 +57,18 @@ static const struct {
 	char tail[sizeof(INFO_TAIL)];
 } pmd_info __rte_used = {'\0', INFO_HEAD, {FOR_EACH_DEVICE(INFO_ROW)}, INFO_TAIL};
 
+static void
+describe(struct rte_eth_dev *dev)
+{
+	rte_eth_copy_pci_info(dev, RTE_DEV_TO_PCI(dev->device));
+}
+
 static int
 probe(struct rte_pci_driver *driver __rte_unused, struct rte_pci_device *pci)
 {
 	const struct rte_devargs *given = pci->device.devargs;
 	const char *name = pci->device.name, *text = given == NULL ? NULL : given->args;
 	struct pinion_devargs devargs;
-	struct rte_eth_dev *dev;
 	int ret;
 
 	if (pinion_devargs_name_class(text) || (given != NULL && given->cls != NULL)) {
@@ -65,69 +76,36 @@ probe(struct rte_pci_driver *driver __rte_unused, struct rte_pci_device *pci)
 			   "class= leaves this device to in-tree mlx5. Remove it to select Pinion");
 		return 1;
 	}
-	if (rte_eal_process_type() != RTE_PROC_PRIMARY) {
-		PINION_LOG(ERR, name, "a secondary process cannot use this port. Block it with -b");
-		return -ENOTSUP;
-	}
 	ret = pinion_devargs_parse(name, text, &devargs);
-	if (ret < 0)
-		return ret;
-	dev = rte_eth_dev_pci_allocate(pci, sizeof(struct pinion_port));
-	if (dev == NULL) {
-		PINION_LOG(ERR, name, "cannot allocate a port: DPDK's heap or port table is full");
-		return -ENOMEM;
+	if (ret == 0 && devargs.ibdev[0] != '\0') {
+		PINION_LOG(ERR, name, "devarg ibdev belongs to --vdev net_pinion0. Remove it");
+		ret = -EINVAL;
 	}
-	ret = pinion_port_open(dev, &devargs);
-	if (ret < 0)
-		rte_eth_dev_release_port(dev);
-	else
-		rte_eth_dev_probing_finish(dev);
-	return ret;
+	return ret < 0 ? ret : pinion_adapter_probe(&pci->device, &devargs, describe);
 }
 
 static int
 remove_device(struct rte_pci_device *pci)
 {
-	return rte_eth_dev_pci_generic_remove(pci, pinion_port_close);
+	return pinion_adapter_remove(&pci->device);
 }
 
-static int
-change_mapping(struct rte_pci_device *pci, void *start, size_t length,
-	       int (*change)(struct pinion_mr_cache *cache, uintptr_t start, size_t length),
-	       int if_closed)
-{
-	const struct rte_eth_dev *dev = rte_eth_dev_allocated(pci->device.name);
-	struct pinion_port *port;
-	int ret = if_closed;
-
-	if (dev != NULL && pinion_port_get(dev - rte_eth_devices, &port) == 0) {
-		ret = change(port->cache, (uintptr_t)start, length);
-		pinion_port_put();
-	}
-	if (ret == 0)
-		return 0;
-	rte_errno = -ret;
-	return -1;
-}
-
-/* The card translates virtual addresses itself, so the IOVA plays no part. */
 static int
 dma_map(struct rte_pci_device *pci, void *start, uint64_t iova __rte_unused, size_t length)
 {
-	return change_mapping(pci, start, length, pinion_mr_map, -ENODEV);
+	return pinion_adapter_map(&pci->device, start, length, true);
 }
 
 static int
 dma_unmap(struct rte_pci_device *pci, void *start, uint64_t iova __rte_unused, size_t length)
 {
-	/* Closing the port has unmapped everything. */
-	return change_mapping(pci, start, length, pinion_mr_unmap, 0);
+	return pinion_adapter_map(&pci->device, start, length, false);
 }
 
 static struct rte_pci_driver pinion_driver = {
 	.driver.name = "net_pinion",
 	.id_table = pci_ids,
-	.drv_flags = RTE_PCI_DRV_INTR_RMV,
+	.drv_flags = RTE_PCI_DRV_INTR_LSC | RTE_PCI_DRV_INTR_RMV,
 	.probe = probe,
 	.remove = remove_device,
 	.dma_map = dma_map,

@@ -8,11 +8,11 @@
 #include "pinion_queue.h"
 
 int
-pinion_cq_create(struct pinion_device *device, uint32_t size, bool compressed, struct pinion_cq *cq,
-		 struct ibv_cq **object)
+pinion_cq_create(struct pinion_device *device, uint32_t size, bool compressed,
+		 struct ibv_comp_channel *channel, struct pinion_cq *cq, struct ibv_cq **object)
 {
 	/* libmlx5 adds one entry, and then rounds up. */
-	struct ibv_cq_init_attr_ex attr = {.cqe = size - 1};
+	struct ibv_cq_init_attr_ex attr = {.cqe = size - 1, .channel = channel};
 	/* In-tree mlx5 may have changed the default size through the environment. */
 	struct mlx5dv_cq_init_attr direct = {
 		.comp_mask = MLX5DV_CQ_INIT_ATTR_MASK_CQE_SIZE,
@@ -70,6 +70,38 @@ pinion_cqe_error_text(uint8_t syndrome)
 	default:
 		return "an error that Ethernet queues should not have";
 	}
+}
+
+int
+pinion_qp_activate(struct ibv_qp *qp, uint8_t verbs_port, enum ibv_qp_state goal)
+{
+	struct ibv_qp_attr attr = {.port_num = verbs_port, .qkey = PINION_QKEY};
+	bool datagrams = qp->qp_type == IBV_QPT_UD;
+	int ret = 0;
+
+	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= goal && ret == 0; attr.qp_state++) {
+		int mask = IBV_QP_STATE;
+
+		if (attr.qp_state == IBV_QPS_INIT)
+			mask |= IBV_QP_PORT | (datagrams ? IBV_QP_PKEY_INDEX | IBV_QP_QKEY : 0);
+		if (attr.qp_state == IBV_QPS_RTS && datagrams)
+			mask |= IBV_QP_SQ_PSN;
+		ret = -ibv_modify_qp(qp, &attr, mask);
+	}
+	return ret;
+}
+
+int
+pinion_qp_reset(struct ibv_qp *qp)
+{
+	struct ibv_qp_attr reset = {.qp_state = IBV_QPS_RESET}, queried;
+	struct ibv_qp_init_attr created;
+
+	if (ibv_modify_qp(qp, &reset, IBV_QP_STATE) == 0)
+		return 0;
+	/* The kernel tells the firmware the state that it last saw, and a query refreshes that. */
+	ibv_query_qp(qp, &queried, IBV_QP_STATE, &created);
+	return -ibv_modify_qp(qp, &reset, IBV_QP_STATE);
 }
 
 int

@@ -11,6 +11,14 @@
 
 #include "pinion_device.h"
 
+#define PINION_MAX_QUEUES 512
+
+enum pinion_direction {
+	PINION_RX,
+	PINION_TX,
+	PINION_DIRECTIONS
+};
+
 /* Only a running queue's rings belong to its burst. */
 enum pinion_queue_state {
 	PINION_QUEUE_HALTED,
@@ -31,6 +39,16 @@ enum pinion_counter {
 	PINION_RECOVERIES,
 	PINION_COUNTERS,
 };
+
+/* Names a vector burst, or the scalar one where none is built. */
+#ifdef RTE_ARCH_X86_64
+#define PINION_VECTOR(burst, variant) burst##_avx2##variant
+#else
+#define PINION_VECTOR(burst, variant) burst##_scalar##variant
+#endif
+
+/* Datagram queues accept only what comes with this key. */
+#define PINION_QKEY 0x70696e6fu
 
 /* Each has one writer, so a reset moves the baseline instead. */
 struct pinion_counters {
@@ -53,11 +71,15 @@ struct pinion_cq {
 
 /* The size must be a power of two. Returns 0 or a negative errno, and logs nothing. */
 int pinion_cq_create(struct pinion_device *device, uint32_t size, bool compressed,
-		     struct pinion_cq *cq, struct ibv_cq **object);
+		     struct ibv_comp_channel *channel, struct pinion_cq *cq,
+		     struct ibv_cq **object);
 /* Passes over the rest of a compressed block that is half read, and over all that follows. */
 void pinion_cq_discard(struct pinion_cq *cq, uint32_t block_slots);
 /* Words for an error completion's syndrome. */
 const char *pinion_cqe_error_text(uint8_t syndrome);
+/* Takes a queue pair from the reset state to where it receives, or also sends. */
+int pinion_qp_activate(struct ibv_qp *qp, uint8_t verbs_port, enum ibv_qp_state goal);
+int pinion_qp_reset(struct ibv_qp *qp);
 /* Logs that the card refused part of a queue, with the remedy if there is one. Returns error. */
 int pinion_queue_refused(const struct pinion_device *device, const char *what, int error);
 void pinion_queue_restart_refused(const struct pinion_device *device, const char *direction,

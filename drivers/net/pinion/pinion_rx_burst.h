@@ -14,15 +14,6 @@
 
 #include "pinion_rx.h"
 
-static __rte_always_inline const struct pinion_rx_fields *
-rx_fields_for(const struct pinion_rxq *rxq, const volatile struct mlx5_cqe64 *cqe)
-{
-	/* The kind is the byte's upper six bits. Masking them in place saves two shifts. */
-	size_t times_four = cqe->l4_hdr_type_etc & (PINION_RX_KINDS - 1) * 4;
-
-	return RTE_PTR_ADD(rxq->fields, times_four * (sizeof(rxq->fields[0]) / 4));
-}
-
 /* Takes plain completions for as long as their last byte is that of the first. */
 static __rte_always_inline uint32_t
 rx_take_plain(struct pinion_rxq *rxq, uint8_t op_own, struct rte_mbuf **mbufs,
@@ -40,7 +31,8 @@ rx_take_plain(struct pinion_rxq *rxq, uint8_t op_own, struct rte_mbuf **mbufs,
 		/* The card has just written these, so they are in no cache of this core. */
 		rte_prefetch0(cqe + PINION_RX_AHEAD);
 		rte_prefetch0(mbufs[count + PINION_RX_AHEAD]);
-		rx_fill_plain(m, (const struct mlx5_cqe64 *)cqe, rx_fields_for(rxq, cqe), sum);
+		rx_fill_plain(m, (const struct mlx5_cqe64 *)cqe, pinion_rx_fields_for(rxq, cqe),
+			      sum);
 		packets[count++] = m;
 		cqe++;
 	} while (count < max && cqe->op_own == op_own);
@@ -128,8 +120,7 @@ rx_take_compressed(struct pinion_rxq *rxq, struct rte_mbuf **mbufs, struct rte_m
 static __rte_always_inline void
 rx_refill(struct pinion_rxq *rxq)
 {
-	/* A group that is half taken still fills its slots, and each descriptor needs a free one.
-	 */
+	/* A half-taken group still fills its slots, and each descriptor needs a free one. */
 	uint32_t vacant = rxq->cq.size - (rxq->posted - rxq->taken) -
 			  rxq->block_done % (uint32_t)PINION_RX_GROUP;
 
@@ -157,7 +148,7 @@ rx_refill(struct pinion_rxq *rxq)
 }
 
 static __rte_always_inline uint16_t
-rx_burst(struct pinion_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted)
+rx_receive(struct pinion_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted, bool extras)
 {
 	rx_sum_t sum = rx_sum_zero();
 	uint32_t received = 0;
@@ -178,10 +169,16 @@ rx_burst(struct pinion_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted)
 				break;
 			if ((op_own & PINION_CQE_FORMAT) == PINION_CQE_COMPRESSED) {
 				rxq->block_left = rte_be_to_cpu_32(cqe->byte_cnt);
-				rxq->block_fields = rx_fields_for(rxq, cqe);
+				rxq->block_end = rxq->cq.index + rxq->block_left;
+				rxq->block_fields = pinion_rx_fields_for(rxq, cqe);
+				if (extras)
+					rxq->block_title = *(const struct mlx5_cqe64 *)cqe;
 			} else if (likely(PINION_CQE_OPCODE(op_own) == MLX5_CQE_RESP_SEND)) {
 				count = rx_take_plain(rxq, op_own, &rxq->mbufs[slot],
 						      &packets[received], max, &sum);
+				if (extras)
+					pinion_rx_add_extras(rxq, &packets[received], count,
+							     (const struct mlx5_cqe64 *)cqe, 1);
 				goto taken;
 			} else {
 				/* The sum stays in a register if no call has to be outlived. */
@@ -194,6 +191,8 @@ rx_burst(struct pinion_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted)
 			}
 		}
 		count = rx_take_compressed(rxq, &rxq->mbufs[slot], &packets[received], max, &sum);
+		if (extras)
+			pinion_rx_add_extras(rxq, &packets[received], count, &rxq->block_title, 0);
 	taken:
 		rxq->taken += count;
 		received += count;
@@ -205,6 +204,20 @@ rx_burst(struct pinion_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted)
 	else
 		pinion_queue_move(&rxq->state, PINION_QUEUE_RUNNING, PINION_QUEUE_FAILED);
 	return received;
+}
+
+static __rte_noinline uint16_t
+rx_receive_with_extras(struct pinion_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted)
+{
+	return rx_receive(rxq, packets, wanted, true);
+}
+
+static __rte_always_inline uint16_t
+rx_burst(struct pinion_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted)
+{
+	if (unlikely(__atomic_load_n(&rxq->extras, __ATOMIC_RELAXED) != 0))
+		return rx_receive_with_extras(rxq, packets, wanted);
+	return rx_receive(rxq, packets, wanted, false);
 }
 
 #endif /* PINION_RX_BURST_H */

@@ -2,7 +2,7 @@
 
 /* The Rx burst for any processor. */
 
-#include "pinion_rx.h"
+#include "pinion_rx_buffers.h"
 
 typedef uint32_t rx_sum_t;
 
@@ -25,9 +25,7 @@ rx_fill_mini(struct rte_mbuf *m, const struct pinion_mini_cqe *mini,
 	uint32_t length = rte_be_to_cpu_32(mini->length);
 	uint32_t hash = rte_be_to_cpu_32(mini->hash);
 
-	memcpy(RTE_PTR_ADD(m, offsetof(struct rte_mbuf, data_off)), fields, sizeof(*fields));
-	m->pkt_len = length;
-	m->data_len = length;
+	rx_set_fields(m, fields, length);
 	m->hash.rss = hash;
 	*sum += length;
 }

@@ -1,36 +1,24 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The rarer parts of the Rx burst: pools with several keys or external buffers, and errors. */
+/*
+ * The rarer parts of the direct Rx bursts: pools with several keys or external buffers, errors,
+ * and looking ahead without taking.
+ */
 
-#include "pinion_rx.h"
-
-/* A queue uses only its pool's own windows, which cannot change while it runs. */
-static const struct pinion_mr_window *
-find_window(const struct pinion_rxq *rxq, uintptr_t address)
-{
-	const struct pinion_mr_window *window = rxq->windows;
-
-	for (uint32_t count = rxq->window_count; count > 1; count -= count / 2)
-		if (window[count / 2].start <= address)
-			window += count / 2;
-	return window;
-}
+#include "pinion_rx_buffers.h"
 
 void
 pinion_rx_write_descriptors(struct pinion_rxq *rxq, uint32_t slot, uint32_t count)
 {
-	const struct pinion_mr_window *window = rxq->windows;
-	rte_be32_t room = rte_cpu_to_be_32(rxq->room);
+	const struct pinion_rx_segment segment = rxq->segments[0];
+	rte_be32_t room = rte_cpu_to_be_32(segment.room);
 
 	for (uint32_t end = slot + count; slot < end; slot++) {
-		uintptr_t address = (uintptr_t)rxq->mbufs[slot]->buf_addr + rxq->headroom;
+		uintptr_t address = rx_address(&segment, rxq->mbufs[slot]);
 
-		/* A buffer in no window gets a key that does not cover it, so the card objects. */
-		if (address < window->start || address >= window->end)
-			window = find_window(rxq, address);
 		rxq->wqes[slot] = (struct mlx5_wqe_data_seg){
 			.byte_count = room,
-			.lkey = window->key,
+			.lkey = rx_key(&segment, address),
 			.addr = rte_cpu_to_be_64(address),
 		};
 	}
@@ -61,7 +49,61 @@ pinion_rx_take_error(struct pinion_rxq *rxq)
 		return false;
 	}
 	__atomic_store_n(&rxq->frame_syndrome, syndrome, __ATOMIC_RELAXED);
-	rte_mbuf_raw_free(rxq->mbufs[rxq->taken++ & (rxq->cq.size - 1)]);
+	rx_skip(rxq);
 	rxq->cq.index++;
 	return true;
+}
+
+/* Stops counting once it has passed the limit. */
+static uint32_t
+count_ready(const struct pinion_rxq *rxq, uint32_t limit)
+{
+	uint32_t count = rxq->block_left;
+	uint32_t index = count > 0 ? rxq->block_end : rxq->cq.index;
+
+	while (count <= limit && count < rxq->posted - rxq->taken) {
+		const volatile struct mlx5_cqe64 *cqe = pinion_cq_at(&rxq->cq, index);
+		uint8_t op_own = cqe->op_own;
+		uint32_t packets = 1;
+
+		if (!pinion_cq_has(&rxq->cq, index, op_own))
+			break;
+		if ((op_own & PINION_CQE_FORMAT) == PINION_CQE_COMPRESSED)
+			packets = rte_be_to_cpu_32(cqe->byte_cnt);
+		index += packets;
+		count += packets;
+	}
+	return count;
+}
+
+/* To ethdev, a descriptor with several segments is so many descriptors. */
+static uint32_t
+ethdev_descriptors(const struct pinion_rxq *rxq)
+{
+	return rxq->mbufs_asked / rxq->size;
+}
+
+pinion_rx_count_t
+pinion_rx_count_ready(void *queue)
+{
+	const struct pinion_rxq *rxq = queue;
+
+	if (!pinion_queue_is(&rxq->state, PINION_QUEUE_RUNNING))
+		return 0;
+	return (pinion_rx_count_t)(count_ready(rxq, rxq->size) * ethdev_descriptors(rxq));
+}
+
+int
+pinion_rx_descriptor_status(void *queue, uint16_t offset)
+{
+	const struct pinion_rxq *rxq = queue;
+
+	if (offset >= rxq->mbufs_asked)
+		return -EINVAL;
+	if (!pinion_queue_is(&rxq->state, PINION_QUEUE_RUNNING))
+		return RTE_ETH_RX_DESC_UNAVAIL;
+	offset /= ethdev_descriptors(rxq);
+	if (offset >= rxq->posted - rxq->taken)
+		return RTE_ETH_RX_DESC_UNAVAIL;
+	return offset < count_ready(rxq, offset) ? RTE_ETH_RX_DESC_DONE : RTE_ETH_RX_DESC_AVAIL;
 }

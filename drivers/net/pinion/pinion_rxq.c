@@ -1,123 +1,51 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Sets up, starts, stops and recovers receive queues. */
+/* Sets up, starts, stops and recovers the receive queues of either data path. */
 
-#include <stdlib.h>
+#include <fcntl.h>
 #include <string.h>
 
 #include <rte_malloc.h>
 
 #include "pinion_log.h"
-#include "pinion_mempool.h"
 #include "pinion_port.h"
-#include "pinion_rx.h"
+#include "pinion_rx_buffers.h"
 
-#define MBUF_OFFSET(member)                                                                        \
-	(offsetof(struct rte_mbuf, member) - offsetof(struct rte_mbuf, data_off))
-#define SAME_PLACE(ours, theirs) (offsetof(struct pinion_rx_fields, ours) == MBUF_OFFSET(theirs))
-
-_Static_assert(SAME_PLACE(ol_flags, ol_flags) && SAME_PLACE(packet_type, packet_type) &&
-		       SAME_PLACE(pkt_len, pkt_len) && SAME_PLACE(data_len, data_len) &&
-		       SAME_PLACE(rss, hash.rss) && sizeof(struct pinion_rx_fields) == 32,
-	       "struct pinion_rx_fields must mirror the mbuf");
-_Static_assert(offsetof(struct mlx5_cqe64, byte_cnt) == 44 && sizeof(struct pinion_mini_cqe) == 8,
-	       "the vector burst shuffles completions by position");
-_Static_assert(offsetof(struct pinion_rxq, mbufs) + sizeof(void *) <= 64,
-	       "what every burst needs must be in one cache line");
-
-/* A completion's L4 types. The card has three for TCP, by what the segment acknowledges. */
-enum {
-	L4_NONE,
-	L4_TCP,
-	L4_UDP,
-	L4_TCP_EMPTY_ACK,
-	L4_TCP_ACK
-};
-
-static uint32_t
-packet_type(unsigned int kind)
+uint64_t
+pinion_rxq_offloads(const struct pinion_rxq *rxq)
 {
-	unsigned int l3 = kind & 3, l4 = kind >> 2 & 7, fragment = kind >> 5;
-	uint32_t type = RTE_PTYPE_L2_ETHER;
-
-	if (l3 == MLX5_CQE_L3_HDR_TYPE_IPV4)
-		type |= RTE_PTYPE_L3_IPV4_EXT_UNKNOWN;
-	else if (l3 == MLX5_CQE_L3_HDR_TYPE_IPV6)
-		type |= RTE_PTYPE_L3_IPV6_EXT_UNKNOWN;
-	else
-		return type;
-	if (fragment)
-		return type | RTE_PTYPE_L4_FRAG;
-	if (l4 == L4_TCP || l4 == L4_TCP_EMPTY_ACK || l4 == L4_TCP_ACK)
-		return type | RTE_PTYPE_L4_TCP;
-	return type | (l4 == L4_UDP ? RTE_PTYPE_L4_UDP : RTE_PTYPE_L4_NONFRAG);
-}
-
-static void
-prepare_fields(struct pinion_rxq *rxq)
-{
-	struct rte_mbuf model = {
-		.data_off = rxq->headroom,
-		.refcnt = 1,
-		.nb_segs = 1,
-		.port = rxq->port->data->port_id,
-	};
-
-	for (unsigned int kind = 0; kind < PINION_RX_KINDS; kind++) {
-		struct pinion_rx_fields *fields = &rxq->fields[kind];
-
-		*fields = (struct pinion_rx_fields){.packet_type = packet_type(kind)};
-		memcpy(&fields->rearm_data,
-		       RTE_PTR_ADD(&model, offsetof(struct rte_mbuf, data_off)),
-		       sizeof(fields->rearm_data));
-		if (pinion_mempool_is_pinned(rxq->mp))
-			fields->ol_flags |= RTE_MBUF_F_EXTERNAL;
-		if (pinion_steering_hashes(&rxq->port->steering, fields->packet_type))
-			fields->ol_flags |= RTE_MBUF_F_RX_RSS_HASH;
-	}
-}
-
-int
-pinion_rxq_check_mtu(const struct pinion_rxq *rxq, uint16_t mtu)
-{
-	if (rxq->room >= PINION_FRAME_LENGTH(mtu))
-		return 0;
-	PINION_LOG(ERR, rxq->port->device.name,
-		   "an MTU of %u needs %u bytes after the headroom of each mbuf, and those of Rx "
-		   "queue %u have %u. Use larger mbufs",
-		   mtu, PINION_FRAME_LENGTH(mtu), rxq->index, rxq->room);
-	return -EINVAL;
+	return (rxq->offloads | rxq->port->data->dev_conf.rxmode.offloads) & ~rxq->offloads_off;
 }
 
 int
 pinion_rxq_create(struct pinion_port *port, uint16_t index, uint16_t descriptors, int socket,
-		  struct rte_mempool *mp, struct pinion_rxq **created)
+		  const struct rte_eth_rxconf *conf, struct rte_mempool *mp,
+		  struct pinion_rxq **created)
 {
 	uint32_t size = rte_align32pow2(descriptors);
-	uint16_t data_room = rte_pktmbuf_data_room_size(mp);
+	/* Prefetching reads a little past the end of the ring. */
+	size_t places = RTE_MAX(size, (uint32_t)PINION_RX_MIN_RING * PINION_RX_MAX_SEGMENTS) +
+			PINION_RX_AHEAD;
 	struct pinion_rxq *rxq;
 	int ret;
 
-	/* Prefetching reads a little past the end of the ring. */
-	rxq = pinion_queue_alloc(&port->device,
-				 sizeof(*rxq) + (size + PINION_RX_AHEAD) * sizeof(rxq->mbufs[0]),
+	rxq = pinion_queue_alloc(port->device, sizeof(*rxq) + places * sizeof(rxq->mbufs[0]),
 				 socket);
 	if (rxq == NULL)
 		return -ENOMEM;
 	rxq->mbufs = (struct rte_mbuf **)(rxq + 1);
 	rxq->port = port;
+	rxq->ring = port->rx_ring;
 	rxq->index = index;
-	rxq->size = size;
-	rxq->batch = RTE_MIN(size / 4, (uint32_t)PINION_RX_REFILL);
-	rxq->mp = mp;
-	rxq->headroom = RTE_MIN(data_room, (uint16_t)RTE_PKTMBUF_HEADROOM);
-	rxq->room = data_room - rxq->headroom;
+	rxq->mbufs_asked = size;
+	rxq->offloads = conf->offloads;
+	rxq->deferred = conf->rx_deferred_start;
 
-	ret = pinion_rxq_check_mtu(rxq, port->data->mtu);
+	ret = pinion_rx_segments_acquire(rxq, conf, mp);
 	if (ret == 0)
-		ret = pinion_mr_pool_acquire(port->cache, mp, &rxq->pool);
+		ret = pinion_rx_segments_lay_out(rxq);
 	if (ret < 0) {
-		rte_free(rxq);
+		pinion_rxq_destroy(rxq);
 		return ret;
 	}
 	*created = rxq;
@@ -127,160 +55,158 @@ pinion_rxq_create(struct pinion_port *port, uint16_t index, uint16_t descriptors
 void
 pinion_rxq_destroy(struct pinion_rxq *rxq)
 {
-	pinion_mr_pool_release(rxq->port->cache, rxq->pool);
+	pinion_rx_segments_release(rxq);
 	rte_free(rxq);
 }
 
-static int
-set_wq_state(struct pinion_rxq *rxq, enum ibv_wq_state state)
+int
+pinion_rxq_set_wq_state(struct pinion_rxq *rxq, enum ibv_wq_state state)
 {
 	return -ibv_modify_wq(
 		rxq->wq, &(struct ibv_wq_attr){.attr_mask = IBV_WQ_ATTR_STATE, .wq_state = state});
 }
 
-static int
-create_rings(struct pinion_rxq *rxq)
-{
-	struct pinion_device *device = &rxq->port->device;
-	struct ibv_wq_init_attr attr = {
-		.wq_type = IBV_WQT_RQ,
-		.max_wr = rxq->size,
-		.max_sge = 1,
-		.pd = device->pd.verbs,
-	};
-	struct mlx5dv_rwq ring = {0};
-	int ret;
-
-	ret = pinion_cq_create(device, rxq->size,
-			       device->caps.cqe_compression && rxq->port->devargs.rxq_cqe_comp_en,
-			       &rxq->cq, &rxq->cq_object);
-	if (ret < 0)
-		return ret;
-	attr.cq = rxq->cq_object;
-	rxq->wq = ibv_create_wq(device->context, &attr);
-	if (rxq->wq == NULL)
-		return pinion_errno();
-	ret = -mlx5dv_init_obj(&(struct mlx5dv_obj){.rwq = {rxq->wq, &ring}}, MLX5DV_OBJ_RWQ);
-	if (ret < 0)
-		return ret;
-	/* MLX5_RWQ_SIGNATURE in the environment would widen the descriptors. */
-	if (ring.wqe_cnt != rxq->size || ring.stride != sizeof(rxq->wqes[0]))
-		return -ERANGE;
-	rxq->wqes = ring.buf;
-	rxq->record = ring.dbrec;
-	return 0;
-}
-
-/* Refilling need not touch the mbufs if each has its buffer in the usual place. */
-static uint32_t
-common_data_offset(const struct pinion_rxq *rxq)
-{
-	uint32_t offset = sizeof(struct rte_mbuf) + rte_pktmbuf_priv_size(rxq->mp);
-
-	if (rxq->window_count > 1 || pinion_mempool_is_pinned(rxq->mp))
-		return 0;
-	for (uint32_t i = 0; i < rxq->size; i++)
-		if (rxq->mbufs[i]->buf_addr != RTE_PTR_ADD(rxq->mbufs[i], offset))
-			return 0;
-	return offset + rxq->headroom;
-}
-
 int
-pinion_rxq_open(struct pinion_rxq *rxq)
-{
-	int ret = create_rings(rxq);
-
-	if (ret == 0)
-		return 0;
-	pinion_rxq_close(rxq);
-	return pinion_queue_refused(&rxq->port->device, "an Rx queue", ret);
-}
-
-/* Makes the card let go of the buffers, and passes over the completions that are left. */
-static int
-reset_ring(struct pinion_rxq *rxq)
+pinion_rxq_reset_wq(struct pinion_rxq *rxq)
 {
 	struct ibv_wq_attr from_error = {
 		.attr_mask = IBV_WQ_ATTR_STATE | IBV_WQ_ATTR_CURR_STATE,
 		.wq_state = IBV_WQS_RESET,
 		.curr_wq_state = IBV_WQS_ERR,
 	};
-	int ret = set_wq_state(rxq, IBV_WQS_RESET);
+	int ret = pinion_rxq_set_wq_state(rxq, IBV_WQS_RESET);
 
 	/* The kernel tells the firmware the state that it last set, and knows of no error since. */
-	if (ret < 0 && ibv_modify_wq(rxq->wq, &from_error) != 0)
+	return ret < 0 && ibv_modify_wq(rxq->wq, &from_error) != 0 ? ret : 0;
+}
+
+static int
+create_channel(struct pinion_rxq *rxq)
+{
+	rxq->interrupts = 0;
+	rxq->channel = ibv_create_comp_channel(rxq->port->device->context);
+	return rxq->channel == NULL || fcntl(rxq->channel->fd, F_SETFL, O_NONBLOCK) < 0 ?
+		       pinion_errno() :
+		       0;
+}
+
+int
+pinion_rxq_open(struct pinion_rxq *rxq)
+{
+	int ret = pinion_rx_segments_lay_out(rxq);
+
+	if (ret == 0)
+		ret = pinion_rx_prepare_extras(rxq);
+	if (ret < 0)
 		return ret;
-	pinion_cq_discard(&rxq->cq, rxq->block_left == 0 ?
-					    0 :
-					    rxq->block_done % PINION_RX_GROUP + rxq->block_left);
-	rxq->block_left = rxq->block_done = 0;
-	*rxq->record = 0;
-	rte_io_wmb();
-	return 0;
+	if (rxq->port->data->dev_conf.intr_conf.rxq)
+		ret = create_channel(rxq);
+	if (ret == 0)
+		ret = rxq->ring->create(rxq);
+	if (ret == 0)
+		return 0;
+	pinion_rxq_close(rxq);
+	return pinion_queue_refused(rxq->port->device, "an Rx queue", ret);
 }
 
 static void
-release_pool(struct pinion_rxq *rxq)
+release_buffers(struct pinion_rxq *rxq)
 {
-	for (; rxq->taken != rxq->posted; rxq->taken++)
-		rte_mbuf_raw_free(rxq->mbufs[rxq->taken & (rxq->size - 1)]);
-	if (rxq->windows != NULL)
-		pinion_mr_pool_stop(rxq->port->cache, rxq->pool);
-	free(rxq->windows);
-	rxq->windows = NULL;
+	if (rxq->segment_count == 1) {
+		while (rxq->taken != rxq->posted)
+			rx_skip(rxq);
+	} else {
+		for (size_t i = 0; i < (size_t)rxq->size * rxq->segment_count; i++) {
+			if (rxq->mbufs[i] != NULL)
+				rte_mbuf_raw_free(rxq->mbufs[i]);
+			rxq->mbufs[i] = NULL;
+		}
+	}
+	pinion_rx_segments_stop(rxq);
 	rxq->taken = rxq->posted = rxq->block_left = rxq->block_done = 0;
 	rxq->recovery_attempts = 0;
+}
+
+/* Refilling need not touch the mbufs if each has its buffer in the usual place. */
+static uint32_t
+common_data_offset(const struct pinion_rxq *rxq)
+{
+	const struct pinion_rx_segment *segment = rxq->segments;
+	uint32_t offset = sizeof(struct rte_mbuf) + rte_pktmbuf_priv_size(rxq->mp);
+
+	if (rxq->segment_count > 1 || segment->window_count > 1 || segment->ol_flags != 0)
+		return 0;
+	for (uint32_t i = 0; i < rxq->size; i++)
+		if (rxq->mbufs[i]->buf_addr != RTE_PTR_ADD(rxq->mbufs[i], offset))
+			return 0;
+	return offset + segment->offset;
+}
+
+static void
+restock_chains(struct pinion_rxq *rxq)
+{
+	while (rxq->posted < rxq->size && rx_restock_chain(rxq))
+		rxq->posted++;
 }
 
 static int
 fill_ring(struct pinion_rxq *rxq)
 {
-	int ret;
+	const struct rte_mempool *scarce = rxq->mp;
+	uint32_t needed = 0;
 
-	if (!pinion_rx_refill_any(rxq, 0, rxq->size)) {
-		PINION_LOG(ERR, rxq->port->device.name,
-			   "Rx queue %u needs %u mbufs, and pool %s has %u free. Enlarge the pool, "
-			   "or use fewer descriptors",
-			   rxq->index, rxq->size, rxq->mp->name, rte_mempool_avail_count(rxq->mp));
-		return -ENOMEM;
+	if (rxq->segment_count > 1)
+		restock_chains(rxq);
+	else if (rte_mempool_get_bulk(rxq->mp, (void **)rxq->mbufs, rxq->size) == 0)
+		rxq->posted = rxq->size;
+	if (rxq->posted == rxq->size) {
+		rxq->data_offset = common_data_offset(rxq);
+		return 0;
 	}
-	rxq->posted = rxq->size;
-	rxq->data_offset = common_data_offset(rxq);
-	ret = set_wq_state(rxq, IBV_WQS_RDY);
-	if (ret < 0)
-		return pinion_queue_refused(&rxq->port->device, "an Rx queue", ret);
-	pinion_rx_ring_doorbell(rxq);
-	return 0;
+	for (size_t i = 0; i < rxq->segment_count; i++)
+		if (rx_mbufs_of(rxq, rxq->posted)[i] == NULL)
+			scarce = rxq->segments[i].mp;
+	for (size_t i = 0; i < rxq->segment_count; i++)
+		needed += rxq->segments[i].mp == scarce ? rxq->size : 0;
+	release_buffers(rxq);
+	PINION_LOG(ERR, rxq->port->data->name,
+		   "Rx queue %u needs %u mbufs, and pool %s has %u free. Enlarge the pool, "
+		   "or use fewer descriptors",
+		   rxq->index, needed, scarce->name, rte_mempool_avail_count(scarce));
+	return -ENOMEM;
 }
 
 int
 pinion_rxq_start(struct pinion_rxq *rxq)
 {
-	struct pinion_port *port = rxq->port;
-	int ret;
+	int ret = pinion_rx_segments_check(rxq, rxq->port->data->mtu);
 
-	ret = pinion_rxq_check_mtu(rxq, port->data->mtu);
 	if (ret == 0)
-		ret = pinion_mr_pool_start(port->cache, rxq->pool, &rxq->windows);
+		ret = pinion_rx_segments_start(rxq);
+	if (ret == 0)
+		ret = fill_ring(rxq);
+	if (ret == 0) {
+		pinion_rx_prepare_fields(rxq);
+		ret = rxq->ring->run(rxq);
+		if (ret < 0) {
+			rxq->ring->reset(rxq);
+			pinion_queue_refused(rxq->port->device, "an Rx queue", ret);
+		}
+	}
 	if (ret < 0)
-		return ret;
-	rxq->window_count = ret;
-	prepare_fields(rxq);
-	ret = fill_ring(rxq);
-	if (ret < 0)
-		release_pool(rxq);
+		release_buffers(rxq);
 	return ret;
 }
 
 int
 pinion_rxq_stop(struct pinion_rxq *rxq)
 {
-	int ret = reset_ring(rxq);
+	int ret = rxq->ring->reset(rxq);
 
 	if (ret == 0)
-		release_pool(rxq);
+		release_buffers(rxq);
 	else
-		PINION_LOG(ERR, rxq->port->device.name, "cannot stop Rx queue %u: %s", rxq->index,
+		PINION_LOG(ERR, rxq->port->data->name, "cannot stop Rx queue %u: %s", rxq->index,
 			   strerror(-ret));
 	return ret;
 }
@@ -289,26 +215,39 @@ void
 pinion_rxq_close(struct pinion_rxq *rxq)
 {
 	/* The card must be done with the buffers before anyone else gets them. */
-	if (rxq->wq != NULL)
-		ibv_destroy_wq(rxq->wq);
-	if (rxq->cq_object != NULL)
-		ibv_destroy_cq(rxq->cq_object);
+	rxq->ring->destroy(rxq);
+	if (rxq->channel != NULL)
+		ibv_destroy_comp_channel(rxq->channel);
 	rxq->wq = NULL;
 	rxq->cq_object = NULL;
-	release_pool(rxq);
+	rxq->channel = NULL;
+	release_buffers(rxq);
+}
+
+static void
+reverse(struct rte_mbuf **first, struct rte_mbuf **end)
+{
+	while (first < --end) {
+		struct rte_mbuf *m = *first;
+
+		*first++ = *end;
+		*end = m;
+	}
 }
 
 /* After a reset the card starts at slot 0. The same mbufs serve, as the pool may be empty. */
 static void
 move_mbufs_to_start(struct pinion_rxq *rxq)
 {
-	uint32_t count = rxq->posted - rxq->taken, first = rxq->taken & (rxq->size - 1);
-	uint32_t before_wrap = RTE_MIN(count, rxq->size - first);
+	struct rte_mbuf **oldest = rx_mbufs_of(rxq, rxq->taken);
+	struct rte_mbuf **end = &rxq->mbufs[(size_t)rxq->size * rxq->segment_count];
 
-	memmove(&rxq->mbufs[count - before_wrap], &rxq->mbufs[first],
-		before_wrap * sizeof(rxq->mbufs[0]));
+	/* Three reversals rotate an array in place. */
+	reverse(rxq->mbufs, oldest);
+	reverse(oldest, end);
+	reverse(rxq->mbufs, end);
+	rxq->posted -= rxq->taken;
 	rxq->taken = 0;
-	rxq->posted = count;
 }
 
 static void
@@ -318,9 +257,9 @@ log_first_frame_error(struct pinion_rxq *rxq)
 
 	if (syndrome == 0 || rxq->frame_error_logged)
 		return;
-	PINION_LOG(NOTICE, rxq->port->device.name,
+	PINION_LOG(NOTICE, rxq->port->data->name,
 		   "Rx queue %u lost a frame to %s (%#x). From now on these are only counted",
-		   rxq->index, pinion_cqe_error_text(syndrome), syndrome);
+		   rxq->index, rxq->ring->error_text(syndrome), syndrome);
 	rxq->frame_error_logged = true;
 }
 
@@ -332,22 +271,21 @@ pinion_rxq_recover(struct pinion_rxq *rxq)
 	log_first_frame_error(rxq);
 	if (!pinion_queue_is(&rxq->state, PINION_QUEUE_FAILED))
 		return;
-	if (rxq->recovery_attempts++ == 0)
-		PINION_LOG(WARNING, rxq->port->device.name, "Rx queue %u restarts after %s (%#x)",
-			   rxq->index, pinion_cqe_error_text(rxq->syndrome), rxq->syndrome);
-	ret = reset_ring(rxq);
-	if (ret == 0)
-		ret = set_wq_state(rxq, IBV_WQS_RDY);
+	if (rxq->recovery_attempts++ == 0 && rxq->syndrome != 0)
+		PINION_LOG(WARNING, rxq->port->data->name, "Rx queue %u restarts after %s (%#x)",
+			   rxq->index, rxq->ring->error_text(rxq->syndrome), rxq->syndrome);
+	ret = rxq->ring->reset(rxq);
+	if (ret == 0) {
+		move_mbufs_to_start(rxq);
+		ret = rxq->ring->run(rxq);
+	}
 	if (ret < 0) {
 		if (rxq->recovery_attempts == 1)
-			pinion_queue_restart_refused(&rxq->port->device, "Rx", rxq->index, ret);
+			pinion_queue_restart_refused(rxq->port->device, "Rx", rxq->index, ret);
 		return;
 	}
-	move_mbufs_to_start(rxq);
-	pinion_rx_write_descriptors(rxq, 0, rxq->posted);
-	pinion_rx_ring_doorbell(rxq);
-
 	rxq->recovery_attempts = 0;
+	rxq->syndrome = 0;
 	rxq->counters.total[PINION_RECOVERIES]++;
 	pinion_queue_move(&rxq->state, PINION_QUEUE_FAILED, PINION_QUEUE_RUNNING);
 }

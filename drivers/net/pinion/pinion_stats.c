@@ -30,6 +30,14 @@ static const char *const mr_xstats[] = {"mr_count", "mr_pinned_bytes", "mr_failu
 
 #define XSTATS (RTE_DIM(queue_xstats) + RTE_DIM(mr_xstats))
 
+/* A process that dies with the mutex can only have been halfway through a reset. */
+static void
+lock(struct pinion_port *port)
+{
+	if (pthread_mutex_lock(&port->stats.mutex) == EOWNERDEAD)
+		pthread_mutex_consistent(&port->stats.mutex);
+}
+
 static uint16_t
 queue_count(const struct pinion_port *port, enum pinion_direction direction)
 {
@@ -96,7 +104,13 @@ update_missed(struct pinion_port *port)
 void
 pinion_stats_init(struct pinion_port *port)
 {
-	pthread_mutex_init(&port->stats.mutex, NULL);
+	pthread_mutexattr_t attr;
+
+	pthread_mutexattr_init(&attr);
+	pthread_mutexattr_setpshared(&attr, PTHREAD_PROCESS_SHARED);
+	pthread_mutexattr_setrobust(&attr, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(&port->stats.mutex, &attr);
+	pthread_mutexattr_destroy(&attr);
 	pinion_netdev_read_missed(&port->netdev, &port->stats.missed_reading);
 }
 
@@ -104,7 +118,7 @@ void
 pinion_stats_release_queue(struct pinion_port *port, enum pinion_direction direction,
 			   uint16_t index)
 {
-	pthread_mutex_lock(&port->stats.mutex);
+	lock(port);
 	add_queue(queue_counters(port, direction, index), port->stats.released[direction]);
 	*queue_place(port, direction, index) = NULL;
 	pthread_mutex_unlock(&port->stats.mutex);
@@ -115,14 +129,26 @@ pinion_stats_key_misses(struct pinion_port *port)
 {
 	counts_t tx;
 
-	pthread_mutex_lock(&port->stats.mutex);
+	lock(port);
 	sum_port(port, PINION_TX, tx);
 	pthread_mutex_unlock(&port->stats.mutex);
 	return tx[PINION_KEY_MISSES];
 }
 
+struct pinion_mr_stats
+pinion_stats_of_cache(const struct pinion_port *port)
+{
+	const struct pinion_mr_stats *stats = &port->adapter->mr_stats;
+
+	return (struct pinion_mr_stats){
+		.regions = __atomic_load_n(&stats->regions, __ATOMIC_RELAXED),
+		.pinned_bytes = __atomic_load_n(&stats->pinned_bytes, __ATOMIC_RELAXED),
+		.failures = __atomic_load_n(&stats->failures, __ATOMIC_RELAXED),
+	};
+}
+
 static void
-get_queue_stats(const struct pinion_port *port, uint16_t index, struct rte_eth_stats *stats)
+get_queue_stats(const struct pinion_port *port, uint16_t index, pinion_queue_stats_t *stats)
 {
 	counts_t rx = {0}, tx = {0};
 
@@ -138,16 +164,16 @@ get_queue_stats(const struct pinion_port *port, uint16_t index, struct rte_eth_s
 }
 
 int
-pinion_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats)
+pinion_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats, pinion_queue_stats_t *queues)
 {
 	struct pinion_port *port = dev->data->dev_private;
 	counts_t rx, tx;
 
-	pthread_mutex_lock(&port->stats.mutex);
+	lock(port);
 	sum_port(port, PINION_RX, rx);
 	sum_port(port, PINION_TX, tx);
-	for (uint16_t i = 0; i < RTE_ETHDEV_QUEUE_STAT_CNTRS; i++)
-		get_queue_stats(port, i, stats);
+	for (uint16_t i = 0; queues != NULL && i < RTE_ETHDEV_QUEUE_STAT_CNTRS; i++)
+		get_queue_stats(port, i, queues);
 	update_missed(port);
 	stats->imissed = port->stats.missed;
 	pthread_mutex_unlock(&port->stats.mutex);
@@ -180,8 +206,8 @@ pinion_stats_reset(struct rte_eth_dev *dev)
 {
 	struct pinion_port *port = dev->data->dev_private;
 
-	pinion_mr_reset_failures(port->cache);
-	pthread_mutex_lock(&port->stats.mutex);
+	__atomic_store_n(&port->adapter->mr_stats.failures, 0, __ATOMIC_RELAXED);
+	lock(port);
 	reset_queues(port, PINION_RX);
 	reset_queues(port, PINION_TX);
 	update_missed(port);
@@ -195,13 +221,12 @@ pinion_xstats_get(struct rte_eth_dev *dev, struct rte_eth_xstat *xstats, unsigne
 {
 	struct pinion_port *port = dev->data->dev_private;
 	counts_t sums[PINION_DIRECTIONS];
-	struct pinion_mr_stats mr;
+	struct pinion_mr_stats mr = pinion_stats_of_cache(port);
 	unsigned int id;
 
 	if (xstats == NULL || size < XSTATS)
 		return XSTATS;
-	pinion_mr_get_stats(port->cache, &mr);
-	pthread_mutex_lock(&port->stats.mutex);
+	lock(port);
 	sum_port(port, PINION_RX, sums[PINION_RX]);
 	sum_port(port, PINION_TX, sums[PINION_TX]);
 	pthread_mutex_unlock(&port->stats.mutex);

@@ -74,7 +74,7 @@ describe(struct pinion_port *port, unsigned long first, struct rte_tel_data *rep
 		rte_tel_data_free(regions);
 		return count;
 	}
-	pinion_mr_get_stats(port->cache, &stats);
+	stats = pinion_stats_of_cache(port);
 	rte_tel_data_start_dict(regions);
 	while (next < (unsigned long)count && next < first + REGIONS_PER_REPLY &&
 	       add_region(regions, next, &infos[next]) == 0)
@@ -83,10 +83,10 @@ describe(struct pinion_port *port, unsigned long first, struct rte_tel_data *rep
 
 	rte_tel_data_start_dict(reply);
 	rte_tel_data_add_dict_string(reply, "backend",
-				     port->devargs.mr_backend == PINION_BACKEND_DEVX ? "devx" :
-										       "verbs");
-	if (port->devargs.mr_budget != UINT64_MAX)
-		rte_tel_data_add_dict_u64(reply, "budget", port->devargs.mr_budget);
+				     port->devargs->mr_backend == PINION_BACKEND_DEVX ? "devx" :
+											"verbs");
+	if (port->devargs->mr_budget != UINT64_MAX)
+		rte_tel_data_add_dict_u64(reply, "budget", port->devargs->mr_budget);
 	rte_tel_data_add_dict_u64(reply, "count", count);
 	rte_tel_data_add_dict_u64(reply, "pinned_bytes", stats.pinned_bytes);
 	rte_tel_data_add_dict_u64(reply, "misses", pinion_stats_key_misses(port));

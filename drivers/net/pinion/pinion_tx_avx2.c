@@ -119,11 +119,18 @@ tx_describe_vectors(const struct pinion_txq *txq, struct tx_run *run, bool fast_
 uint16_t
 pinion_tx_burst_avx2(void *queue, struct rte_mbuf **packets, uint16_t count)
 {
-	return tx_burst(queue, packets, count, false);
+	return tx_burst(queue, packets, count, TX_PLAIN, NULL);
 }
 
 uint16_t
 pinion_tx_burst_avx2_fast_free(void *queue, struct rte_mbuf **packets, uint16_t count)
 {
-	return tx_burst(queue, packets, count, true);
+	return tx_burst(queue, packets, count, TX_FAST_FREE, NULL);
+}
+
+uint16_t
+pinion_tx_burst_avx2_offloads(struct pinion_txq *txq, struct rte_mbuf **packets, uint16_t count,
+			      volatile uint64_t *doorbell)
+{
+	return tx_burst(txq, packets, count, TX_OFFLOADS, doorbell);
 }

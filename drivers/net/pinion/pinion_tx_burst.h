@@ -42,8 +42,7 @@ tx_find_keys(const struct pinion_mr_table *table, const struct pinion_mr_window 
 	unsigned int cell_bits = pinion_mr_cell_bits(like);
 	struct mlx5_wqe_data_seg *segment = segments;
 
-	/* Small regions come in numbers that leave the cache, and the search's branches stall it.
-	 */
+	/* Small regions come in numbers that leave the cache, which stalls the search. */
 	for (size_t i = 0; cell_bits != PINION_MR_CELL_LARGE && i < count; i++)
 		pinion_mr_table_prefetch(table, cell_bits, rte_be_to_cpu_64(segments[i].addr));
 	for (; segment < segments + count; segment++) {
@@ -96,7 +95,7 @@ tx_post_empw(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count, 
 	tx_write_header(txq, wqe, txq->wqe_head,
 			run.done == 1 ? MLX5_OPCODE_SEND : PINION_OPCODE_EMPW,
 			PINION_HEADER_SEGMENTS + run.done, 0);
-	tx_commit(txq, PINION_HEADER_SEGMENTS + run.done, run.done, run.bytes);
+	tx_commit(txq, tx_blocks_for(PINION_HEADER_SEGMENTS + run.done), run.done, run.bytes);
 	if (unlikely(run.mixed))
 		tx_mark_mixed(txq);
 	return run.done;
@@ -120,7 +119,7 @@ tx_post_single(struct pinion_txq *txq, struct rte_mbuf *m, bool fast_free)
 	tx_write_header(txq, wqe, txq->wqe_head, MLX5_OPCODE_SEND, PINION_HEADER_SEGMENTS + 1, 0);
 	tx_set_pointer(&wqe[PINION_HEADER_SEGMENTS], address, length, window->key);
 	*tx_mbufs_at(txq, txq->head) = m;
-	tx_commit(txq, PINION_HEADER_SEGMENTS + 1, 1, length);
+	tx_commit(txq, 1, 1, length);
 	if (unlikely(!fast_free && !tx_is_simple(m, m->pool)))
 		tx_mark_mixed(txq);
 	return 1;
@@ -146,7 +145,7 @@ tx_post_run(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count, b
 }
 
 static __rte_always_inline void
-tx_ring_doorbell(struct pinion_txq *txq)
+tx_ring_doorbell(struct pinion_txq *txq, volatile uint64_t *doorbell)
 {
 	struct mlx5_wqe_ctrl_seg *last = (void *)tx_wqe_at(txq, txq->wqe_last);
 	uint64_t first_bytes;
@@ -158,7 +157,7 @@ tx_ring_doorbell(struct pinion_txq *txq)
 	*txq->record = rte_cpu_to_be_32(txq->wqe_head & UINT16_MAX);
 	/* The register is write-combining: nothing else orders it behind the record. */
 	rte_wmb();
-	*txq->doorbell = first_bytes;
+	*doorbell = first_bytes;
 	/* Without a flush it could sit in the core's buffer for as long as the queue is idle. */
 	rte_wmb();
 }
@@ -166,10 +165,8 @@ tx_ring_doorbell(struct pinion_txq *txq)
 static __rte_always_inline uint32_t
 tx_post(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count, bool fast_free)
 {
-	uint32_t first_block = txq->wqe_head, accepted = 0;
-	struct pinion_tx_mark *mark;
+	uint32_t accepted = 0;
 
-	count = RTE_MIN(count, txq->size - (txq->head - txq->done));
 	if (count == 1 && txq->style < PINION_TX_EMPW_INLINE)
 		accepted = tx_post_single(txq, packets[0], fast_free);
 	while (accepted < count) {
@@ -180,18 +177,46 @@ tx_post(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count, bool 
 			break;
 		accepted += posted;
 	}
+	return accepted;
+}
 
-	/* Dropped packets have no descriptor, and are freed with the one before them, if any. */
-	if (unlikely(txq->wqe_head == txq->wqe_done)) {
-		txq->done = txq->head;
-		return accepted;
+static __rte_always_inline uint64_t
+tx_checksums_for(uint64_t requests)
+{
+	union {
+		struct mlx5_wqe_eth_seg ethernet;
+		uint64_t start;
+	} segment = {.start = 0};
+
+	segment.ethernet.cs_flags =
+		(requests & (RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_TCP_SEG) ?
+			 MLX5_ETH_WQE_L3_CSUM :
+			 0) |
+		(requests & (RTE_MBUF_F_TX_L4_MASK | RTE_MBUF_F_TX_TCP_SEG) ? MLX5_ETH_WQE_L4_CSUM :
+									      0);
+	return segment.start;
+}
+
+/* The packets of a descriptor share its offloads, so each run that asks for the same goes as one.
+ */
+static __rte_always_inline uint32_t
+tx_post_with_offloads(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count)
+{
+	const uint64_t mask = txq->requests;
+	size_t accepted = 0, end = 0;
+
+	while (accepted == end && end < count) {
+		uint64_t requests = packets[end++]->ol_flags & mask;
+
+		txq->checksums = tx_checksums_for(requests);
+		if (requests & (RTE_MBUF_F_TX_TCP_SEG | RTE_MBUF_F_TX_VLAN)) {
+			accepted += pinion_tx_post_any(txq, packets[accepted]);
+			continue;
+		}
+		while (end < count && (packets[end]->ol_flags & mask) == requests)
+			end++;
+		accepted += tx_post(txq, &packets[accepted], end - accepted, false);
 	}
-	mark = tx_mark_at(txq, txq->wqe_last);
-	mark->wqe_head = txq->wqe_head;
-	mark->head = txq->head;
-	mark->bounce_head = txq->bounce_head;
-	if (likely(txq->wqe_head != first_block))
-		tx_ring_doorbell(txq);
 	return accepted;
 }
 
@@ -209,32 +234,37 @@ tx_prefetch_rings(const struct pinion_txq *txq)
 	}
 }
 
-static __rte_always_inline void
-tx_free(struct pinion_txq *txq, uint32_t count)
-{
-	uint32_t first = txq->freed;
+enum tx_variant {
+	TX_PLAIN,
+	TX_FAST_FREE,
+	TX_OFFLOADS,
+};
 
-	if (unlikely(txq->mixed > 0 || count > tx_mbufs_before_wrap(txq, first))) {
-		pinion_tx_free_any(txq, count);
-		return;
-	}
-	txq->freed += count;
-	tx_put(txq->bulk_pool, tx_mbufs_at(txq, first), count);
-}
-
+/* Only the variant with offloads takes a doorbell. */
 static __rte_always_inline uint16_t
-tx_burst(struct pinion_txq *txq, struct rte_mbuf **packets, uint16_t count, bool fast_free)
+tx_burst(struct pinion_txq *txq, struct rte_mbuf **packets, uint16_t count, enum tx_variant variant,
+	 volatile uint64_t *doorbell)
 {
 	uint32_t accepted = 0, finished = 0;
 
 	pinion_epoch_enter(&txq->epoch);
 	if (likely(pinion_queue_is(&txq->state, PINION_QUEUE_RUNNING) && !txq->freeing)) {
-		/* These were last touched a lap ago, and the doorbell will wait for their stores.
-		 */
+		/* These were last touched a lap ago, and the doorbell waits for their stores. */
 		if (count > 1)
 			tx_prefetch_rings(txq);
-		if (likely(tx_poll(txq)))
-			accepted = tx_post(txq, packets, count, fast_free);
+		if (likely(tx_poll(txq))) {
+			uint32_t room =
+				RTE_MIN((uint32_t)count, txq->size - (txq->head - txq->done));
+			uint32_t first_block = txq->wqe_head;
+
+			accepted = variant == TX_OFFLOADS ?
+					   tx_post_with_offloads(txq, packets, room) :
+					   tx_post(txq, packets, room, variant == TX_FAST_FREE);
+			tx_end_burst(txq);
+			if (likely(txq->wqe_head != first_block))
+				tx_ring_doorbell(txq,
+						 variant == TX_OFFLOADS ? doorbell : txq->doorbell);
+		}
 		finished = txq->done - txq->freed;
 	}
 	pinion_epoch_leave(&txq->epoch);

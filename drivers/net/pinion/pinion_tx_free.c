@@ -1,17 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Frees sent packets that do not all go back to one pool as they are. */
+/* Frees sent packets that do not all go back to one pool as they are, also outside a burst. */
+
+#include <rte_ethdev.h>
 
 #include "pinion_epoch.h"
 #include "pinion_tx_ring.h"
+#include "pinion_verbs.h"
 
 static __rte_always_inline bool
 is_whole_and_simple(const struct rte_mbuf *m, const struct rte_mempool *pool)
 {
 	uint32_t counts;
 
-	/* refcnt and nb_segs are neighbours. A count of 1 is ours alone, so no one can race with
-	 * it. */
+	/* refcnt and nb_segs are neighbours. A count of 1 is ours alone, so none can race. */
 	memcpy(&counts, &m->refcnt, sizeof(counts));
 	return counts == 0x00010001 && m->pool == pool && RTE_MBUF_DIRECT(m);
 }
@@ -104,37 +106,67 @@ pinion_tx_free_any(struct pinion_txq *txq, uint32_t count)
 		struct rte_mbuf **mbufs = tx_mbufs_at(txq, txq->freed);
 		uint32_t run = RTE_MIN(count, tx_mbufs_before_wrap(txq, txq->freed));
 
-		if (txq->mixed > 0) {
+		if (txq->mixed > 0)
 			run = RTE_MIN(run, txq->mixed);
+		/* First, so that a process that is killed here loses mbufs, and frees none twice.
+		 */
+		txq->freed += run;
+		if (txq->mixed > 0) {
 			txq->mixed -= run;
 			free_mixed(mbufs, run);
 		} else {
 			tx_put(txq->bulk_pool, mbufs, run);
 		}
-		txq->freed += run;
 		count -= run;
 	}
 	txq->freeing = false;
+}
+
+/* Takes completions. Returns how many packets can be freed, or -1 if the queue does not run. */
+static int
+poll_queue(struct pinion_txq *txq)
+{
+	int finished = -1;
+
+	pinion_epoch_enter(&txq->epoch);
+	if (pinion_queue_is(&txq->state, PINION_QUEUE_RUNNING)) {
+		if (txq->verbs != NULL)
+			pinion_tx_verbs_poll(txq);
+		else
+			tx_poll(txq);
+		finished = (int)(txq->done - txq->freed);
+	}
+	pinion_epoch_leave(&txq->epoch);
+	return finished;
 }
 
 int
 pinion_tx_done_cleanup(void *queue, uint32_t limit)
 {
 	struct pinion_txq *txq = queue;
-	uint32_t finished = 0;
+	int finished;
 
 	if (txq == NULL)
 		return -ENODEV;
-	if (txq->freeing)
+	finished = txq->freeing ? 0 : poll_queue(txq);
+	if (finished <= 0)
 		return 0;
-	pinion_epoch_enter(&txq->epoch);
-	if (pinion_queue_is(&txq->state, PINION_QUEUE_RUNNING)) {
-		tx_poll(txq);
-		finished = txq->done - txq->freed;
-	}
-	pinion_epoch_leave(&txq->epoch);
-	if (limit > 0)
-		finished = RTE_MIN(finished, limit);
+	if (limit > 0 && limit < (uint32_t)finished)
+		finished = (int)limit;
 	pinion_tx_free_any(txq, finished);
-	return (int)finished;
+	return finished;
+}
+
+/* A descriptor is a packet here, and the offset counts from the place of the next one. */
+int
+pinion_tx_descriptor_status(void *queue, uint16_t offset)
+{
+	struct pinion_txq *txq = queue;
+
+	if (offset >= txq->size)
+		return -EINVAL;
+	if (poll_queue(txq) < 0)
+		return RTE_ETH_TX_DESC_UNAVAIL;
+	return offset < txq->size - (txq->head - txq->done) ? RTE_ETH_TX_DESC_DONE :
+							      RTE_ETH_TX_DESC_FULL;
 }

@@ -95,8 +95,8 @@ tx_write_header(const struct pinion_txq *txq, void *wqe, uint32_t block, uint8_t
 	control[0] = txq->number | rte_cpu_to_be_64((uint64_t)(uint16_t)block << 40 |
 						    (uint64_t)opcode << 32 | segments);
 	control[1] = RTE_BE64((uint64_t)PINION_CQE_ON_FIRST_ERROR << 32);
-	memset(ethernet, 0,
-	       inlined == 0 ? PINION_SEGMENT : offsetof(struct mlx5_wqe_eth_seg, inline_hdr_sz));
+	control[2] = txq->checksums;
+	memset(&control[3], 0, inlined == 0 ? sizeof(control[3]) : sizeof(ethernet->rsvd2));
 	if (inlined != 0)
 		ethernet->inline_hdr_sz = rte_cpu_to_be_16(inlined);
 }
@@ -109,7 +109,7 @@ tx_blocks_for(uint32_t segments)
 
 /* Accounts for the descriptor just written, whose mbufs are in the ring. */
 static __rte_always_inline void
-tx_commit(struct pinion_txq *txq, uint32_t segments, uint32_t packets, uint32_t bytes)
+tx_commit(struct pinion_txq *txq, uint32_t blocks, uint32_t packets, uint32_t bytes)
 {
 	struct pinion_tx_mark *mark = tx_mark_at(txq, txq->wqe_head);
 	uint64_t *total = txq->counters.total;
@@ -120,7 +120,31 @@ tx_commit(struct pinion_txq *txq, uint32_t segments, uint32_t packets, uint32_t 
 	total[PINION_BYTES] += bytes;
 	txq->head += packets;
 	txq->wqe_last = txq->wqe_head;
-	txq->wqe_head += tx_blocks_for(segments);
+	txq->wqe_head += blocks;
+}
+
+/* Notes what the completion of the burst's last descriptor will mean. */
+static __rte_always_inline void
+tx_end_burst(struct pinion_txq *txq)
+{
+	struct pinion_tx_mark *mark = tx_mark_at(txq, txq->wqe_last);
+
+	/* Dropped packets have no descriptor, and are freed with the one before them, if any. */
+	if (unlikely(txq->wqe_head == txq->wqe_done)) {
+		txq->done = txq->head;
+		return;
+	}
+	mark->wqe_head = txq->wqe_head;
+	mark->head = txq->head;
+	mark->bounce_head = txq->bounce_head;
+}
+
+static __rte_always_inline void
+tx_complete(struct pinion_txq *txq, const struct pinion_tx_mark *mark)
+{
+	txq->wqe_done = mark->wqe_head;
+	txq->done = mark->head;
+	txq->bounce_done = mark->bounce_head;
 }
 
 /* Has every packet so far looked at before it is freed. */
@@ -157,6 +181,29 @@ tx_put(struct rte_mempool *pool, struct rte_mbuf *const *mbufs, uint32_t count)
 		rte_mempool_put_bulk(pool, (void *const *)mbufs, count);
 }
 
+static __rte_always_inline void
+tx_free(struct pinion_txq *txq, uint32_t count)
+{
+	uint32_t first = txq->freed;
+
+	if (unlikely(txq->mixed > 0 || count > tx_mbufs_before_wrap(txq, first))) {
+		pinion_tx_free_any(txq, count);
+		return;
+	}
+	txq->freed += count;
+	tx_put(txq->bulk_pool, tx_mbufs_at(txq, first), count);
+}
+
+/* Tries the window of the packet before, which is mostly right. */
+static __rte_always_inline const struct pinion_mr_window *
+tx_find_window(const struct pinion_txq *txq, const struct pinion_mr_window *recent,
+	       uintptr_t address, uint32_t length)
+{
+	if (likely(address >= recent->start && address + length <= recent->end))
+		return recent;
+	return pinion_mr_table_find(txq->keys, address, length);
+}
+
 static inline bool
 tx_pool_was_refused(const struct pinion_txq *txq, const struct rte_mempool *pool)
 {
@@ -189,9 +236,7 @@ tx_poll(struct pinion_txq *txq)
 		mark = tx_mark_at(txq, rte_be_to_cpu_16(cqe->wqe_counter));
 	}
 	if (mark != NULL) {
-		txq->wqe_done = mark->wqe_head;
-		txq->done = mark->head;
-		txq->bounce_done = mark->bounce_head;
+		tx_complete(txq, mark);
 		/* A watcher that sees the new index must see the rest. */
 		__atomic_store_n(&txq->cq.index, index, __ATOMIC_RELEASE);
 		pinion_cq_release(&txq->cq);

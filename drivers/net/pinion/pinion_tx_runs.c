@@ -14,16 +14,6 @@ may_inline(const struct rte_mbuf *m, uint16_t limit)
 	       !RTE_MBUF_HAS_EXTBUF(m);
 }
 
-/* Tries the window of the packet before, which is mostly right. */
-static __rte_always_inline const struct pinion_mr_window *
-find_window(const struct pinion_txq *txq, const struct pinion_mr_window *recent, uintptr_t address,
-	    uint32_t length)
-{
-	if (likely(address >= recent->start && address + length <= recent->end))
-		return recent;
-	return pinion_mr_table_find(txq->keys, address, length);
-}
-
 static const struct pinion_mr_window no_window;
 
 /*
@@ -120,7 +110,7 @@ post_sends(struct pinion_txq *txq, struct rte_mbuf **packets, size_t count, bool
 			     sends.wqe + segments > sends.end))
 			break;
 		if (!whole) {
-			window = find_window(txq, window, (uintptr_t)data, length);
+			window = tx_find_window(txq, window, (uintptr_t)data, length);
 			if (unlikely(window == NULL))
 				break;
 			tx_set_pointer(&sends.wqe[segments - 1], (uintptr_t)data + inlined,
@@ -165,7 +155,7 @@ point_at_chain(const struct pinion_txq *txq, const struct rte_mbuf *m, uint32_t 
 			return 0;
 		address = rte_pktmbuf_mtod(m, uintptr_t);
 		length = m->data_len;
-		*window = find_window(txq, *window, address, length);
+		*window = tx_find_window(txq, *window, address, length);
 		if (unlikely(*window == NULL))
 			return 0;
 		tx_set_pointer(segment, address + skip, length - skip, (*window)->key);
@@ -242,7 +232,7 @@ pinion_tx_post_inline_empw(struct pinion_txq *txq, struct rte_mbuf **packets, ui
 			rte_memcpy(RTE_PTR_ADD(segment, sizeof(segment->byte_count)), data, length);
 			segments += needed;
 		} else {
-			window = find_window(txq, window, (uintptr_t)data, length);
+			window = tx_find_window(txq, window, (uintptr_t)data, length);
 			if (unlikely(window == NULL))
 				break;
 			tx_set_pointer(segment, (uintptr_t)data, length, window->key);
@@ -256,7 +246,7 @@ pinion_tx_post_inline_empw(struct pinion_txq *txq, struct rte_mbuf **packets, ui
 	if (done == 0)
 		return 0;
 	tx_write_header(txq, wqe, txq->wqe_head, PINION_OPCODE_EMPW, segments, 0);
-	tx_commit(txq, segments, done, bytes);
+	tx_commit(txq, tx_blocks_for(segments), done, bytes);
 	if (mixed)
 		tx_mark_mixed(txq);
 	return done;

@@ -33,8 +33,7 @@ pinion_tx_progress(const struct pinion_txq *txq)
 			uint32_t after = __atomic_load_n(&tx_mark_at(txq, block)->wqe_head,
 							 __ATOMIC_RELAXED);
 
-			/* The owner has taken this completion, and used the mark again a lap later.
-			 */
+			/* The owner has taken this one, and used the mark again a lap later. */
 			if ((uint16_t)(after - block) > tx_blocks_for(PINION_WQE_SEGMENTS))
 				break;
 			progress.first = after;
