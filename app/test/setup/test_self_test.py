@@ -112,6 +112,11 @@ def test_a_failure_is_in_the_report_with_its_output(tmp_path, name, words):
     assert re.search(rf"Output of {name}:\n\$ .*{CARDS[0]}.*\n(.+\n)*.*{words}", report), report
 
 
+def test_a_card_without_devx_passes_without_those_tests(tmp_path):
+    output, _ = self_test(tmp_path, "-k", "devx", without="devx")
+    assert "lacks DevX" in output and output.endswith("1 passed, 0 failed\n")
+
+
 def test_a_missing_plug_is_named(tmp_path):
     output, report = self_test(tmp_path, "--plug", wire="pair", status=1)
     assert "No frame came back through the plug" in output and "No other test ran" in report
