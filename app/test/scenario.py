@@ -34,8 +34,8 @@ def api(name, memory="no-huge"):
     return Scenario(name, memory=memory, program="pinion-api")
 
 
-def command_for(scenario, driver="pinion", devargs="", eal=(), options=(), build=BUILD):
-    command = [build / "app/test/ports" / scenario.program, "--lcores", f"0@{CPUS}",
+def command_for(scenario, driver="pinion", devargs="", eal=(), options=(), build=BUILD, cpus=CPUS):
+    command = [build / "app/test/ports" / scenario.program, "--lcores", f"0@{cpus}",
                "--no-telemetry", "-a", "0000:00:00.0", *MEMORY[scenario.memory], *eal]
     if driver == "pinion":
         command += ["-d", PLUGIN]
