@@ -223,9 +223,10 @@ pinion_rx_fields_for(const struct pinion_rxq *rxq, const volatile struct mlx5_cq
 	rte_be32_t bytes;
 	size_t times_four;
 
-	/* Masking the kind in place saves two shifts. */
+	/* Masking the kind in place saves two shifts. DPDK's swap is assembly, and cannot be MOVBE.
+	 */
 	memcpy(&bytes, (const void *)ending_in_29, sizeof(bytes));
-	times_four = rte_be_to_cpu_32(bytes) & (PINION_RX_KINDS - 1) * 4;
+	times_four = be32toh(bytes) & (PINION_RX_KINDS - 1) * 4;
 	return RTE_PTR_ADD(rxq->fields, times_four * (sizeof(rxq->fields[0]) / 4));
 }
 
