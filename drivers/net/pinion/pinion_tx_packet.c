@@ -10,6 +10,7 @@
 #include <rte_memcpy.h>
 #include <rte_tcp.h>
 
+#include "pinion_port.h"
 #include "pinion_tx_ring.h"
 
 #define TUNNEL_FLAGS                                                                               \
@@ -121,6 +122,15 @@ data_pool(struct rte_mbuf *m)
 	return NULL;
 }
 
+/* Whether this burst is a secondary process's. Asking EAL would be a call out of the driver. */
+static bool
+has_guest(const struct pinion_txq *txq)
+{
+	const struct pinion_gate *gate = &txq->port->gates->at[PINION_TX][txq->index];
+
+	return __atomic_load_n(&gate->ticket, __ATOMIC_RELAXED) != 0;
+}
+
 static void
 report_miss(struct pinion_txq *txq, uintptr_t address, const struct rte_mempool *pool)
 {
@@ -133,7 +143,7 @@ report_miss(struct pinion_txq *txq, uintptr_t address, const struct rte_mempool 
 	     (txq->misses[(reported - 1) % PINION_MISSES].address ^ address) < RTE_PGSIZE_4K))
 		return;
 	txq->misses[reported % PINION_MISSES] =
-		(struct pinion_tx_miss){address, pool, rte_eal_process_type() != RTE_PROC_PRIMARY};
+		(struct pinion_tx_miss){address, pool, has_guest(txq)};
 	__atomic_store_n(&txq->misses_reported, reported + 1, __ATOMIC_RELEASE);
 }
 
