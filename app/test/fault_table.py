@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Prints how each driver fares in the first scenario of each row of doc/faults.md.
 
-Run it as root after devtools/build, with 256 free hugepages of 2 MB.
+Run it as root after devtools/build, with 256 free hugepages of 2 MB. An argument picks the rows
+whose titles have that text.
 """
 
 import re
+import sys
 
 from scenario import BACKENDS, FAULTS, play
 
@@ -20,6 +22,8 @@ def outcome(scenario, driver, devargs=""):
 
 if __name__ == "__main__":
     for title, (first, *_) in FAULTS.items():
+        if " ".join(sys.argv[1:]) not in title:
+            continue
         results = [outcome(first, "pinion", f"mr_backend={backend}") for backend in BACKENDS]
-        results.append(outcome(first, "mlx5") if first.program == "any-driver" else "has no API")
+        results.append("has no API" if first.program == "pinion-api" else outcome(first, "mlx5"))
         print(f"| {title} | {' | '.join(results)} |", flush=True)

@@ -3,7 +3,7 @@
 
 from typing import NamedTuple, Optional
 
-from scenario import Scenario
+from scenario import feature
 
 
 class Feature(NamedTuple):
@@ -23,22 +23,22 @@ INLINE = "txqs_min_inline=0"
 
 TOPICS = {
     "rx": [
-        Feature("packet_types"), Feature("rx_checksums"), Feature("vlan_strip"),
-        Feature("rx_timestamps"), Feature("scattered_rx"), Feature("jumbo_forwarding"),
+        direct_only("packet_types"), direct_only("rx_checksums"), direct_only("vlan_strip"),
+        direct_only("rx_timestamps"), Feature("scattered_rx"), Feature("jumbo_forwarding"),
         Feature("scatter_with_an_empty_pool"), Feature("buffer_split"),
-        Feature("split_into_a_pinned_pool"), Feature("rx_offloads_together"),
-        Feature("rx_descriptor_status", mlx5="rxq_cqe_comp_en=0"), Feature("rx_interrupts"),
-        Feature("flow_mark"), Feature("flow_mark_with_offloads"),
+        Feature("split_into_a_pinned_pool"), direct_only("rx_offloads_together"),
+        direct_only("rx_descriptor_status", mlx5="rxq_cqe_comp_en=0"), Feature("rx_interrupts"),
+        direct_only("flow_mark"), direct_only("flow_mark_with_offloads"),
     ],
     "tx": [
-        Feature("tx_checksums"), Feature("tx_checksums_with_fast_free"), Feature("vlan_insert"),
-        Feature("tso"), Feature("tx_offloads_together", mlx5=INLINE),
-        Feature("tso_awkward_chains", mlx5=INLINE), Feature("tso_from_unknown_memory", mlx5=None),
-        Feature("tx_offload_refusals", mlx5=None), Feature("tx_descriptor_status"),
+        Feature("tx_checksums"), Feature("tx_checksums_with_fast_free"), direct_only("vlan_insert"),
+        direct_only("tso"), direct_only("tx_offloads_together", mlx5=INLINE),
+        direct_only("tso_awkward_chains", mlx5=INLINE), direct_only("tso_from_unknown_memory", mlx5=None),
+        direct_only("tx_offload_refusals", mlx5=None), Feature("tx_descriptor_status"),
     ],
     "steering": [
         Feature("rss_key_update"), Feature("rss_table_update"),
-        Feature("rss_updates_under_traffic", mlx5=None), Feature("vlan_strip_at_run_time"),
+        Feature("rss_updates_under_traffic", mlx5=None), direct_only("vlan_strip_at_run_time"),
         Feature("vlan_filter"), Feature("multicast_list"),
     ],
     "flow": [
@@ -47,7 +47,7 @@ TOPICS = {
         Feature("flow_priorities"), Feature("flow_multicast", mlx5=None),
         Feature("flow_life_cycle"), Feature("flow_outlives_its_queue"),
         Feature("flow_with_failing_commands", mlx5=None), Feature("flow_isolation"),
-        Feature("flow_of_suricata"), Feature("flow_of_open_vswitch"), Feature("flow_mistakes"),
+        Feature("flow_of_suricata"), direct_only("flow_of_open_vswitch"), Feature("flow_mistakes"),
         Feature("flow_refusals", mlx5=None), Feature("flow_limits", mlx5=None),
     ],
     "port": [
@@ -70,14 +70,12 @@ TOPICS = {
         direct_only("secondary_polls_through_removal", mlx5=None),
     ],
 }
-FEATURES = [feature for topic in TOPICS.values() for feature in topic]
+FEATURES = [entry for topic in TOPICS.values() for entry in topic]
 
 
 def names(features, datapath="direct"):
-    return [feature.name for feature in features if getattr(feature, datapath)]
+    return [entry.name for entry in features if getattr(entry, datapath)]
 
 
 def in_one_process(chosen):
-    """Processes share memory only through hugepages."""
-    memory = "huge" if any(name.startswith("secondary_") for name in chosen) else "no-huge"
-    return Scenario(",".join(chosen), memory=memory, program="features")
+    return feature(",".join(chosen))

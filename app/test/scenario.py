@@ -34,6 +34,11 @@ def api(name, memory="no-huge"):
     return Scenario(name, memory=memory, program="pinion-api")
 
 
+def feature(name):
+    """Takes one name, or several joined by commas. Processes share only hugepages."""
+    return Scenario(name, memory="huge" if "secondary_" in name else "no-huge", program="features")
+
+
 def command_for(scenario, driver="pinion", devargs="", eal=(), options=(), build=BUILD, cpus=CPUS):
     command = [build / "app/test/ports" / scenario.program, "--lcores", f"0@{cpus}",
                "--no-telemetry", "-a", "0000:00:00.0", *MEMORY[scenario.memory], *eal]
@@ -77,6 +82,7 @@ FAULTS = {
         Scenario("pinned_pools"), Scenario("pinned_memory_freed_first", memory="huge"),
         Scenario("pinned_memory_unmapped_first"), Scenario("pools_on_use")],
     "Pinned pools of up to 200,000 buffers": [Scenario("large_pinned_pools")],
+    "Splitting frames into a pinned pool, under load": [feature("split_into_a_pinned_pool")],
     "Map, send and unmap, again and again": [
         Scenario("map_and_unmap"), Scenario("map_in_heap", memory="huge")],
     "Mapping under traffic, and bad calls": [
@@ -90,6 +96,17 @@ FAULTS = {
         Scenario("bounded_pinning", "mr_mempool_reg_en=0"),
         Scenario("bounded_pinning", "mr_budget=16M"), Scenario("budget_used_up")],
     "Re-registration under traffic, and failing": [api("reregister_under_traffic")],
+    "A secondary works while its primary is paused": [
+        feature("secondary_never_waits"), feature("secondary_forwards"),
+        feature("secondary_queue_errors")],
+    "A secondary uses a pool's address again": [feature("secondary_pools")],
+    "A secondary closes the port, or is killed in a burst": [
+        feature("secondary_killed"), feature("secondary_reads_and_closes")],
+    "The primary changes the port under a secondary": [
+        feature("secondary_polls_through_changes"), feature("secondary_polls_through_removal"),
+        feature("secondary_hotplug")],
+    "Forking under traffic": [feature("fork_under_traffic")],
+    "Dropping privileges after the start": [feature("dropped_privileges")],
     "Starts that fail, and are tried again": [
         Scenario("failed_starts"), Scenario("failing_commands")],
     "Probing and removing, again and again": [Scenario("hotplug", memory="huge")],
@@ -113,9 +130,10 @@ BASICS = [
     Scenario("rss", "3"), Scenario("rss", "4"), Scenario("statistics"),
 ]
 
+# Apart from those that features.py lists.
 EVERYTHING = [
     *BASICS,
-    *(scenario for scenarios in FAULTS.values() for scenario in scenarios),
+    *(scenario for row in FAULTS.values() for scenario in row if scenario.program != "features"),
     Scenario("seeded_traffic"), Scenario("overload"), Scenario("stopped_port_holds_no_mbuf"),
     Scenario("deferred_start"), Scenario("rx_setup_registers"),
     Scenario("external_heap"), Scenario("external_heap", memory="huge"),

@@ -96,13 +96,14 @@ check_spread(struct frame model, const uint8_t *key, bool with_ports, const uint
 
 	for (int i = 0; i < 48; i++) {
 		struct arrival arrival;
+		uint32_t hash;
 
 		randomize_flow(&model);
+		hash = frame_hash(&model, key, with_ports);
 		arrival = offer(&flow_port, model);
-		CHECK(arrival.copies == 1 && (arrival.flags & RTE_MBUF_F_RX_RSS_HASH));
-		CHECK_EQUAL(arrival.hash, frame_hash(&model, key, with_ports));
+		check_hash(&flow_port, arrival, hash);
 		if (rte_is_power_of_2(count))
-			CHECK_EQUAL(arrival.queue, queues[arrival.hash % count]);
+			CHECK_EQUAL(arrival.queue, queues[hash % count]);
 		reached |= 1u << arrival.queue;
 	}
 	while (count-- > 0)
@@ -189,6 +190,7 @@ SCENARIO(flow_multicast)
 SCENARIO(flow_life_cycle)
 {
 	const struct rte_flow_attr attr = {.ingress = 1};
+	const struct rte_flow_action *actions = ACTIONS(MARK(7), QUEUE(2));
 	struct rte_flow *flows[200];
 	struct rte_flow_error error;
 	uint64_t objects;
@@ -212,15 +214,17 @@ SCENARIO(flow_life_cycle)
 	CHECK_MISS(udp_to(2));
 	CHECK(!is_pinion || account(0).objects == objects);
 
+	if (!has_metadata(&flow_port))
+		actions++;
 	/* ethdev lets a driver keep rules over a restart, or forget them, and say which. */
-	add_rule(0, TO_UDP_PORT(53), ACTIONS(MARK(7), QUEUE(2)));
+	add_rule(0, TO_UDP_PORT(53), actions);
 	port_restart(&flow_port);
 	if (!(port_info(&flow_port).dev_capa & RTE_ETH_DEV_CAPA_FLOW_RULE_KEEP)) {
 		CHECK_MISS(udp_to(53));
-		add_rule(0, TO_UDP_PORT(53), ACTIONS(MARK(7), QUEUE(2)));
+		add_rule(0, TO_UDP_PORT(53), actions);
 	}
 	CHECK_HIT(udp_to(53));
-	CHECK_EQUAL(offer(&flow_port, udp_to(53)).mark, 7);
+	CHECK(!has_metadata(&flow_port) || offer(&flow_port, udp_to(53)).mark == 7);
 	port_close(&flow_port);
 }
 

@@ -76,7 +76,7 @@ SCENARIO(flow_refusals)
 
 	open_flow_port(0);
 	REFUSE_ATTRIBUTES(.ingress = 1, .group = 1);
-	REFUSE_ATTRIBUTES(.ingress = 1, .transfer = 1);
+	REFUSE_ATTRIBUTES(.transfer = 1);
 	REFUSE_PATTERN(ANY(ETH), ANY(VLAN), ANY(VLAN));
 	REFUSE_PATTERN(ANY(ETH), ANY(IPV4), ANY(IPV4));
 	REFUSE_ACTIONS(DO(QUEUE));

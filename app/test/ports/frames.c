@@ -361,7 +361,10 @@ check_frame(const struct rte_mbuf *m, const struct frame *frame, uint64_t offloa
 
 	memmove(bytes + cut, bytes, 2 * RTE_ETHER_ADDR_LEN);
 	check_bytes(m, bytes + cut, length - cut);
-	CHECK_EQUAL(m->packet_type, type_of(frame));
+	if (m->packet_type != type_of(frame)) {
+		CHECK_OK(rte_eth_dev_get_supported_ptypes(m->port, RTE_PTYPE_ALL_MASK, NULL, 0));
+		CHECK_EQUAL(m->packet_type, RTE_PTYPE_UNKNOWN);
+	}
 	CHECK_EQUAL(m->ol_flags & vlan_flags, stripped ? vlan_flags : 0);
 	if (stripped)
 		CHECK_EQUAL(m->vlan_tci, frame->tci);
@@ -411,12 +414,29 @@ queue_of(const struct port *port, struct frame frame)
 	return arrival.copies == 0 ? LOST : arrival.queue;
 }
 
+void
+check_hash(const struct port *port, struct arrival arrival, uint32_t hash)
+{
+	CHECK_EQUAL(arrival.copies, 1);
+	CHECK_EQUAL((arrival.flags & RTE_MBUF_F_RX_RSS_HASH) != 0, has_metadata(port));
+	if (has_metadata(port))
+		CHECK_EQUAL(arrival.hash, hash);
+}
+
 struct port
 port_open_paused(struct port_options options)
 {
+	struct port port;
+
 	options.descriptors = options.descriptors == 0 ? 256 : options.descriptors;
 	pause_card(true);
-	return port_open(options);
+	CHECK_OK(port_probe(&port, options));
+	if (!has_metadata(&port))
+		port.options.rx_offloads &= ~RTE_ETH_RX_OFFLOAD_RSS_HASH;
+	CHECK_OK(port_configure(&port));
+	CHECK_OK(port_set_up(&port));
+	CHECK_OK(port_start(&port));
+	return port;
 }
 
 void
@@ -433,4 +453,10 @@ port_info(const struct port *port)
 
 	CHECK_OK(rte_eth_dev_info_get(port->id, &info));
 	return info;
+}
+
+bool
+has_metadata(const struct port *port)
+{
+	return port_info(port).rx_offload_capa & RTE_ETH_RX_OFFLOAD_RSS_HASH;
 }

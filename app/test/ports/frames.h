@@ -83,9 +83,17 @@ struct arrival offer_stripping(const struct port *port, struct frame frame, uint
 /* The queue, or LOST. There may be no second copy. */
 int queue_of(const struct port *port, struct frame frame);
 
-/* With the card paused, and rings of 256 descriptors unless the options say otherwise. */
+/* Checks a frame's hash, if the port gives any. */
+void check_hash(const struct port *port, struct arrival arrival, uint32_t hash);
+
+/*
+ * With the card paused, and rings of 256 descriptors unless the options say otherwise.
+ * RSS_HASH is left out if the port lacks it.
+ */
 struct port port_open_paused(struct port_options options);
 void port_restart(const struct port *port);
 struct rte_eth_dev_info port_info(const struct port *port);
+/* Whether packets come with a hash, a type and a mark. On the verbs path they do not. */
+bool has_metadata(const struct port *port);
 
 #endif /* FRAMES_H */

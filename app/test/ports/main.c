@@ -180,6 +180,8 @@ warm_up(void)
 void
 forgive_heap_leaks(void)
 {
+	/* EAL has a descriptor for each hugepage. */
+	at_start.descriptors += (resources().heap_bytes - at_start.heap_bytes) / RTE_PGSIZE_2M;
 	at_start.heap_blocks = resources().heap_blocks;
 	at_start.heap_bytes = resources().heap_bytes;
 }

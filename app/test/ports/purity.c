@@ -10,6 +10,7 @@
 #include <signal.h>
 
 #include <infiniband/mlx5dv.h>
+#include <rte_tcp.h>
 
 #include "rig.h"
 
@@ -120,10 +121,47 @@ traced_round(const struct port *port, struct rte_mbuf **packets, uint16_t count)
 	write_off(port->stream);
 }
 
+/* Any argument turns every offload on, and makes frames span several buffers. */
+static struct port
+open_traced_port(void)
+{
+	struct port_options options = {.descriptors = 128,
+				       .tx_offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS};
+
+	if (argument[0] == '\0')
+		return port_open(options);
+	options.descriptors = 1024;
+	options.pool = pool_new(4096, RTE_PKTMBUF_HEADROOM + LONG_FRAME, 0);
+	options.rx_offloads = RTE_ETH_RX_OFFLOAD_CHECKSUM | RTE_ETH_RX_OFFLOAD_VLAN_STRIP |
+			      RTE_ETH_RX_OFFLOAD_SCATTER | RTE_ETH_RX_OFFLOAD_TIMESTAMP;
+	options.tx_offloads |= RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM |
+			       RTE_ETH_TX_OFFLOAD_TCP_TSO | RTE_ETH_TX_OFFLOAD_VLAN_INSERT;
+	return port_open(options);
+}
+
+/* Gives each packet a tag and checksums, and turns the long ones into TCP for segmentation. */
+static void
+ask_for_offloads(struct rte_mbuf **packets, size_t count)
+{
+	for (size_t i = 0; i < count && argument[0] != '\0'; i++) {
+		struct rte_mbuf *m = packets[i];
+		struct rte_ipv4_hdr *ip = rte_pktmbuf_mtod_offset(m, void *, RTE_ETHER_HDR_LEN);
+		struct rte_tcp_hdr *tcp = (void *)(ip + 1);
+
+		m->ol_flags |= RTE_MBUF_F_TX_VLAN | RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM;
+		m->tx_offload = rte_mbuf_tx_offload(RTE_ETHER_HDR_LEN, sizeof(*ip), sizeof(*tcp),
+						    700, 0, 0, 0);
+		if (m->pkt_len < 1000 || i % 3 == 0)
+			continue;
+		m->ol_flags |= RTE_MBUF_F_TX_TCP_SEG;
+		ip->next_proto_id = IPPROTO_TCP;
+		tcp->data_off = sizeof(*tcp) / 4 << 4;
+	}
+}
+
 SCENARIO(bursts_are_pure)
 {
-	struct port port = port_open((struct port_options){
-		.descriptors = 128, .tx_offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS});
+	struct port port = open_traced_port();
 	struct rte_mempool *late = POOL(256);
 	char *heap = rte_malloc(NULL, 8 * MIB, 0), *unknown = area_new(PAGE),
 	     *mapped = area_mappable(PAGE);
@@ -153,6 +191,7 @@ SCENARIO(bursts_are_pure)
 		packets[38] =
 			fill(port.stream, chain(segment(late, 100), segment(port.pool, 1000)));
 		packets[39] = segment(late, 0);
+		ask_for_offloads(packets, RTE_DIM(packets) - 1);
 		sim->shape_compression(0, round % 3 * 16, true);
 		traced_round(&port, packets, RTE_DIM(packets));
 	}
@@ -170,6 +209,8 @@ SCENARIO(bursts_are_pure)
 	CHECK(trace.steps > 5000 && xstat(&port, "mr_misses") >= 8);
 
 	port_close(&port);
+	if (port.options.pool != NULL)
+		pool_free(port.options.pool);
 	pool_free(late);
 	rte_free(heap);
 	area_free(unknown, PAGE);

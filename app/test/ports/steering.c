@@ -31,13 +31,14 @@ open_hashing(uint16_t queues)
 						      .rx_offloads = RTE_ETH_RX_OFFLOAD_RSS_HASH});
 }
 
-static uint32_t
-hash_of(const struct port *port, struct frame frame)
+/* The table is as it was at first, and the number of queues a power of two. */
+static void
+expect_hash(const struct port *port, struct frame frame, uint32_t hash)
 {
 	struct arrival arrival = offer(port, frame);
 
-	CHECK(arrival.copies == 1 && (arrival.flags & RTE_MBUF_F_RX_RSS_HASH));
-	return arrival.hash;
+	check_hash(port, arrival, hash);
+	CHECK_EQUAL(arrival.queue, hash % port->options.queues);
 }
 
 static void
@@ -65,10 +66,10 @@ check_vectors(const struct port *port, bool with_ports)
 
 		frame.source_port = vectors[i].source_port;
 		frame.destination_port = vectors[i].destination_port;
-		CHECK_EQUAL(hash_of(port, frame),
+		expect_hash(port, frame,
 			    with_ports ? vectors[i].with_ports : vectors[i].addresses_only);
 		frame.protocol = IPPROTO_IGMP;
-		CHECK_EQUAL(hash_of(port, frame), vectors[i].addresses_only);
+		expect_hash(port, frame, vectors[i].addresses_only);
 	}
 }
 
@@ -93,9 +94,8 @@ check_symmetry(const struct port *port)
 		memcpy(back.destination, there.source, sizeof(back.destination));
 		back.source_port = there.destination_port;
 		back.destination_port = there.source_port;
-		CHECK_EQUAL(hash_of(port, there), frame_hash(&there, symmetric_key, true));
-		CHECK_EQUAL(hash_of(port, back), hash_of(port, there));
-		CHECK_EQUAL(queue_of(port, back), queue_of(port, there));
+		expect_hash(port, there, frame_hash(&there, symmetric_key, true));
+		expect_hash(port, back, frame_hash(&there, symmetric_key, true));
 	}
 }
 

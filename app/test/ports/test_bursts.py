@@ -102,5 +102,10 @@ def test_bursts_never_call_lock_or_allocate(play, variant, devargs):
          devargs=",".join(filter(None, [devargs, variant.devargs])))
 
 
+@variants("default", "inline")
+def test_nor_do_they_with_offloads(play, variant):
+    play(Scenario("bursts_are_pure", "offloads"), devargs=variant.devargs)
+
+
 def test_that_check_catches_in_tree_mlx5(play):
     assert "a burst calls out" in play(Scenario("bursts_are_pure"), driver="mlx5", status=1)

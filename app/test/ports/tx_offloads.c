@@ -204,8 +204,9 @@ random_request(uint64_t offloads)
 	if ((offloads & TX_CHECKSUMS) && random_below(4) != 0) {
 		request.l4_checksum = has_l4(frame) && random_below(4) != 0;
 		request.l3_checksum = frame->ip_version == 4 && random_below(4) != 0;
-		/* One flag makes in-tree mlx5 fill in both. */
-		if (!is_pinion && (request.l3_checksum || request.l4_checksum)) {
+		/* In-tree mlx5 fills in both if asked for one, and verbs has one flag for both. */
+		if ((!is_pinion || !has_metadata(&tx.port)) &&
+		    (request.l3_checksum || request.l4_checksum)) {
 			request.frame.bad_l3 = request.l3_checksum;
 			request.frame.bad_l4 = request.l4_checksum;
 		}

@@ -3,6 +3,7 @@
 
 import pytest
 
+from features import TOPICS, in_one_process, names
 from harness import TOP, environment, run
 from scenario import BACKENDS, EVERYTHING, Scenario, api
 
@@ -43,6 +44,14 @@ def test_scenario_with_asan(play, asan, scenario, backend):
     if (scenario.name, backend) == ("removal", "devx"):
         env["LSAN_OPTIONS"] = f"suppressions={TOP}/app/test/sanitizers/removal.supp"
     play(scenario, devargs=f"mr_backend={backend}", build=asan, env=env)
+
+
+# A secondary must map DPDK's memory at the primary's addresses, which ASan may have taken.
+@pytest.mark.parametrize("topic", sorted(TOPICS.keys() - {"secondary"}))
+def test_features_with_asan(play, asan, topic, long_run):
+    for datapath in ["direct", "verbs"] if long_run or topic in ("rx", "tx") else ["direct"]:
+        play(in_one_process(names(TOPICS[topic], datapath)), devargs=f"datapath={datapath}",
+             build=asan, env=OPTIONS)
 
 
 def test_rereg_errors_with_asan(play, asan):
