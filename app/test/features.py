@@ -33,7 +33,8 @@ TOPICS = {
     "tx": [
         Feature("tx_checksums"), Feature("tx_checksums_with_fast_free"), direct_only("vlan_insert"),
         direct_only("tso"), direct_only("tx_offloads_together", mlx5=INLINE),
-        direct_only("tso_awkward_chains", mlx5=INLINE), direct_only("tso_from_unknown_memory", mlx5=None),
+        direct_only("tso_awkward_chains", mlx5=INLINE),
+        direct_only("tso_from_unknown_memory", mlx5=None),
         direct_only("tx_offload_refusals", mlx5=None), Feature("tx_descriptor_status"),
     ],
     "steering": [
