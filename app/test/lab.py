@@ -8,7 +8,7 @@ import re
 import struct
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harness import BUILD, NO_HUGE, PLUGIN, SIM, TOP, environment, run
@@ -88,13 +88,19 @@ class Program:
         return self.wait_for(lambda: re.search(pattern, self.output()))
 
     def finish(self, last_words="", status=0):
-        self.process.communicate(last_words, PATIENCE)
+        try:
+            self.process.communicate(last_words, PATIENCE)
+        except subprocess.TimeoutExpired:
+            self.kill()
+            raise AssertionError(f"hung\n{self.output()[-6000:]}") from None
         assert self.process.returncode == status, self.output()[-6000:]
         return self.output()
 
     def kill(self):
         self.process.kill()
-        self.process.communicate()
+        self.process.wait()
+        with suppress(BrokenPipeError):
+            self.process.stdin.close()
 
 
 class Testpmd(Program):
@@ -213,8 +219,7 @@ def open_lab(folder, *options):
         yield lab
     finally:
         for program in reversed(lab.programs if lab else []):
-            if not program.process.stdin.closed:
-                program.kill()
+            program.kill()
         launcher.process.communicate("\n", PATIENCE)
     assert launcher.process.returncode == 0, [launcher.output(), *(
         re.findall("pinion-sim: .*", program.output()) for program in lab.programs)]

@@ -67,7 +67,30 @@ def test_mac_rewrites_both_addresses(tmp_path, driver):
     assert sum(len(frame) for frame in read_pcap(capture) if frame[:12] == rewritten) > TRANSFER
 
 
-@pytest.mark.parametrize("buffers", ["--mbuf-size=9472"], ids=["one"])
+def test_csum_has_the_card_check_sum_and_segment(tmp_path, driver):
+    """testpmd wipes each checksum that it leaves to the card, and Linux checks them all."""
+    with open_lab(tmp_path, "--wire", "kernel") as lab:
+        testpmd, hosts = between_hosts(lab, driver, ["--enable-rx-cksum"])
+        testpmd.type("\n".join([
+            "port stop all",
+            *(f"csum set {layer} hw {port}" for layer in ("ip", "udp", "tcp") for port in (0, 1)),
+            "tso set 500 1", "port start all", patient("csum"), "start"]))
+        lab.transfer(*hosts, "10.0.0.2", TRANSFER)
+        assert lab.wire_counts(1)["rx"]["packets"] > TRANSFER / 500
+
+        # The card must tell a right checksum from one that is off by one, and mend the latter.
+        testpmd.type("set verbose 1")
+        datagram = tmp_path / "datagram"
+        for count, checksum in enumerate(["ebc4", "ebc5"], 1):
+            datagram.write_bytes(bytes.fromhex(f"0009 0009 000a {checksum} 0001"))
+            lab.run(f"socat -u OPEN:{datagram} IP4-SENDTO:10.0.0.2:17", host=hosts[0])
+            testpmd.wait_for(lambda: lab.stack_count(hosts[1], "UdpNoPorts") == count)
+        assert ["RX_L4_CKSUM_GOOD" in line for line in re.findall(
+            r"^rx: .* l4_proto=17 .*", testpmd.output(), re.M)] == [True, False]
+        testpmd.quit()
+
+
+@pytest.mark.parametrize("buffers", ["--mbuf-size=9472", "--enable-scatter"], ids=["one", "chain"])
 def test_jumbo_frames_cross_whole(tmp_path, driver, buffers):
     options = ["--max-pkt-len=9018", buffers, *["--tx-offloads=0x8000"] * ("scatter" in buffers)]
     with open_lab(tmp_path, "--wire", "kernel") as lab:
