@@ -50,7 +50,8 @@ TEST(values_as_people_type_them)
 		"mr_budget=512M",	"mr_budget=512m",	"mr_budget=512MB",
 		"mr_budget=512MiB",	"mr_budget=524288k",	"mr_budget=536870912",
 		"mr_budget=0x200mib",	"mr_budget=0X20000000", "mr_budget=0512M",
-		"mr_budget=536870912B", "mr_budget=512M,",
+		"mr_budget=536870912B", "mr_budget=512M,",	"mr_budget=512 MB",
+		"mr_budget= +512M\r",
 	};
 
 	for (size_t i = 0; i < RTE_DIM(half_a_gibibyte); i++) {
@@ -62,6 +63,25 @@ TEST(values_as_people_type_them)
 	assert_int_equal(parsed.mr_miss, PINION_MISS_DROP);
 	assert_int_equal(parsed.txq_inline_max, 128);
 	assert_int_equal(parsed.mr_budget, UINT64_C(4) << 30);
+}
+
+TEST(values_that_the_in_tree_drivers_take)
+{
+	assert_int_equal(parse("rx_vec_en=2,rxq_cqe_comp_en=0x84,txqs_min_inline=100000"), 0);
+	assert_int_equal(parsed.rx_vec_en, 1);
+	assert_int_equal(parsed.rxq_cqe_comp_en, 1);
+	assert_int_equal(parsed.txqs_min_inline, 100000);
+	assert_int_equal(parse("port=1,port=0x1"), 0);
+	assert_int_equal(parsed.port, 2);
+	assert_int_equal(parse("port=1,port=0"), 0);
+	assert_int_equal(parsed.port, 3);
+	assert_string_equal(message, "");
+	assert_int_equal(parse("txq_inline_max=100,txq_inline=200"), 0);
+	assert_int_equal(parsed.txq_inline_max, 200);
+	assert_non_null(strstr(message, "txq_inline is an older name of txq_inline_max"));
+	assert_int_equal(parse("txq_mpw_en=1,mr_miss=drop,datapath=verbs"), 0);
+	assert_non_null(strstr(message, "txq_mpw_en has no effect"));
+	assert_null(strstr(message, "mr_miss"));
 }
 
 TEST(a_bad_value_names_the_key_and_what_it_accepts)
@@ -85,9 +105,15 @@ TEST(a_bad_value_names_the_key_and_what_it_accepts)
 	check_refused("mr_backend=1", -EINVAL, "mr_backend", "verbs or devx");
 	check_refused("mr_miss=", -EINVAL, "mr_miss", "copy or drop");
 	check_refused("datapath=fast", -EINVAL, "datapath", "accepts direct or verbs");
-	check_refused("rx_vec_en=2", -EINVAL, "rx_vec_en", "0 or 1");
-	check_refused("txq_inline_max=65536", -EINVAL, "txq_inline_max", "0 to 65535");
-	check_refused("txq_inline_max=1k", -EINVAL, "txq_inline_max", "0 to 65535");
+	check_refused("rx_vec_en=true", -EINVAL, "rx_vec_en", "0 or 1");
+	check_refused("rxq_cqe_comp_en=5", -EINVAL, "rxq_cqe_comp_en", "1 to 4");
+	check_refused("rxq_cqe_comp_en=0x101", -EINVAL, "rxq_cqe_comp_en", "1 to 4");
+	check_refused("txq_inline_max=4294967296", -EINVAL, "txq_inline_max", "0 to 4294967295");
+	check_refused("txq_inline_max=1k", -EINVAL, "txq_inline_max", "0 to 4294967295");
+	check_refused("txq_inline_max=0x", -EINVAL, "txq_inline_max", "'0x'");
+	check_refused("port=2", -EINVAL, "port", "0 or 1");
+	check_refused("port=", -EINVAL, "port", "no value");
+	check_refused("ibdev= ", -EINVAL, "ibdev", "no value");
 }
 
 TEST(unknown_and_repeated_keys_are_named)
@@ -102,6 +128,7 @@ TEST(in_tree_keys_are_noticed_or_refused_by_name)
 {
 	assert_int_equal(parse("mprq_en=1,delay_drop=0"), 0);
 	assert_non_null(strstr(message, "mprq_en"));
+	check_refused("tx_pp=-500", -ENOTSUP, "tx_pp", "send scheduling");
 	check_refused("delay_drop=1", -ENOTSUP, "delay_drop", "class=eth");
 	check_refused("representor=[0,1]", -ENOTSUP, "representor", "lacks");
 	check_refused("representor=0", -ENOTSUP, "representor", "lacks");
@@ -115,6 +142,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(defaults),
 		cmocka_unit_test(values_as_people_type_them),
+		cmocka_unit_test(values_that_the_in_tree_drivers_take),
 		cmocka_unit_test(a_bad_value_names_the_key_and_what_it_accepts),
 		cmocka_unit_test(unknown_and_repeated_keys_are_named),
 		cmocka_unit_test(in_tree_keys_are_noticed_or_refused_by_name),

@@ -9,7 +9,7 @@
 /* For dpdk-pmdinfo.py, and for the message about an unknown key. */
 #define PINION_DEVARGS_HELP                                                                        \
 	"mr_backend=verbs|devx mr_budget=<size> mr_miss=copy|drop mr_mempool_reg_en=0|1 "          \
-	"datapath=direct|verbs port=0|1 ibdev=<name> "                                             \
+	"datapath=direct|verbs port=0|1 ibdev=<name> vf_nl_en=0|1 "                                \
 	"rx_vec_en=0|1 rxq_cqe_comp_en=<0-4> txq_mpw_en=0|1 "                                      \
 	"txqs_min_inline=<int> txq_inline_min=<int> txq_inline_max=<int> txq_inline_mpw=<int>"
 
@@ -27,13 +27,14 @@ enum {
 	PINION_DATAPATH_BEST
 };
 
-/* Each member holds the devarg of its name; for a choice of words, the word's position. */
+/* Each member holds the devarg of its name; for a choice of words, the value above. */
 struct pinion_devargs {
 	uint64_t mr_backend;
 	uint64_t mr_budget;
 	uint64_t mr_miss;
 	uint64_t mr_mempool_reg_en;
 	uint64_t datapath;
+	uint64_t vf_nl_en;
 	uint64_t rx_vec_en;
 	uint64_t rxq_cqe_comp_en;
 	uint64_t txq_mpw_en;

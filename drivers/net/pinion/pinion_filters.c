@@ -70,7 +70,7 @@ listen_to(struct pinion_port *port, const struct destination *destination, bool 
 {
 	/* A ConnectX-3's rules reach the whole port, and mlx4_en would add rival ones of its own.
 	 */
-	if (destination->membership == NO_MEMBERSHIP ||
+	if (destination->membership == NO_MEMBERSHIP || !port->devargs->vf_nl_en ||
 	    port->device->caps.kind == PINION_DEVICE_MLX4)
 		return 0;
 	return pinion_netdev_listen(&port->netdev, destination->membership, &destination->address,
