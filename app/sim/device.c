@@ -179,6 +179,9 @@ describe_device(const struct card *card)
 {
 	uint32_t checksums =
 		card_has(card, SIM_FEATURE_CHECKSUM) ? IB_UVERBS_DEVICE_RAW_IP_CSUM : 0;
+	uint32_t steering = card_has(card, SIM_FEATURE_FLOW_STEERING) ?
+				    IB_UVERBS_DEVICE_MANAGED_FLOW_STEERING :
+				    0;
 
 	return (struct ib_uverbs_query_device_resp){
 		.fw_ver = CX5_FIRMWARE,
@@ -191,8 +194,7 @@ describe_device(const struct card *card)
 			card_has(card, SIM_FEATURE_PROMISCUOUS) ? PCI_DEVICE : PCI_DEVICE_VF,
 		.max_qp = MAX_OBJECTS,
 		.max_qp_wr = 1 << LOG_MAX_QUEUE,
-		.device_cap_flags = IB_UVERBS_DEVICE_SYS_IMAGE_GUID | checksums |
-				    IB_UVERBS_DEVICE_MANAGED_FLOW_STEERING,
+		.device_cap_flags = IB_UVERBS_DEVICE_SYS_IMAGE_GUID | checksums | steering,
 		.max_sge = MAX_SEGMENTS,
 		.max_cq = MAX_OBJECTS,
 		.max_cqe = (1 << LOG_MAX_CQ) - 1,
@@ -267,7 +269,9 @@ describe_port(struct call *call, struct card *port)
 		.active_mtu = IBV_MTU_1024,
 		.active_width = WIDTH_1X,
 		.active_speed = SPEED_QDR,
-		.link_layer = IBV_LINK_LAYER_ETHERNET,
+		.link_layer = card_has(call->card, SIM_FEATURE_ETHERNET) ?
+				      IBV_LINK_LAYER_ETHERNET :
+				      IBV_LINK_LAYER_INFINIBAND,
 	};
 	bool up;
 

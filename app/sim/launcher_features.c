@@ -40,6 +40,8 @@ static const struct feature {
 	 "a virtual function, which gets only its own addresses"},
 	{"lenient-reset", SIM_FEATURE_LENIENT_RESET, CX5,
 	 "a failed queue is reset only if its true state is named"},
+	{"flow-steering", SIM_FEATURE_FLOW_STEERING, CX3, "no flows can be made (cx3 only)"},
+	{"ethernet", SIM_FEATURE_ETHERNET, CX5 | CX3, "the ports are in InfiniBand mode"},
 	{"net-raw", SIM_FEATURE_NET_RAW, CX5 | CX3, "the caller lacks CAP_NET_RAW"},
 };
 

@@ -183,6 +183,8 @@ mlx4_create_flow(struct call *call)
 
 	if (bytes == NULL)
 		return call->error;
+	if (!card_has(call->card, SIM_FEATURE_FLOW_STEERING))
+		return -EOPNOTSUPP;
 	if (!card_has(call->card, SIM_FEATURE_NET_RAW))
 		return -EPERM;
 	memcpy(&request, bytes, sizeof(request));

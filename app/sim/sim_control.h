@@ -76,6 +76,10 @@ enum sim_feature {
 	SIM_FEATURE_SHORT_CACHE_LINE = 1 << 16,
 	/* Without this, a queue changes state only if the kernel names the one that it is in. */
 	SIM_FEATURE_LENIENT_RESET = 1 << 17,
+	/* Without this, the ports are in InfiniBand mode. */
+	SIM_FEATURE_ETHERNET = 1 << 18,
+	/* A ConnectX-3 has it only if mlx4_core was loaded with log_num_mgm_entry_size=-1. */
+	SIM_FEATURE_FLOW_STEERING = 1 << 19,
 	/* By the Ethernet segment. A tag in an inline header always works. */
 	SIM_FEATURE_VLAN_INSERT = 1 << 9,
 	SIM_FEATURE_VLAN_STRIP = 1 << 10,

@@ -213,8 +213,11 @@ SCENARIO(unknown_memory_in_a_burst)
 		.tx_offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS,
 	});
 	char *area = area_mappable(10 * PAGE), *plain = malloc(2 * PAGE);
+	/* Bytes that a card wants inside the descriptor need no key. */
+	size_t inlined = sim->has(0, SIM_FEATURE_HEADER_BY_POINTER) ? 0 : 18;
 	/* From malloc, one byte past a mapping, one byte before it, and the tail of a chain. */
-	char *places[] = {plain, area + 9 * PAGE - LONG_FRAME + 1, area + PAGE - 1, plain + PAGE};
+	char *places[] = {plain, area + 9 * PAGE - LONG_FRAME + 1, area + PAGE - inlined - 1,
+			  plain + PAGE};
 	const unsigned int rounds = 16 * RTE_DIM(places);
 
 	CHECK_OK(dma_map(&port, area + PAGE, 8 * PAGE));

@@ -22,6 +22,7 @@ executable('pinion-api', files('api.c', 'model.c'), link_with: rig, c_args: rig_
 
 features = files(
     'claims.c', 'flow_actions.c', 'flow_patterns.c', 'flow_refusals.c', 'forks.c', 'frames.c',
+    'lesser_cards.c',
     'rules.c', 'rx_offloads.c', 'secondaries.c', 'secondary.c', 'settings.c', 'status.c',
     'steering.c', 'tx_offloads.c',
 )

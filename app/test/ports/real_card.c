@@ -172,10 +172,18 @@ let_it_run(void)
 	sched_yield();
 }
 
+/* Which is so of ConnectX-5 and later. */
+static bool
+has_everything(unsigned int card __rte_unused, unsigned int features __rte_unused)
+{
+	return true;
+}
+
 const struct sim_control real_card = {
 	.account = read_account,
 	.keys = list_keys,
 	.pause = ignore_pause,
 	.step = let_it_run,
+	.has = has_everything,
 	.set_lock_limit = set_lock_limit,
 };

@@ -289,6 +289,12 @@ SCENARIO(tso)
 
 		send_requests(&request, 1);
 	}
+	/* Too large for the card's field, and yet the packet fits one frame. */
+	if (is_pinion) {
+		struct request request = tso_request(4, 100, 16384);
+
+		send_requests(&request, 1);
+	}
 	close_tx();
 	send_random_traffic(TSO, 60);
 }

@@ -102,6 +102,7 @@ query_verbs(struct pinion_device *device)
 	caps->max_ring_size = RTE_MIN(attr.orig_attr.max_qp_wr, attr.orig_attr.max_cqe);
 	caps->max_segments = attr.orig_attr.max_sge;
 	caps->max_rss_table = RTE_MAX(attr.rss_caps.max_rwq_indirection_table_size, 1u);
+	caps->flow_steering = attr.device_cap_flags_ex & IBV_DEVICE_MANAGED_FLOW_STEERING;
 	caps->checksums = attr.device_cap_flags_ex & IBV_DEVICE_RAW_IP_CSUM;
 	caps->vlan_strip = attr.raw_packet_caps & IBV_RAW_PACKET_CAP_CVLAN_STRIPPING;
 	caps->timestamps = attr.completion_timestamp_mask != 0 && attr.hca_core_clock != 0;

@@ -27,6 +27,7 @@ struct pinion_caps {
 	enum pinion_device_kind kind;
 	uint8_t ports; /* that share the context; verbs numbers them from 1 */
 	bool devx;
+	bool flow_steering;
 	bool checksums;
 	bool vlan_strip;
 	bool timestamps;

@@ -111,6 +111,9 @@ pinion_queue_refused(const struct pinion_device *device, const char *what, int e
 
 	if (error == -EPERM)
 		remedy = ". Run as root, or grant CAP_NET_RAW";
+	else if (error == -EOPNOTSUPP && device->caps.kind == PINION_DEVICE_MLX4 &&
+		 !device->caps.flow_steering)
+		remedy = ". Load mlx4_core with log_num_mgm_entry_size=-1";
 	else if (error == -ENOMEM)
 		remedy = ". Rings need room in DPDK's heap and under RLIMIT_MEMLOCK (ulimit -l)";
 	PINION_LOG(ERR, device->name, "cannot create %s: %s%s", what, strerror(-error), remedy);

@@ -94,7 +94,9 @@ pinion_tx_post_any(struct pinion_txq *txq, struct rte_mbuf *head)
 		struct mlx5_wqe_eth_seg *ethernet =
 			RTE_PTR_ADD(wqe, sizeof(struct mlx5_wqe_ctrl_seg));
 
-		ethernet->mss = rte_cpu_to_be_16(head->tso_segsz);
+		/* The card may read only 14 bits. */
+		ethernet->mss = rte_cpu_to_be_16(
+			RTE_MIN((uint32_t)head->tso_segsz, packet.length - inlined));
 	}
 	if (unlikely(wqe == aside) && !copy_into_ring(txq, wqe, packet.count))
 		return 0;
