@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Suites, shared fixtures and the closing line."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -8,13 +9,31 @@ import pytest
 HERE = Path(__file__).parent
 SUITES = sorted({path.parent.name for path in HERE.glob("*/test_*.py")})
 HUGEPAGES = Path("/sys/kernel/mm/hugepages/hugepages-2048kB")
-HUGEPAGES_NEEDED = 256
+HUGEPAGES_PER_WORKER = 256
 
 pytest.register_assert_rewrite("harness", "lab", "scenario")
 
 
 def pytest_addoption(parser):
     parser.addoption("--suite", choices=[*SUITES, "long"])
+
+
+def count_hugepages(kind):
+    file = HUGEPAGES / f"{kind}_hugepages"
+    return int(file.read_text()) if file.exists() else 0
+
+
+def pytest_sessionstart(session):
+    """Reserves the hugepages that are lacking for the whole run, as workers would race for them."""
+    config = session.config
+    workers = getattr(config.option, "numprocesses", None) or 1
+    before = count_hugepages("nr")
+    lacking = workers * HUGEPAGES_PER_WORKER - count_hugepages("free")
+    if lacking > 0 and not hasattr(config, "workerinput"):
+        # The tests that need them say so if this fails.
+        with suppress(OSError):
+            (HUGEPAGES / "nr_hugepages").write_text(str(before + lacking))
+            config.add_cleanup(lambda: (HUGEPAGES / "nr_hugepages").write_text(str(before)))
 
 
 def pytest_collection_modifyitems(config, items):
@@ -25,7 +44,7 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
-    if reporter is not None:
+    if reporter is not None and not hasattr(config, "workerinput"):
         passed, failed = (sum(len(reporter.stats.get(kind, [])) for kind in kinds)
                           for kinds in (["passed"], ["failed", "error", "skipped"]))
         print(f"{passed} passed, {failed} failed")
@@ -39,22 +58,12 @@ def long_run(request):
 
 @pytest.fixture(scope="session")
 def hugepages():
-    """Free 2 MB pages. Those that had to be reserved are given back afterwards."""
-    def count(name):
-        return int((HUGEPAGES / name).read_text())
-
-    lacking = HUGEPAGES_NEEDED - count("free_hugepages")
-    if lacking <= 0:
-        yield
-        return
-    before = count("nr_hugepages")
-    try:
-        (HUGEPAGES / "nr_hugepages").write_text(str(before + lacking))
-    except OSError as error:
-        pytest.fail(f"cannot reserve hugepages ({error.strerror}). As root, run: "
-                    f"echo {before + lacking} > {HUGEPAGES}/nr_hugepages", pytrace=False)
-    yield
-    (HUGEPAGES / "nr_hugepages").write_text(str(before))
+    """Free 2 MB pages."""
+    if count_hugepages("free") < HUGEPAGES_PER_WORKER:
+        wanted = count_hugepages("nr") + 2 * HUGEPAGES_PER_WORKER
+        pytest.fail("cannot reserve hugepages. As root, run: "
+                    f"echo {wanted} > {HUGEPAGES}/nr_hugepages",
+                    pytrace=False)
 
 
 @pytest.fixture
