@@ -107,6 +107,10 @@ typedef struct rte_eth_stats pinion_queue_stats_t;
 	}
 #endif
 
+#if PINION_DPDK_RELEASE < 2303
+#define rte_tel_data_add_dict_uint rte_tel_data_add_dict_u64
+#endif
+
 /* What the rx_queue_count op returns. */
 #if PINION_DPDK_RELEASE >= 2511
 typedef int pinion_rx_count_t;

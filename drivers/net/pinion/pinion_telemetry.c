@@ -51,11 +51,11 @@ add_region(struct rte_tel_data *regions, unsigned long index, const struct pinio
 	rte_tel_data_start_dict(region);
 	snprintf(text, sizeof(text), "%#" PRIxPTR, info->params.start);
 	rte_tel_data_add_dict_string(region, "start", text);
-	rte_tel_data_add_dict_u64(region, "length", info->params.length);
+	rte_tel_data_add_dict_uint(region, "length", info->params.length);
 	rte_tel_data_add_dict_string(region, "owner", pinion_mr_owner_name(info->owner));
 	rte_tel_data_add_dict_string(region, "name", info->name);
-	rte_tel_data_add_dict_u64(region, "lkey", info->lkey);
-	rte_tel_data_add_dict_u64(region, "users", info->users);
+	rte_tel_data_add_dict_uint(region, "lkey", info->lkey);
+	rte_tel_data_add_dict_uint(region, "users", info->users);
 	/* An array cannot hold dictionaries in DPDK 22.11. */
 	snprintf(text, sizeof(text), "%lu", index);
 	return rte_tel_data_add_dict_container(regions, text, region, 0);
@@ -86,13 +86,13 @@ describe(struct pinion_port *port, unsigned long first, struct rte_tel_data *rep
 				     port->devargs->mr_backend == PINION_BACKEND_DEVX ? "devx" :
 											"verbs");
 	if (port->devargs->mr_budget != UINT64_MAX)
-		rte_tel_data_add_dict_u64(reply, "budget", port->devargs->mr_budget);
-	rte_tel_data_add_dict_u64(reply, "count", count);
-	rte_tel_data_add_dict_u64(reply, "pinned_bytes", stats.pinned_bytes);
-	rte_tel_data_add_dict_u64(reply, "misses", pinion_stats_key_misses(port));
-	rte_tel_data_add_dict_u64(reply, "failures", stats.failures);
+		rte_tel_data_add_dict_uint(reply, "budget", port->devargs->mr_budget);
+	rte_tel_data_add_dict_uint(reply, "count", count);
+	rte_tel_data_add_dict_uint(reply, "pinned_bytes", stats.pinned_bytes);
+	rte_tel_data_add_dict_uint(reply, "misses", pinion_stats_key_misses(port));
+	rte_tel_data_add_dict_uint(reply, "failures", stats.failures);
 	if (next < (unsigned long)count)
-		rte_tel_data_add_dict_u64(reply, "next", next);
+		rte_tel_data_add_dict_uint(reply, "next", next);
 	return rte_tel_data_add_dict_container(reply, "regions", regions, 0);
 }
 
