@@ -6,6 +6,8 @@
 
 #include <infiniband/mlx5dv.h>
 
+#include <rte_bitops.h>
+
 #include "pinion_devx_cmd.h"
 #include "pinion_extent.h"
 #include "pinion_log.h"
