@@ -19,7 +19,7 @@ ARCHIVE_OBJECTS = "drivers/librte_net_pinion.a.p/"
 TOUCHES_RINGS = re.compile(r"pinion_(rx|tx|queue)\w*\.c$")
 # Clearing a record is no announcement: the queue is stopped then.
 RECORD_STORE = re.compile(r"\*\w+->record = (?!0;)")
-REGISTER_STORE = re.compile(r"\*\w+->doorbell = |rte_write64")
+REGISTER_STORE = re.compile(r"\*(\w+->)?doorbell = |rte_write64")
 
 
 @pytest.fixture(scope="module")
