@@ -62,6 +62,78 @@ SCENARIO(mtu_update)
 	pool_free(pool);
 }
 
+/* A running queue has a fixed number of buffers for each frame. */
+SCENARIO(mtu_update_with_scatter)
+{
+	struct port port =
+		port_open_paused((struct port_options){.rx_offloads = RTE_ETH_RX_OFFLOAD_SCATTER});
+
+	CHECK_EQUAL(rte_eth_dev_set_mtu(port.id, 9000), -EBUSY);
+	CHECK(takes_length(&port, LONGEST_FRAME) && !takes_length(&port, 9000));
+	CHECK_OK(rte_eth_dev_stop(port.id));
+	CHECK_OK(rte_eth_dev_set_mtu(port.id, 9000));
+	CHECK_OK(rte_eth_dev_start(port.id));
+	CHECK(takes_length(&port, 9000));
+	CHECK_OK(rte_eth_dev_set_mtu(port.id, RTE_ETHER_MTU));
+	CHECK(takes_length(&port, LONGEST_FRAME) && !takes_length(&port, 9000));
+	port_close(&port);
+}
+
+static bool
+is_sent_in_place(const struct port *port, struct rte_mempool *pool)
+{
+	uint64_t copied = xstat(port, "tx_copied_packets");
+
+	send_whole_pool(port->stream, pool, LONG_FRAME);
+	return xstat(port, "tx_copied_packets") == copied;
+}
+
+/*
+ * A pinned pool that cannot get a key is copied from. A new one at its address may be unreadable,
+ * so it must not inherit that.
+ */
+SCENARIO(refused_pool_gets_another_chance)
+{
+	const size_t buffers = 64, size = buffers * 2 * KIB;
+	struct port port = port_open((struct port_options){.devargs = "mr_mempool_reg_en=0"});
+	char *area = area_mappable(size);
+
+	for (int replaced = 0; replaced < 2; replaced++) {
+		struct rte_mempool *pool = pool_pinned(area, buffers, 2 * KIB), *refused = pool;
+
+		sim->set_lock_limit(account(0).pinned_bytes);
+		CHECK(!is_sent_in_place(&port, pool));
+		sim->set_lock_limit(UINT64_MAX);
+		if (replaced) {
+			pool_free(pool);
+			pool = pool_pinned(area, buffers, 2 * KIB);
+			CHECK(pool == refused && is_sent_in_place(&port, pool));
+		}
+		WAIT_FOR(is_sent_in_place(&port, pool));
+		pool_free(pool);
+	}
+	port_close(&port);
+	area_free(area, size);
+}
+
+SCENARIO(refused_pool_spares_the_others)
+{
+	const size_t stride = 2 * KIB, size = 1024 * stride;
+	struct port port = port_open((struct port_options){.devargs = "mr_mempool_reg_en=0"});
+	char *area = area_mappable(size);
+	struct rte_mempool *large = pool_pinned(area, 512, stride);
+	struct rte_mempool *small = pool_pinned(area + 768 * stride, 16, stride);
+
+	sim->set_lock_limit(account(0).pinned_bytes + 64 * stride);
+	CHECK(!is_sent_in_place(&port, large));
+	CHECK(is_sent_in_place(&port, small));
+	sim->set_lock_limit(UINT64_MAX);
+	port_close(&port);
+	pool_free(large);
+	pool_free(small);
+	area_free(area, size);
+}
+
 static void
 check_states(const struct port *port, uint16_t queue, uint8_t rx_state, uint8_t tx_state)
 {

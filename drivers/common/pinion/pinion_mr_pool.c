@@ -421,6 +421,9 @@ pinion_mr_pool_destroyed(struct pinion_mr_cache *cache, const struct rte_mempool
 
 	pinion_mr_count(&cache->config.stats->pools_freed, 1);
 	pthread_mutex_lock(&cache->mutex);
+	for (size_t i = 0; i < RTE_DIM(cache->failed_pools); i++)
+		if (cache->failed_pools[i] == mp)
+			cache->failed_pools[i] = NULL;
 	pool = find_pool(cache, mp);
 	if (pool != NULL) {
 		disown(cache, pool);
@@ -435,19 +438,39 @@ struct missed_pool {
 	bool exists;
 };
 
+/* A pinned pool may be unreadable, so it is never copied from just because another pool failed. */
+static uint64_t
+backoff_for(struct pinion_mr_cache *cache, struct rte_mempool *mp)
+{
+	if (cache->pool_backoff == 0 || !pinion_mempool_is_pinned(mp))
+		return cache->pool_backoff;
+	for (size_t i = 0; i < RTE_DIM(cache->failed_pools); i++)
+		if (cache->failed_pools[i] == mp)
+			return cache->pool_backoff;
+	return 0;
+}
+
 static void
 register_if_missed(struct rte_mempool *mp, void *argument)
 {
 	const struct missed_pool *missed = argument;
+	struct pinion_mr_cache *cache = missed->cache;
+	uint64_t backoff;
 
 	/* By now another pool, half built, may stand at the hinted address. */
 	if (mp != missed->hint || mp->populated_size < mp->size || !pinion_mempool_has_buffers(mp))
 		return;
-	pthread_mutex_lock(&missed->cache->mutex);
-	if (pinion_mr_miss_begin(missed->cache, missed->cache->pool_backoff))
-		pinion_mr_miss_end(missed->cache, &missed->cache->pool_backoff,
-				   cache_pool(missed->cache, mp));
-	pthread_mutex_unlock(&missed->cache->mutex);
+	pthread_mutex_lock(&cache->mutex);
+	backoff = backoff_for(cache, mp);
+	if (pinion_mr_miss_begin(cache, backoff)) {
+		int ret = cache_pool(cache, mp);
+
+		pinion_mr_miss_end(cache, &cache->pool_backoff, ret);
+		if (ret < 0 && backoff == 0)
+			cache->failed_pools[cache->pool_failures++ % RTE_DIM(cache->failed_pools)] =
+				mp;
+	}
+	pthread_mutex_unlock(&cache->mutex);
 }
 
 void

@@ -63,6 +63,8 @@ struct pinion_mr_cache {
 	/* After a failure, the timer cycle until which misses are not served from that source. */
 	uint64_t pool_backoff;
 	uint64_t heap_backoff;
+	const struct rte_mempool *failed_pools[8]; /* the latest to get no key after a miss */
+	unsigned int pool_failures;
 };
 
 static inline void

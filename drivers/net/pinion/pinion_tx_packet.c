@@ -147,6 +147,17 @@ report_miss(struct pinion_txq *txq, uintptr_t address, const struct rte_mempool 
 	__atomic_store_n(&txq->misses_reported, reported + 1, __ATOMIC_RELEASE);
 }
 
+/* Once any pool has been freed, a new one may stand where the refused one did. */
+static bool
+is_refused(const struct pinion_txq *txq, const struct rte_mempool *pool)
+{
+	const uint64_t *pools_freed = &txq->port->adapter->mr_stats.pools_freed;
+
+	return __atomic_load_n(&txq->pools_freed, __ATOMIC_ACQUIRE) ==
+		       __atomic_load_n(pools_freed, __ATOMIC_RELAXED) &&
+	       tx_pool_was_refused(txq, pool);
+}
+
 /* Points at a buffer, in as many pieces as it has keys. Returns how far it came. */
 static uint32_t
 point_at(const struct pinion_txq *txq, struct pinion_tx_packet *packet, uintptr_t address,
@@ -211,8 +222,7 @@ add_data(struct pinion_txq *txq, struct pinion_tx_packet *packet, struct rte_mbu
 	pool = data_pool(m);
 	report_miss(txq, address + keyed, pool);
 	/* A pinned pool is about to get its keys, and the processor may be unable to read it. */
-	if (pool != NULL && RTE_MBUF_HAS_EXTBUF(m) && out_of_keys &&
-	    !tx_pool_was_refused(txq, pool))
+	if (pool != NULL && RTE_MBUF_HAS_EXTBUF(m) && out_of_keys && !is_refused(txq, pool))
 		return PINION_TX_MUST_WAIT;
 	if (txq->bounce == NULL) {
 		txq->counters.total[PINION_KEY_MISSES]++;

@@ -260,17 +260,19 @@ serve(struct pinion_txq *txq, const struct pinion_tx_miss *miss)
 void
 pinion_txq_serve_misses(struct pinion_txq *txq)
 {
-	uint32_t reported = __atomic_load_n(&txq->misses_reported, __ATOMIC_ACQUIRE);
 	uint64_t pools_freed =
-		__atomic_load_n(&txq->port->adapter->mr_stats.pools_freed, __ATOMIC_RELAXED);
+		__atomic_load_n(&txq->port->adapter->mr_stats.pools_freed, __ATOMIC_ACQUIRE);
+	uint32_t reported = __atomic_load_n(&txq->misses_reported, __ATOMIC_ACQUIRE);
+	/* If not, a miss may name a pool that is gone. One that is not will miss again. */
+	bool same_pools = pools_freed == txq->pools_freed;
 
-	if (pools_freed != txq->pools_freed)
+	if (!same_pools)
 		forget_refusals(txq);
-	txq->pools_freed = pools_freed;
+	__atomic_store_n(&txq->pools_freed, pools_freed, __ATOMIC_RELEASE);
 	for (uint32_t next = txq->misses_served; next != reported; next++) {
 		const struct pinion_tx_miss *miss = &txq->misses[next % PINION_MISSES];
 
-		if (!serve(txq, miss) && miss->pool != NULL &&
+		if (!serve(txq, miss) && miss->pool != NULL && same_pools &&
 		    !tx_pool_was_refused(txq, miss->pool))
 			__atomic_store_n(
 				&txq->refused_pools[txq->refusals++ % PINION_REFUSED_POOLS],
