@@ -28,6 +28,8 @@ TOPICS = {
         Feature("scatter_with_an_empty_pool"), Feature("buffer_split"),
         Feature("split_into_a_pinned_pool"), direct_only("rx_offloads_together"),
         direct_only("rx_descriptor_status", mlx5="rxq_cqe_comp_en=0"), Feature("rx_interrupts"),
+        Feature("scatter_through_errors", mlx5=None),
+        Feature("rx_interrupts_after_upsets", mlx5=None),
         direct_only("flow_mark"), direct_only("flow_mark_with_offloads"),
     ],
     "tx": [
@@ -40,7 +42,8 @@ TOPICS = {
     "steering": [
         Feature("rss_key_update"), Feature("rss_table_update"),
         Feature("rss_updates_under_traffic", mlx5=None), direct_only("vlan_strip_at_run_time"),
-        Feature("vlan_filter"), Feature("multicast_list"),
+        Feature("vlan_filter"), Feature("many_vlans"), Feature("multicast_list"),
+        Feature("overlapping_filters"),
     ],
     "flow": [
         Feature("flow_ethernet"), Feature("flow_vlan"), Feature("flow_ipv4"), Feature("flow_ipv6"),
@@ -53,6 +56,9 @@ TOPICS = {
     ],
     "port": [
         Feature("claims"), Feature("default_settings"), Feature("mtu_update"),
+        Feature("mtu_update_with_scatter", mlx5=None),
+        Feature("refused_pool_gets_another_chance", mlx5=None),
+        Feature("refused_pool_spares_the_others", mlx5=None),
         Feature("queue_start_and_stop", mlx5="rx_vec_en=0"), Feature("speed_capabilities"),
         Feature("firmware_version"), Feature("queue_info"), Feature("extended_statistics"),
         Feature("pause_frames"), Feature("link_events"), Feature("link_up_and_down"),
@@ -62,6 +68,7 @@ TOPICS = {
     "secondary": [
         Feature("secondary_reads_and_closes"), direct_only("secondary_forwards"),
         direct_only("secondary_uses_offloads"), direct_only("secondary_pools"),
+        direct_only("secondary_forwards_jumbo_frames"),
         direct_only("secondary_queue_errors", mlx5=None),
         direct_only("secondary_never_waits", mlx5=None), direct_only("secondary_killed"),
         direct_only("secondary_control_calls", mlx5=None),

@@ -2,6 +2,7 @@
 
 /* Injected frames of every kind arrive with the right bytes, flags and segments. */
 
+#include <infiniband/mlx5dv.h>
 #include <rte_mbuf_dyn.h>
 
 #include "frames.h"
@@ -316,6 +317,56 @@ SCENARIO(scatter_with_an_empty_pool)
 		rte_pktmbuf_free_bulk(held, taken);
 	} while (taken > 0);
 	run_rx_traffic((struct rx_traffic){&port, 10, 24, check_segments_are_full});
+	close_scattering(&port);
+	pool_free(pool);
+}
+
+static uint16_t
+receive_copies_of(const struct port *port, const struct frame *frame)
+{
+	struct rte_mbuf *packets[32];
+	uint16_t count = rte_eth_rx_burst(port->id, 0, packets, RTE_DIM(packets));
+
+	for (uint16_t i = 0; i < count; i++)
+		check_frame(packets[i], frame, 0);
+	rte_pktmbuf_free_bulk(packets, count);
+	return count;
+}
+
+/* The ring is rebuilt while some descriptors lack part of their buffers, as the pool is empty. */
+SCENARIO(scatter_through_errors)
+{
+	static struct rte_mbuf *held[2048];
+	struct rte_mempool *pool = POOL(RTE_DIM(held));
+	struct port port = open_scattering(JUMBO_MTU, pool, 0);
+	struct frame frame = frame_of(4, IPPROTO_UDP);
+
+	for (unsigned int round = 1; round <= repeats(12, 200); round++) {
+		unsigned int good = random_below(30), count = 0, taken;
+
+		resize_frame(&frame, 100 + random_below(JUMBO_MTU - 100));
+		sim->fail_descriptor(0, SIM_RX, good + 1, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
+		for (unsigned int i = 0; i < good + 3; i++)
+			inject_frame(&frame);
+		sim->step();
+		if (round % 2 == 0) {
+			count = rte_mempool_avail_count(pool);
+			CHECK_OK(rte_pktmbuf_alloc_bulk(pool, held, count));
+		}
+		taken = receive_copies_of(&port, &frame);
+		WAIT_FOR((taken += receive_copies_of(&port, &frame),
+			  xstat(&port, "rx_queue_recoveries") == round));
+		CHECK_EQUAL(taken, good);
+		rte_pktmbuf_free_bulk(held, count);
+		/* The counter goes up just before the queue runs again. */
+		WAIT_FOR((inject_frame(&frame), sim->step(), receive_copies_of(&port, &frame) > 0));
+		while (receive_copies_of(&port, &frame) > 0)
+			continue;
+		for (int i = 0; i < 80; i++) {
+			resize_frame(&frame, 100 + random_below(JUMBO_MTU - 100));
+			CHECK_EQUAL(queue_of(&port, frame), 0);
+		}
+	}
 	close_scattering(&port);
 	pool_free(pool);
 }

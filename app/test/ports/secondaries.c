@@ -224,6 +224,40 @@ SCENARIO(secondary_forwards)
 	end_with_secondary();
 }
 
+static void
+forward_a_chain(void)
+{
+	struct frame frame = frame_of(4, IPPROTO_UDP);
+	struct rte_mbuf *packets[8];
+
+	resize_frame(&frame, 9000);
+	for (int lap = 0; lap < 100; lap++) {
+		WAIT_FOR(rte_eth_rx_burst(PORT->id, shared()->result, packets, 8) == 1);
+		check_frame(packets[0], &frame, 0);
+		if (lap < 99)
+			CHECK_EQUAL(rte_eth_tx_burst(PORT->id, 0, packets, 1), 1);
+	}
+	rte_pktmbuf_free(packets[0]);
+}
+
+SCENARIO(secondary_forwards_jumbo_frames)
+{
+	struct frame frame = frame_of(4, IPPROTO_UDP);
+
+	begin_with_secondary((struct port_options){
+		.mtu = 9000,
+		.rx_offloads = RTE_ETH_RX_OFFLOAD_SCATTER,
+		.tx_offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS,
+	});
+	CHECK_OK(rte_eth_dev_set_mtu(PORT->id, 9000));
+	resize_frame(&frame, 9000);
+	shared()->result = frame_hash(&frame, rss_key, true) % QUEUES;
+	inject_frame(&frame);
+	in_secondary(forward_a_chain);
+	CHECK_OK(rte_eth_dev_set_mtu(PORT->id, RTE_ETHER_MTU));
+	end_with_secondary();
+}
+
 SCENARIO(secondary_uses_offloads)
 {
 	begin_with_secondary((struct port_options){
@@ -454,6 +488,19 @@ die_receiving(void)
 	rte_eth_rx_burst(PORT->id, 0, array_before_a_cliff(20), 32);
 }
 
+static void
+await_own_restart(const char *counter)
+{
+	struct rte_mbuf *packets[64];
+
+	WAIT_FOR(xstat(PORT, counter) == 1);
+	/* Some of what the dead one sent may have got through. */
+	sim->step();
+	rte_pktmbuf_free_bulk(packets, rte_eth_rx_burst(PORT->id, 0, packets, RTE_DIM(packets)));
+	write_off(STREAM);
+	exchange();
+}
+
 SCENARIO(secondary_killed)
 {
 	void (*const deaths[])(void) = {die_sending, die_receiving};
@@ -466,11 +513,14 @@ SCENARIO(secondary_killed)
 		send_at(STREAM, area, LONG_FRAME);
 		secondary_start(true);
 		secondary_dies_in(deaths[i]);
-		/* The other queue carries on, and a restart brings this one back. */
+		/* The other queue carries on, and this one comes back by itself or with the port.
+		 */
 		transmit_from(&shared()->streams[1], shared()->pool, 600, LONG_FRAME);
 		collect(&shared()->streams[1]);
 		CHECK_OK(dma_unmap(PORT, area, PAGE));
 		CHECK(!is_pinion || keys_touching(area, PAGE) == 0);
+		if (is_pinion)
+			await_own_restart(i == 0 ? "tx_queue_recoveries" : "rx_queue_recoveries");
 		CHECK_OK(rte_eth_dev_stop(PORT->id));
 		sim->step();
 		write_off(STREAM);

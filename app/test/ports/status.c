@@ -13,6 +13,8 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include <infiniband/mlx5dv.h>
+
 #include "frames.h"
 
 SCENARIO(speed_capabilities)
@@ -384,6 +386,45 @@ SCENARIO(rx_interrupts)
 	CHECK_EQUAL(signalled(epoll, 20000), 1);
 	/* The port closes with this event unread, and with the other queue armed. */
 	CHECK_OK(rte_eth_dev_rx_intr_enable(port.id, 1));
+	watch_queues(&port, epoll, RTE_INTR_EVENT_DEL);
+	port_close(&port);
+	close(epoll);
+}
+
+/* A queue keeps its descriptor when it is stopped alone, and when it recovers from an error. */
+SCENARIO(rx_interrupts_after_upsets)
+{
+	struct port port =
+		port_open_paused((struct port_options){.queues = 2, .rx_interrupts = true});
+	int epoll = epoll_create1(0);
+
+	CHECK(epoll >= 0);
+	watch_queues(&port, epoll, RTE_INTR_EVENT_ADD);
+	for (unsigned int round = 1; round <= 4; round++) {
+		CHECK_OK(rte_eth_dev_rx_queue_stop(port.id, 0));
+		CHECK_OK(rte_eth_dev_rx_queue_start(port.id, 0));
+		sleep_until_frames(&port, epoll, 0);
+
+		/* The error wakes the sleeper, who finds nothing and sleeps through the restart. */
+		CHECK_OK(rte_eth_dev_rx_intr_enable(port.id, 0));
+		sim->fail_descriptor(0, SIM_RX, 1, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
+		inject(port.stream, 100);
+		sim->step();
+		write_off(port.stream);
+		CHECK_EQUAL(signalled(epoll, 20000), 1);
+		CHECK_OK(rte_eth_dev_rx_intr_disable(port.id, 0));
+		CHECK_EQUAL(receive(port.stream), 0);
+		do {
+			CHECK_OK(rte_eth_dev_rx_intr_enable(port.id, 0));
+			WAIT_FOR(xstat(&port, "rx_queue_recoveries") == round);
+			sim->step();
+		} while (signalled(epoll, 0) != 0 && receive(port.stream) == 0);
+		inject(port.stream, 100);
+		sim->step();
+		CHECK_EQUAL(signalled(epoll, 20000), 1);
+		CHECK_OK(rte_eth_dev_rx_intr_disable(port.id, 0));
+		collect(port.stream);
+	}
 	watch_queues(&port, epoll, RTE_INTR_EVENT_DEL);
 	port_close(&port);
 	close(epoll);

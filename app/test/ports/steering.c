@@ -301,6 +301,63 @@ SCENARIO(vlan_filter)
 	port_close(&port);
 }
 
+SCENARIO(many_vlans)
+{
+	struct port port = port_open_paused(
+		(struct port_options){.rx_offloads = RTE_ETH_RX_OFFLOAD_VLAN_FILTER});
+	struct frame own = frame_of(4, IPPROTO_UDP);
+	bool listed[RTE_ETHER_MAX_VLAN_ID + 1] = {false};
+	uint16_t ids[40];
+
+	CHECK_OK(rte_eth_macaddr_get(port.id, &own.destination_mac));
+	CHECK_OK(rte_eth_promiscuous_disable(port.id));
+	/* Half are scattered, and half are close together. */
+	for (size_t i = 0; i < RTE_DIM(ids); i++) {
+		ids[i] = i % 2 ? 2 + random_below(4090) : 1020 + random_below(24);
+		listed[ids[i]] = true;
+		CHECK_OK(rte_eth_dev_vlan_filter(port.id, ids[i], true));
+	}
+	for (size_t i = 0; i < RTE_DIM(ids); i += 3) {
+		listed[ids[i]] = false;
+		CHECK_OK(rte_eth_dev_vlan_filter(port.id, ids[i], false));
+	}
+	for (size_t id = 1; id < RTE_DIM(listed); id++)
+		CHECK_EQUAL(takes(&port, frame_with_tag(own, id)), listed[id]);
+	/* In-tree mlx5 now takes only tagged frames. */
+	CHECK(!is_pinion || (takes(&port, own) && takes(&port, frame_with_tag(own, 0xe000))));
+	port_close(&port);
+}
+
+/* An address that is asked for twice gets one copy, for as long as either request stands. */
+SCENARIO(overlapping_filters)
+{
+	struct port port = port_open_paused((struct port_options){.queues = 2});
+	struct rte_ether_addr groups[] = {
+		{{1, 0, 0x5e, 0, 0, 9}},
+		{{0x33, 0x33, 0, 0, 0, 1}},
+		{{255, 255, 255, 255, 255, 255}},
+	};
+
+	CHECK_OK(rte_eth_promiscuous_disable(port.id));
+	CHECK_OK(rte_eth_dev_mac_addr_add(port.id, &groups[0], 0));
+	/* In-tree mlx5 refuses the list. */
+	if (is_pinion)
+		CHECK_OK(rte_eth_dev_set_mc_addr_list(port.id, groups, RTE_DIM(groups)));
+	for (int round = 0; round < 3; round++) {
+		for (size_t i = 0; i < RTE_DIM(groups); i++)
+			CHECK(takes(&port, frame_to(groups[i])));
+		if (round == 0)
+			port_restart(&port);
+		else
+			update_hash(&port, symmetric_key, ALL_TYPES);
+	}
+	CHECK_OK(rte_eth_dev_mac_addr_remove(port.id, &groups[0]));
+	CHECK_EQUAL(takes(&port, frame_to(groups[0])), is_pinion);
+	CHECK_OK(rte_eth_dev_set_mc_addr_list(port.id, NULL, 0));
+	CHECK(!takes(&port, frame_to(groups[0])) && takes(&port, frame_to(groups[2])));
+	port_close(&port);
+}
+
 SCENARIO(multicast_list)
 {
 	struct port port = port_open_paused((struct port_options){.queues = 2});

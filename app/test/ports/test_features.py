@@ -34,11 +34,15 @@ TRANSCRIPTS = {}
 
 @pytest.fixture
 def transcript(play):
-    """What a scenario prints. Each runs once, however many tests read it."""
+    """What a scenario prints. Each runs once, and on the verbs path together with its topic."""
     def of(name, datapath):
         if (name, datapath) not in TRANSCRIPTS:
-            TRANSCRIPTS[name, datapath] = play(in_one_process([name]),
-                                               devargs=f"datapath={datapath}")
+            topic = next(names(topic, datapath) for topic in TOPICS.values()
+                         if name in names(topic, datapath))
+            output = play(in_one_process(topic if datapath == "verbs" else [name]),
+                          devargs=f"datapath={datapath}")
+            for part in re.split("^scenario: (?!serve_steps)", output, flags=re.M)[1:]:
+                TRANSCRIPTS[part.split()[0], datapath] = part
         return TRANSCRIPTS[name, datapath]
     return of
 
@@ -70,26 +74,31 @@ def documented_rows():
     return rows
 
 
-@pytest.mark.parametrize("name, datapath", [
-    (name, datapath) for datapath in MATRICES for name in names(FEATURES, datapath)])
-def test_feature(transcript, name, datapath):
-    transcript(name, datapath)
+@pytest.mark.parametrize("name", names(FEATURES))
+def test_feature(transcript, name):
+    transcript(name, "direct")
 
 
-@pytest.mark.parametrize("topic, settings", [
-    ("rx", {"eal": ["--force-max-simd-bitwidth", "64"]}),
-    ("rx", {"devargs": "rxq_cqe_comp_en=0,mr_backend=devx"}),
-    ("rx", {"without": "short-cache-line"}),
-    ("tx", {"eal": ["--force-max-simd-bitwidth", "64"]}),
-    ("tx", {"devargs": "txq_mpw_en=0"}),
-    ("tx", {"devargs": "txqs_min_inline=0,mr_backend=devx"}),
-    ("tx", {"without": "vlan-insert"}),
-    ("tx", {"without": "empw,header-by-pointer,vlan-insert"}),
-    ("flow", {"without": "devx"}),
-    ("secondary", {"devargs": "mr_backend=devx"}),
-], ids=lambda value: value if isinstance(value, str) else str(*value.values()))
-def test_with_other_bursts_and_cards(play, topic, settings):
-    play(in_one_process(names(TOPICS[topic])), **settings)
+@pytest.mark.parametrize("topic", TOPICS)
+def test_on_the_verbs_path(transcript, topic):
+    for name in names(TOPICS[topic], "verbs"):
+        transcript(name, "verbs")
+
+
+@pytest.mark.parametrize("topic, vectors, devargs, without", [
+    ("rx", False, "", ""),
+    ("rx", True, "rxq_cqe_comp_en=0,mr_backend=devx", ""),
+    ("rx", True, "", "short-cache-line"),
+    ("tx", False, "", ""),
+    ("tx", True, "txq_mpw_en=0", ""),
+    ("tx", True, "txqs_min_inline=0,mr_backend=devx", ""),
+    ("tx", True, "", "empw,header-by-pointer,vlan-insert"),
+    ("flow", True, "", "devx"),
+    ("secondary", False, "mr_backend=devx,txqs_min_inline=0", ""),
+])
+def test_with_other_bursts_and_cards(play, topic, vectors, devargs, without):
+    play(in_one_process(names(TOPICS[topic])), devargs=devargs, without=without,
+         eal=[] if vectors else ["--force-max-simd-bitwidth", "64"])
 
 
 def test_rx_offloads_are_tried_with_compressed_completions(transcript):

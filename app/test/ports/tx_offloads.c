@@ -390,6 +390,13 @@ SCENARIO(tx_offload_refusals)
 	struct rte_mbuf *m;
 
 	open_tx(TSO);
+	/* Nothing to segment is no error, and the checksums are still due. */
+	for (uint16_t id = 0; id < 2; id++) {
+		struct request empty = tso_request(4, 0, 1400);
+
+		empty.frame.ip_id = id;
+		send_requests(&empty, 1);
+	}
 	m = build(&request);
 	m->tso_segsz = 0;
 	check_refused(m);
