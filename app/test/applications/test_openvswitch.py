@@ -3,11 +3,12 @@
 
 import os
 import re
+from contextlib import contextmanager
 
 import pytest
 
 from harness import CARDS, PLUGIN
-from lab import DRIVER_NAMES, PATIENCE, open_lab, unpack
+from lab import DRIVER_NAMES, PATIENCE, card_address, open_lab, unpack
 
 # Installing these would start and enable system services, so they are only unpacked.
 PACKAGES = ["openvswitch-switch-dpdk", "openvswitch-switch", "openvswitch-common"]
@@ -19,7 +20,8 @@ MEGABYTES = 380
 
 
 class Switch:
-    def __init__(self, lab):
+    def __init__(self, lab, devices):
+        self.devices = dict(zip(PORTS, devices))
         self.lab, self.daemon, self.usr = lab, None, unpack(*PACKAGES)
         folder = lab.env["RUNTIME_DIRECTORY"]
         lab.env.update({f"OVS_{kind}DIR": folder for kind in ("RUN", "LOG", "DB", "SYSCONF")})
@@ -51,20 +53,22 @@ class Switch:
     def wait_for(self, port, column, value):
         self.daemon.wait_for(lambda: self.get(port, column) == str(value))
 
-    def start(self, driver, **where):
-        if driver == "pinion" and not where:
-            self.configure(f"dpdk-extra=-d {PLUGIN}")
+    def start(self, driver, eal="", ports=PORTS):
+        if driver == "pinion":
+            eal = f"-d {PLUGIN} {eal}"
+        if eal:
+            self.configure(f"dpdk-extra={eal}")
         else:
             self.vsctl("--no-wait remove Open_vSwitch . other_config dpdk-extra")
-        self.daemon = self.lab.start([self.vswitchd, "--pidfile"], **where)
+        self.daemon = self.lab.start([self.vswitchd, "--pidfile"])
         self.daemon.expect(r"\(Open vSwitch\)")
         self.vsctl("--may-exist add-br br0 -- set Bridge br0 datapath_type=netdev")
-        for port in PORTS:
+        for port in ports:
             self.add_port(port, driver)
 
     def add_port(self, port, driver):
         self.vsctl(f"--may-exist add-port br0 {port} -- set Interface {port} type=dpdk "
-                   f"options:dpdk-devargs={CARDS[PORTS.index(port)]}")
+                   f"options:dpdk-devargs={self.devices[port]}")
         assert self.get(port, "error") == "[]", self.daemon.output()
         self.wait_for(port, "status:driver_name", DRIVER_NAMES[driver])
         self.wait_for(port, "link_state", "up")
@@ -84,12 +88,18 @@ class Switch:
         assert sent() - before > size
 
 
-@pytest.fixture
-def switch(tmp_path, hugepages):
-    with open_lab(tmp_path, "--wire", "kernel") as lab:
+@contextmanager
+def open_switch(folder, devices, *options):
+    with open_lab(folder, "--wire", "kernel", *options) as lab:
         for wire, address in enumerate(ADDRESSES):
             lab.add_host(wire, f"{address}/24")
-        yield Switch(lab)
+        yield Switch(lab, devices)
+
+
+@pytest.fixture
+def switch(tmp_path, hugepages):
+    with open_switch(tmp_path, CARDS) as opened:
+        yield opened
 
 
 def test_ovs_carries_tcp_before_and_after_an_mtu_change(switch, driver):
@@ -137,10 +147,13 @@ def test_ovs_moves_to_pinion_and_back(switch):
 
 def test_ovs_reconfigures_its_ports(switch, driver):
     switch.configure("hw-offload=true")
-    switch.start(driver, preload=[PLUGIN] * (driver == "pinion"))
+    # No card is probed at the start, so each comes and goes with its port.
+    switch.devices["p1"] += ",mprq_en=0"
+    switch.start(driver, "-a 0000:00:00.0")
     switch.vsctl("set Interface p0 options:n_rxq=3 options:dpdk-lsc-interrupt=true")
     switch.vsctl("del-port p1")
     switch.add_port("p1", driver)
+    assert switch.daemon.output().count("devarg mprq_en") == 2 * (driver == "pinion")
     for state in "down", "up":
         switch.lab.run(f"ip link set carrier0 {state}")
         switch.wait_for("p0", "link_state", state)
@@ -150,3 +163,19 @@ def test_ovs_reconfigures_its_ports(switch, driver):
     switch.check_transfer(SIZE // 10)
     ping.kill()
     switch.stop()
+
+
+def test_ovs_keeps_one_port_on_in_tree_mlx5(switch):
+    switch.start("pinion", f"-a {CARDS[0]},mr_budget=4G -a {CARDS[1]},class=eth", ports=["p0"])
+    switch.add_port("p1", "mlx5")
+    switch.check_transfer(SIZE // 100)
+    switch.stop()
+
+
+def test_ovs_bridges_the_two_ports_of_a_connectx_3(tmp_path, hugepages):
+    """They share a PCI address, so Open vSwitch's guide names them by MAC address."""
+    devices = [f"class=eth,mac={card_address(port)}" for port in (0, 1)]
+    with open_switch(tmp_path, devices, "--model", "cx3", "--cards", 1) as switch:
+        switch.start("pinion")
+        switch.check_transfer(SIZE // 10)
+        switch.stop()

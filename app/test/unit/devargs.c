@@ -120,6 +120,8 @@ TEST(unknown_and_repeated_keys_are_named)
 {
 	check_refused("mr_miss=drop,mr_bakend=devx", -EINVAL, "'mr_bakend'",
 		      "mr_backend=verbs|devx");
+	check_refused("mr_budget=mr_miss=drop", -EINVAL, "mr_budget", "key=value,");
+	check_refused("mr_budget=4G mr_miss=drop", -EINVAL, "mr_budget", "key=value,");
 	check_refused("=1", -EINVAL, "''", "accepts");
 	check_refused("mr_miss=drop,mr_miss=drop", -EINVAL, "mr_miss", "twice");
 }

@@ -340,6 +340,16 @@ mention_direct_keys(const char *device, const struct rte_kvargs *list)
 	}
 }
 
+/* rte_kvargs would read a=b=c as b=c. */
+static bool
+lacks_a_comma(const char *text)
+{
+	for (const char *sign = strchr(text, '='); sign != NULL; sign = strchr(sign + 1, '='))
+		if (sign[1 + strcspn(sign + 1, ",=")] == '=')
+			return true;
+	return false;
+}
+
 bool
 pinion_devargs_name_class(const char *text)
 {
@@ -357,9 +367,10 @@ pinion_devargs_parse(const char *device, const char *text, struct pinion_devargs
 	int ret = 0;
 
 	*devargs = defaults;
-	if (list == NULL) {
+	if (list == NULL || (text != NULL && lacks_a_comma(text))) {
 		PINION_LOG(ERR, device, "cannot read devargs '%s'. Give up to %d as key=value,...",
 			   text, RTE_KVARGS_MAX);
+		rte_kvargs_free(list);
 		return -EINVAL;
 	}
 	for (unsigned int i = 0; i < list->count && ret == 0; i++) {
