@@ -11,6 +11,7 @@ DIRECT_VARIANTS = {
     "send": "txq_mpw_en=0",
     "inline": "txqs_min_inline=0",
     "inline-send": "txqs_min_inline=0,txq_mpw_en=0",
+    "verbs": "datapath=verbs",
 }
 # These send through keys of every shape, and never ask for the list of keys, which lacks DevX's.
 WITH_DEVX = ["every_length", "unaligned_pools", "unaligned_maps", "map_and_unmap",

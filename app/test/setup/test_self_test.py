@@ -123,6 +123,19 @@ def test_a_missing_plug_is_named(tmp_path):
     assert output.endswith("0 passed, 1 failed\n")
 
 
+def test_a_connectx3_is_told_to_use_a_plug(tmp_path):
+    output, _ = self_test(tmp_path, model="cx3", wire="pair", status=1)
+    assert "Put a loopback plug into it, and add --plug" in output
+
+
+@pytest.mark.parametrize("word", ["every_length", "benchmark-forward"])
+def test_second_port_of_a_connectx3_with_a_plug(tmp_path, word):
+    _, report = self_test(tmp_path, "--plug", "-k", word, device=CARDS[0] + ",port=1", model="cx3")
+    assert f"{CARDS[0]},port=1 (mlx4_0, cx2)" in report and f"passed  {word}\n" in report
+    if "benchmark" in word:
+        assert re.search(r"In-tree mlx4 +Ratio\nForwarding( +[\d,]+\.\d+){3}\n", report), report
+
+
 def test_on_a_terminal_it_asks_first(tmp_path):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"\n")
