@@ -48,12 +48,15 @@ report_variant(const struct port *port)
 SCENARIO(a_frame_comes_back)
 {
 	const uint64_t longest = 3 * rte_get_timer_hz();
+	struct rte_eth_dev_info info;
 	bool came_back = false;
 	struct port port;
 	uint64_t start;
 	int ret;
 
 	CHECK_OK(port_probe(&port, (struct port_options){0}));
+	CHECK_OK(rte_eth_dev_info_get(port.id, &info));
+	report_offloads("offloads offered", info.rx_offload_capa, info.tx_offload_capa);
 	ret = port_configure(&port);
 	if (ret == -ENOTSUP && all_loop_back)
 		FAIL("no frame came back, as the port refuses lpbk_mode");

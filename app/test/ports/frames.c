@@ -16,6 +16,9 @@
 const uint8_t symmetric_key[RSS_KEY_BYTES] __rte_aligned(4) = "mZmZmZmZmZmZmZmZmZmZ"
 							      "mZmZmZmZmZmZmZmZmZmZ";
 
+/* Of the port that was opened last. */
+static struct rte_ether_addr own_address;
+
 struct frame
 frame_between(struct frame frame, const char *source, const char *destination)
 {
@@ -40,6 +43,8 @@ frame_of(uint8_t ip_version, uint8_t protocol)
 		.tcp_flags = RTE_TCP_ACK_FLAG,
 	};
 
+	if (self_addressed)
+		frame.destination_mac = frame.source_mac = own_address;
 	resize_frame(&frame, 200);
 	return ip_version == 6 ? frame_between(frame, "2001:db8::1", "2001:db8::2") :
 				 frame_between(frame, "198.18.0.1", "198.18.0.2");
@@ -436,6 +441,7 @@ port_open_paused(struct port_options options)
 	CHECK_OK(port_configure(&port));
 	CHECK_OK(port_set_up(&port));
 	CHECK_OK(port_start(&port));
+	own_address = port.stream->source;
 	return port;
 }
 

@@ -36,8 +36,16 @@ static struct {
 static void
 open_tx(uint64_t offloads)
 {
-	tx.port = port_open_paused(
-		(struct port_options){.descriptors = RING, .tx_offloads = offloads});
+	struct port_options options = {.descriptors = RING, .tx_offloads = offloads};
+
+	/* Nothing can be injected into a real card, so these frames try its Rx offloads too. */
+	if (self_addressed) {
+		CHECK_OK(port_probe(&tx.port, options));
+		options.rx_offloads = port_info(&tx.port).rx_offload_capa &
+				      (RX_CHECKSUMS | RTE_ETH_RX_OFFLOAD_VLAN_STRIP);
+		port_close(&tx.port);
+	}
+	tx.port = port_open_paused(options);
 	tx.pool = POOL(8192);
 	tx.made = tx.received = tx.bytes = 0;
 }
@@ -130,8 +138,11 @@ all_are_back(void)
 	sim->step();
 	while ((count = rte_eth_rx_burst(tx.port.id, 0, packets, RTE_DIM(packets))) > 0) {
 		for (uint16_t i = 0; i < count; i++) {
+			if (is_from_stranger(tx.port.stream, packets[i]))
+				continue;
 			CHECK(tx.received != tx.made);
-			check_frame(packets[i], &tx.expected[tx.received++ % RING], 0);
+			check_frame(packets[i], &tx.expected[tx.received++ % RING],
+				    tx.port.options.rx_offloads);
 		}
 		rte_pktmbuf_free_bulk(packets, count);
 	}
@@ -302,10 +313,11 @@ SCENARIO(tso)
 /* The longest chain that is advertised, and headers that are spread over several mbufs. */
 SCENARIO(tso_awkward_chains)
 {
-	struct request request = tso_request(4, 0, 1000);
+	struct request request;
 	uint16_t most;
 
 	open_tx(TSO | INSERT);
+	request = tso_request(4, 0, 1000);
 	most = RTE_MIN(port_info(&tx.port).tx_desc_lim.nb_seg_max, 200);
 	for (unsigned int i = 0; i < 40; i++) {
 		request.frame.tcp_options = i % 11 * 4;

@@ -122,8 +122,13 @@ def run_all(report: Report, interface: Interface, tests: list[plan.Test], modes:
         report.remarks.append("No other test ran.")
         return
 
+    offered = " ".join(re.findall("offloads offered: (.*)", first.output))
+    report.facts["Offloads"] = offered
     has_devx = True
     for test in tests:
+        if lacking := set(test.needs.split()) - set(offered.split()):
+            report.remarks.append(f"{test.name} was left out: the port lacks {min(lacking)}.")
+            continue
         if test.variant == "devx" and not has_devx:
             continue
         # A scenario that failed may have left another MTU.

@@ -71,7 +71,7 @@ def test_whole_run_among_strangers(tmp_path):
     assert re.match(rf"The self-test will take over {CARDS[0]} \(cx0\).*\n.* 192.0.2.7 ", output)
     passed = re.findall(r"^passed  (\S+)$", report, re.M)
     assert {name.split("-")[0] for name in passed} >= {*ON_REAL_DEVICES, "benchmark"}
-    assert {"every_length-devx", "chains-inline"} <= set(passed)
+    assert {"every_length-devx", "chains-inline", "chains-verbs", "tso"} <= set(passed)
     for text in output, report:
         assert text.endswith(f"\n{len(passed)} passed, 0 failed\n")
         assert "In-tree mlx5" in text and "The card is software" in text
@@ -112,9 +112,10 @@ def test_a_failure_is_in_the_report_with_its_output(tmp_path, name, words):
     assert re.search(rf"Output of {name}:\n\$ .*{CARDS[0]}.*\n(.+\n)*.*{words}", report), report
 
 
-def test_a_card_without_devx_passes_without_those_tests(tmp_path):
-    output, _ = self_test(tmp_path, "-k", "devx", without="devx")
-    assert "lacks DevX" in output and output.endswith("1 passed, 0 failed\n")
+@pytest.mark.parametrize("lacking, remark", [("devx", "lacks DevX"), ("tso", "lacks tx:TCP_TSO")])
+def test_a_lesser_card_passes_without_those_tests(tmp_path, lacking, remark):
+    output, _ = self_test(tmp_path, "-k", lacking, without=lacking)
+    assert remark in output and output.endswith("1 passed, 0 failed\n")
 
 
 def test_a_missing_plug_is_named(tmp_path):
