@@ -362,7 +362,7 @@ SCENARIO(scatter_through_errors)
 		WAIT_FOR((inject_frame(&frame), sim->step(), receive_copies_of(&port, &frame) > 0));
 		while (receive_copies_of(&port, &frame) > 0)
 			continue;
-		for (int i = 0; i < 80; i++) {
+		for (unsigned int i = 64 + random_below(64); i > 0; i--) {
 			resize_frame(&frame, 100 + random_below(JUMBO_MTU - 100));
 			CHECK_EQUAL(queue_of(&port, frame), 0);
 		}
