@@ -164,3 +164,13 @@ def test_detach_and_attach(tmp_path, driver):
             testpmd.wait_for(lambda: testpmd.count("rx_good_packets") > 1000)
             testpmd.type("stop")
         testpmd.quit()
+
+
+def test_a_pool_that_suffices_in_tree_suffices(tmp_path, driver):
+    """DPDK's guides give testpmd 2,048 mbufs, and leave the size of the rings to the driver."""
+    with open_lab(tmp_path) as lab:
+        testpmd = lab.testpmd(driver, CARDS, ["--total-num-mbufs=2048"])
+        testpmd.type("start tx_first")
+        testpmd.wait_for(lambda: testpmd.count("rx_good_packets") > 10000)
+        assert testpmd.count("rx_mbuf_allocation_errors") == 0
+        testpmd.quit()

@@ -9,6 +9,9 @@
 #include "pinion_port.h"
 #include "pinion_secondary.h"
 
+/* No larger than in-tree mlx5's, so that a pool that was sized for that driver suffices. */
+#define FEW_QUEUES 2
+#define DEFAULT_RING_OF_FEW_QUEUES 256
 #define DEFAULT_RING 1024
 #define DEFAULT_BURST 32
 /* As with in-tree mlx5. Whether the buffers hold a frame is checked apart. */
@@ -19,7 +22,9 @@ get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 {
 	const struct pinion_port *port = dev->data->dev_private;
 	const struct pinion_limits *limits = &port->limits;
-	const struct rte_eth_dev_portconf preferred = {DEFAULT_BURST, DEFAULT_RING, 1};
+	bool few = dev->data->nb_rx_queues <= FEW_QUEUES && dev->data->nb_tx_queues <= FEW_QUEUES;
+	const struct rte_eth_dev_portconf preferred = {
+		DEFAULT_BURST, few ? DEFAULT_RING_OF_FEW_QUEUES : DEFAULT_RING, 1};
 
 	info->if_index = port->netdev.index;
 	info->speed_capa = __atomic_load_n(&port->speeds, __ATOMIC_RELAXED);
