@@ -716,6 +716,21 @@ check_no_port(void)
 	CHECK_EQUAL(rte_eth_dev_count_avail(), 0);
 }
 
+/* For a ConnectX-3, whose ports share one device file. */
+SCENARIO(secondary_closes_one_of_two_ports)
+{
+	uint16_t other;
+
+	begin_with_secondary((struct port_options){0});
+	other = rte_eth_find_next(PORT->id + 1);
+	CHECK_EQUAL(rte_eth_dev_count_avail(), 2);
+	in_secondary(close_port);
+	/* The secondary must still be told of this. */
+	CHECK_OK(rte_eth_dev_close(other));
+	in_secondary(check_no_port);
+	end_with_secondary();
+}
+
 static void
 probe_card(void)
 {

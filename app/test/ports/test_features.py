@@ -101,6 +101,11 @@ def test_with_other_bursts_and_cards(play, topic, vectors, devargs, without):
          eal=[] if vectors else ["--force-max-simd-bitwidth", "64"])
 
 
+def test_secondary_of_a_card_with_two_ports(play):
+    play(in_one_process(["secondary_closes_one_of_two_ports"]), model="cx3",
+         devargs="port=0,port=1")
+
+
 def test_rx_offloads_are_tried_with_compressed_completions(transcript):
     assert "compressed: some" in transcript("rx_checksums", "direct")
 

@@ -17,7 +17,9 @@
 static struct attachment {
 	const struct rte_device *bus_device; /* NULL if there is none */
 	struct pinion_gates *gates;
+	struct flock ticket;
 	int fd;
+	int inherited_fd; /* of the card's other port, or -1 */
 } attachments[RTE_MAX_ETHPORTS];
 /* Messages come on a thread of EAL's. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -75,6 +77,28 @@ map_doorbells(uint16_t port_id)
 	return 0;
 }
 
+/* After this the primary may free the gates. */
+static void
+return_ticket(struct attachment *attachment)
+{
+	attachment->ticket.l_type = F_UNLCK;
+	fcntl(attachment->fd, F_SETLK, &attachment->ticket);
+	/* Closing any descriptor of the file would lift the other port's lock too. */
+	for (struct attachment *other = attachments; other < attachments + RTE_DIM(attachments);
+	     other++) {
+		if (other != attachment && other->bus_device == attachment->bus_device &&
+		    other->inherited_fd < 0) {
+			other->inherited_fd = attachment->fd;
+			attachment->fd = -1;
+			break;
+		}
+	}
+	if (attachment->fd >= 0)
+		close(attachment->fd);
+	if (attachment->inherited_fd >= 0)
+		close(attachment->inherited_fd);
+}
+
 static void
 detach(uint16_t port_id)
 {
@@ -95,8 +119,7 @@ detach(uint16_t port_id)
 			unmap_doorbell(&handles[i]);
 		}
 	}
-	/* This gives the ticket back, after which the primary may free the gates. */
-	close(attachment->fd);
+	return_ticket(attachment);
 	__atomic_store_n(&attachment->bus_device, NULL, __ATOMIC_RELAXED);
 }
 
@@ -206,18 +229,22 @@ static int
 attach(const struct rte_device *bus_device, uint16_t port_id, const struct pinion_port *port,
        int fd)
 {
-	uint32_t ticket = take_ticket(port, fd);
 	bool vectors = pinion_datapath_has_vectors();
+	uint32_t ticket;
 	int ret;
 
+	pthread_mutex_lock(&mutex);
+	/* First, as closing an old descriptor of the file would lift the new lock. */
+	detach(port_id);
+	ticket = take_ticket(port, fd);
 	if (ticket == 0) {
 		ret = pinion_errno();
+		pthread_mutex_unlock(&mutex);
 		close(fd);
 		return ret;
 	}
-	pthread_mutex_lock(&mutex);
-	detach(port_id);
-	attachments[port_id] = (struct attachment){bus_device, port->gates, fd};
+	attachments[port_id] = (struct attachment){
+		bus_device, port->gates, pinion_ticket_lock(port->verbs_port, ticket, 1), fd, -1};
 	for (size_t direction = 0; direction < PINION_DIRECTIONS; direction++) {
 		for (size_t i = 0; i < PINION_MAX_QUEUES; i++) {
 			struct pinion_handle *handle = &pinion_handles[port_id][direction][i];
