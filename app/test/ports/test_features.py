@@ -101,6 +101,11 @@ def test_with_other_bursts_and_cards(play, topic, vectors, devargs, without):
          eal=[] if vectors else ["--force-max-simd-bitwidth", "64"])
 
 
+def test_a_polling_secondary_keeps_the_drivers_bursts(transcript):
+    """ethdev's own say this. On the way to them a poller may call a null pointer."""
+    assert "not ready port" not in transcript("secondary_polls_through_changes", "direct")
+
+
 def test_secondary_of_a_card_with_two_ports(play):
     play(in_one_process(["secondary_closes_one_of_two_ports"]), model="cx3",
          devargs="port=0,port=1")

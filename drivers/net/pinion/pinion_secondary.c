@@ -123,16 +123,25 @@ detach(uint16_t port_id)
 	__atomic_store_n(&attachment->bus_device, NULL, __ATOMIC_RELAXED);
 }
 
-/* The primary may have wiped the shared data by now, from which ethdev would take the port's id. */
+/*
+ * rte_eth_dev_release_port() would zero the fast path's table for a moment, and other threads may
+ * be polling. So this does the rest of its work, and our bursts stay, returning 0.
+ */
 static void
 release_ethdev(uint16_t port_id)
 {
 	struct rte_eth_dev *dev = &rte_eth_devices[port_id];
 	static struct rte_eth_dev_data stand_ins[RTE_MAX_ETHPORTS];
 
+	/* The primary may have wiped the shared data, from which the callbacks get the port's id.
+	 */
 	stand_ins[port_id].port_id = port_id;
 	dev->data = &stand_ins[port_id];
-	rte_eth_dev_release_port(dev);
+	if (dev->state != RTE_ETH_DEV_UNUSED)
+		rte_eth_dev_callback_process(dev, RTE_ETH_EVENT_DESTROY, NULL);
+	dev->state = RTE_ETH_DEV_UNUSED;
+	dev->device = NULL;
+	dev->dev_ops = NULL;
 }
 
 static int
