@@ -18,12 +18,12 @@ BURST = 32
 class Primary:
     """A burst circles each way between two cards, so a frame that is lost stays missing."""
 
-    def __init__(self, lab, driver):
+    def __init__(self, lab, driver, devargs=""):
         self.lab, self.driver = lab, driver
         # Processes must load the same pool drivers in the same order, and testpmd links one.
         self.pool_drivers = re.findall(r"(librte_mempool_\S+) =>",
                                        run(["ldd", shutil.which("dpdk-testpmd")]))
-        self.testpmd = lab.testpmd(driver, CARDS, [
+        self.testpmd = lab.testpmd(driver, [card + devargs for card in CARDS], [
             "--txpkts=1200", "--no-flush-rx",
             *(f"--eth-peer={i},{card_address(1 - i)}" for i in (0, 1))], eal=[])
         self.testpmd.type(f"{PATIENT_IO}\nstart tx_first")
@@ -87,6 +87,27 @@ def test_proc_info_reads_the_ports(primary):
         assert words in output
     assert len(re.findall(r"firmware version: \d+\.\d+\.\d+", output)) == 2
     primary.check_nothing_was_lost()
+
+
+def test_proc_info_resets_the_statistics(tmp_path, hugepages):
+    with open_lab(tmp_path, "--wire", "pair") as lab:
+        primary = Primary(lab, "pinion")
+        testpmd = primary.testpmd
+        for option in "--stats-reset", "--xstats-reset":
+            primary.check_forwarding()
+            testpmd.type("stop")
+            lab.run(primary.proc_info(option))
+            assert testpmd.count("rx_good_packets") == testpmd.count("tx_good_bytes", 1) == 0
+            testpmd.type("start")
+        testpmd.quit()
+
+
+def test_the_tools_serve_the_verbs_path_too(tmp_path, hugepages):
+    with open_lab(tmp_path, "--wire", "pair") as lab:
+        primary = Primary(lab, "pinion", ",datapath=verbs")
+        assert re.search("RX-packets: [1-9]", lab.run(primary.proc_info("--stats", "--show-port")))
+        primary.capture(tmp_path / "capture.pcapng").kill()
+        primary.check_nothing_was_lost()
 
 
 def kill_at_first_output(lab, words):

@@ -7,9 +7,13 @@ from harness import CARDS
 from lab import open_lab
 
 
+def answers(lab, *commands):
+    output = lab.run("/usr/bin/python3 /usr/bin/dpdk-telemetry.py", stdin="\n".join(commands))
+    return [answer for line in output.splitlines() for answer in json.loads(line).values()]
+
+
 def telemetry(lab, command):
-    (answer,) = json.loads(lab.run("/usr/bin/python3 /usr/bin/dpdk-telemetry.py",
-                                   stdin=f"{command}\n")).values()
+    (answer,) = answers(lab, command)
     return answer
 
 
@@ -17,14 +21,13 @@ def test_telemetry_follows_a_forwarding_port(tmp_path, driver):
     with open_lab(tmp_path) as lab:
         testpmd = lab.testpmd(driver, CARDS)
         testpmd.type("start tx_first")
-        assert telemetry(lab, "/ethdev/list") == [0, 1]
-        assert telemetry(lab, "/ethdev/link_status,1") == {
-            "status": "UP", "speed": 10000, "duplex": "full-duplex"}
-        info = telemetry(lab, "/ethdev/info,1")
+        ports, link, info, before = answers(
+            lab, "/ethdev/list", "/ethdev/link_status,1", "/ethdev/info,1", "/ethdev/stats,1")
+        assert ports == [0, 1]
+        assert link == {"status": "UP", "speed": 10000, "duplex": "full-duplex"}
         assert (info["name"], info["mac_addr"], info["dev_started"]) == (
             CARDS[1], "02:70:69:6E:00:01", 1)
-        before = telemetry(lab, "/ethdev/stats,1")["ipackets"]
-        testpmd.wait_for(lambda: telemetry(lab, "/ethdev/stats,1")["ipackets"] > before)
+        testpmd.wait_for(lambda: telemetry(lab, "/ethdev/stats,1")["ipackets"] > before["ipackets"])
         testpmd.type("stop")
         assert telemetry(lab, "/ethdev/xstats,1") == testpmd.counts(1)
         testpmd.quit()
@@ -45,6 +48,6 @@ def test_telemetry_lists_the_regions(tmp_path):
         (pool,) = (region for region in regions if region["owner"] == "pool")
         assert (pool["name"], pool["users"]) == ("mb_pool_0", 2)
         assert pool["length"] > 8192 * 2176 and int(pool["start"], 16) % 4096 == 0
-        for parameters in "", ",1", ",x", ",0,", ",-1", ",65536":
-            assert telemetry(lab, f"/pinion/mr{parameters}") is None
+        bad = [f"/pinion/mr{parameters}" for parameters in ("", ",1", ",x", ",0,", ",-1", ",65536")]
+        assert answers(lab, *bad) == [None] * len(bad)
         testpmd.quit()
