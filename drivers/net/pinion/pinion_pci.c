@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Pinion as a PCI driver: which devices it takes, and how it gets them before in-tree mlx5. */
+/* Pinion as a PCI driver: which devices it takes, and how it gets them before in-tree drivers. */
 
 #include <ethdev_pci.h>
 
@@ -9,6 +9,9 @@
 
 #define VENDOR_MELLANOX 0x15b3
 #define KERNEL_MODULES "* ib_uverbs & (mlx5_ib | mlx4_ib)"
+
+/* The ids below this one are of the cards that in-tree mlx4 drives. */
+#define FIRST_MLX5_DEVICE 0x1013
 
 #define FOR_EACH_DEVICE(X)                                                                         \
 	X(0x1003) /* ConnectX-3 */                                                                 \
@@ -63,6 +66,36 @@ describe(struct rte_eth_dev *dev)
 	rte_eth_copy_pci_info(dev, RTE_DEV_TO_PCI(dev->device));
 }
 
+/* In-tree mlx4 refuses any devarg that it does not know. */
+static void
+cut_class(char *text)
+{
+	while (text != NULL && *text != '\0') {
+		char *next = strchrnul(text, ',');
+
+		next += *next == ',';
+		if (strncmp(text, "class=", strlen("class=")) == 0)
+			memmove(text, next, strlen(next) + 1);
+		else
+			text = next;
+	}
+}
+
+static int
+leave_to_rival(const struct rte_pci_device *pci)
+{
+	const struct rte_devargs *given = pci->device.devargs;
+	bool mlx4 = pci->id.device_id < FIRST_MLX5_DEVICE;
+
+	PINION_LOG(WARNING, pci->device.name,
+		   "class= leaves this device to in-tree %s. Remove it to select Pinion",
+		   mlx4 ? "mlx4" : "mlx5");
+	/* The text is part of the devargs' own copy. */
+	if (mlx4)
+		cut_class((char *)(uintptr_t)given->args);
+	return 1;
+}
+
 static int
 probe(struct rte_pci_driver *driver __rte_unused, struct rte_pci_device *pci)
 {
@@ -71,11 +104,8 @@ probe(struct rte_pci_driver *driver __rte_unused, struct rte_pci_device *pci)
 	struct pinion_devargs devargs;
 	int ret;
 
-	if (pinion_devargs_name_class(text) || (given != NULL && given->cls != NULL)) {
-		PINION_LOG(WARNING, name,
-			   "class= leaves this device to in-tree mlx5. Remove it to select Pinion");
-		return 1;
-	}
+	if (pinion_devargs_name_class(text) || (given != NULL && given->cls != NULL))
+		return leave_to_rival(pci);
 	ret = pinion_devargs_parse(name, text, &devargs);
 	if (ret == 0 && devargs.ibdev[0] != '\0') {
 		PINION_LOG(ERR, name, "devarg ibdev belongs to --vdev net_pinion0. Remove it");

@@ -139,18 +139,32 @@ reserve_queue_numbers(const struct pinion_port *port)
 }
 
 static int
+open_rx_queues(struct pinion_port *port)
+{
+	/* A card's other port may be starting too, and would take numbers out of the middle. */
+	static pthread_mutex_t numbers_mutex = PTHREAD_MUTEX_INITIALIZER;
+	struct rte_eth_dev_data *data = port->data;
+	int ret;
+
+	pthread_mutex_lock(&numbers_mutex);
+	ret = reserve_queue_numbers(port);
+	for (uint16_t i = 0; i < data->nb_rx_queues && ret == 0; i++)
+		ret = data->rx_queues[i] == NULL ? not_set_up(port, "Rx", i) :
+						   pinion_rxq_open(data->rx_queues[i]);
+	pthread_mutex_unlock(&numbers_mutex);
+	return ret;
+}
+
+static int
 start_queues(struct pinion_port *port)
 {
 	struct rte_eth_dev_data *data = port->data;
-	int ret = reserve_queue_numbers(port);
+	int ret = open_rx_queues(port);
 
 	for (uint16_t i = 0; i < data->nb_rx_queues && ret == 0; i++) {
-		struct pinion_rxq *rxq = data->rx_queues[i];
+		const struct pinion_rxq *rxq = data->rx_queues[i];
 
-		if (rxq == NULL)
-			return not_set_up(port, "Rx", i);
-		ret = pinion_rxq_open(rxq);
-		if (ret == 0 && !rxq->deferred)
+		if (!rxq->deferred)
 			ret = start_queue(port, PINION_RX, i);
 	}
 	for (uint16_t i = 0; i < data->nb_tx_queues && ret == 0; i++) {

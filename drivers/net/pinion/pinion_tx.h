@@ -219,7 +219,7 @@ enum pinion_tx_outcome pinion_tx_measure(struct pinion_txq *txq, struct rte_mbuf
 /* Adds pointers to the data behind an offset, or to a copy of what has no key. */
 enum pinion_tx_outcome pinion_tx_gather(struct pinion_txq *txq, struct pinion_tx_packet *packet,
 					uint32_t offset);
-/* As that for the whole packet, but the first pointer covers at least so many bytes. */
+/* As that for the whole packet, but so many bytes lie in a row at the first pointer. */
 enum pinion_tx_outcome pinion_tx_gather_with_front(struct pinion_txq *txq,
 						   struct pinion_tx_packet *packet, uint32_t front);
 /* Accounts for the packet, once its descriptor of so many blocks is in the ring. */

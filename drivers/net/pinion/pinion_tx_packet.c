@@ -257,11 +257,14 @@ enum pinion_tx_outcome
 pinion_tx_gather_with_front(struct pinion_txq *txq, struct pinion_tx_packet *packet, uint32_t front)
 {
 	enum pinion_tx_outcome outcome = pinion_tx_gather(txq, packet, 0);
-	const struct rte_mbuf *m = packet->head;
+	const struct rte_mbuf *m = packet->head, *first = m;
 	char *copy;
 
-	if (likely(outcome != PINION_TX_READY ||
-		   rte_be_to_cpu_32(packet->segments[0].byte_count) >= front))
+	if (outcome != PINION_TX_READY)
+		return outcome;
+	while (first->data_len == 0)
+		first = first->next;
+	if (likely(first->data_len >= front))
 		return outcome;
 	/* This is rare enough to copy all of it, which needs no further pointer. */
 	if (txq->bounce == NULL)

@@ -17,10 +17,8 @@
 #include "pinion_tx_ring.h"
 #include "pinion_verbs.h"
 
-/* Without chains, a buffer may still span two keys. */
-#define MIN_PIECES 2u
-/* libmlx5 may copy an Ethernet header with a VLAN tag from the front, and libmlx4 an address. */
-#define MIN_FIRST_PIECE PINION_INLINE_HEADER
+/* Without chains, a buffer may still span keys. Three make no descriptor longer than two do. */
+#define MIN_PIECES 3u
 
 struct pinion_verbs_tx {
 	/*
@@ -34,6 +32,7 @@ struct pinion_verbs_tx {
 	uint32_t completed; /* the id of the latest good completion */
 	uint32_t first;	    /* the first block that is not known to be sent */
 
+	uint32_t front; /* bytes that the provider reads at the first piece, whatever its length */
 	uint32_t pending; /* requests that are filled in, and not yet posted */
 	struct pinion_thread_domain domain;
 	struct ibv_ah *destination; /* of datagrams */
@@ -79,6 +78,7 @@ create(struct pinion_txq *txq)
 		ibv_create_cq(device->context, (int)txq->size, NULL, NULL, 0);
 	if (txq->cq_object == NULL)
 		return pinion_errno();
+	verbs->front = device->caps.kind == PINION_DEVICE_MLX4 ? RTE_ETHER_ADDR_LEN : 0;
 	/* These will not have a queue pair without a receive side. */
 	if (device->caps.kind != PINION_DEVICE_MLX5)
 		attr.cap.max_recv_wr = attr.cap.max_recv_sge = 1;
@@ -162,20 +162,33 @@ read_completions(const struct pinion_txq *txq)
 	}
 }
 
-bool
-pinion_tx_verbs_poll(struct pinion_txq *txq)
+/* For the queue's owner, once it owns the completions too. False after an error. */
+static __rte_always_inline bool
+take_completions(struct pinion_txq *txq)
 {
 	struct pinion_verbs_tx *verbs = txq->verbs;
 	bool healthy;
 
-	if (txq->wqe_done == txq->wqe_head || !try_to_own_completions(verbs))
-		return true;
 	read_completions(txq);
 	healthy = !verbs->failed;
 	if (likely(healthy) && verbs->first != txq->wqe_done)
 		tx_complete(txq, tx_mark_at(txq, verbs->completed));
 	disown_completions(verbs);
 	return healthy;
+}
+
+void
+pinion_tx_verbs_poll(struct pinion_txq *txq)
+{
+	own_completions(txq->verbs);
+	take_completions(txq);
+}
+
+static __rte_always_inline bool
+poll_without_waiting(struct pinion_txq *txq)
+{
+	return txq->wqe_done == txq->wqe_head || !try_to_own_completions(txq->verbs) ||
+	       take_completions(txq);
 }
 
 __attribute__((no_sanitize("thread"))) static struct pinion_tx_progress
@@ -262,8 +275,7 @@ add_any(struct pinion_txq *txq, struct rte_mbuf *head)
 		return false;
 	packet.segments = pointers;
 	packet.max_count = txq->max_chain;
-	outcome =
-		pinion_tx_gather_with_front(txq, &packet, RTE_MIN(packet.length, MIN_FIRST_PIECE));
+	outcome = pinion_tx_gather_with_front(txq, &packet, txq->verbs->front);
 	if (outcome != PINION_TX_READY)
 		return outcome == PINION_TX_DROPPED;
 	for (uint32_t i = 0; i < packet.count; i++) {
@@ -354,7 +366,7 @@ pinion_tx_burst_verbs(void *queue, struct rte_mbuf **packets, uint16_t count)
 
 	pinion_epoch_enter(&txq->epoch);
 	if (likely(pinion_queue_is(&txq->state, PINION_QUEUE_RUNNING) && !txq->freeing)) {
-		if (likely(pinion_tx_verbs_poll(txq)))
+		if (likely(poll_without_waiting(txq)))
 			accepted = send_packets(
 				txq, packets,
 				RTE_MIN((uint32_t)count, txq->size - (txq->head - txq->done)));
