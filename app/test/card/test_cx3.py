@@ -79,3 +79,8 @@ def test_raw_ethernet_bw_between_second_ports():
     output = simulate(["sh", "-c", f"{perftest('--client', 0, '100')} > /dev/null &"
                                    f"{perftest('--server', 1, '3')}"], wire="pair", model="cx3")
     assert int(re.search(r"^ 128 +(\d+)", output, re.MULTILINE)[1]) > 1000, output
+
+
+def test_in_tree_mlx4_hashes_sums_and_scatters(play):
+    play(Scenario("hash_picks_the_queue,checksums_and_scatter", "4",
+                  program="features"), driver="mlx4")

@@ -55,7 +55,9 @@ check_on_card(const struct rte_pmd_pinion_mr *region)
 	struct sim_key key = key_on_card(region->lkey);
 
 	CHECK(key.start == (uintptr_t)region->addr && key.length == region->length);
-	CHECK(key.access == region->access && key.pd_number == region->pd_number);
+	CHECK_EQUAL(key.access, region->access);
+	/* libmlx4 does not tell the card's number for a PD. */
+	CHECK(is_connectx3 || key.pd_number == region->pd_number);
 	CHECK_EQUAL(key.devx, uses_devx());
 }
 
@@ -204,10 +206,11 @@ SCENARIO(reregister_stopped)
 	CHECK_EQUAL(account(0).pinned_bytes, pinned);
 	CHECK_XSTAT(&port, "mr_pinned_bytes", pinned);
 
-	/* Far more pages than the key has room for. */
-	CHECK(!change(&port, area,
-		      CHANGE(.flags = CHANGE_RANGE | CHANGE_ACCESS, .addr = area + PAGE,
-			     .length = MIB - PAGE, .access = IBV_ACCESS_LOCAL_WRITE)));
+	/* Far more pages than the key has room for. A ConnectX-3 keeps its key all the same. */
+	CHECK(is_connectx3 ==
+	      change(&port, area,
+		     CHANGE(.flags = CHANGE_RANGE | CHANGE_ACCESS, .addr = area + PAGE,
+			    .length = MIB - PAGE, .access = IBV_ACCESS_LOCAL_WRITE)));
 	CHECK_XSTAT(&port, "mr_pinned_bytes", account(0).pinned_bytes);
 	CHECK_OK(rte_eth_dev_start(port.id));
 	send_at(port.stream, area + MIB - LONG_FRAME, LONG_FRAME);
@@ -296,8 +299,8 @@ SCENARIO(reregister_errors)
 
 	for (size_t i = 0; i < RTE_DIM(cases); i++) {
 		struct rte_pmd_pinion_mr region;
+		bool kept, in_place;
 		uint64_t pinned;
-		bool kept;
 
 		CHECK_OK(rte_eth_dev_stop(port.id));
 		pinned = account(0).pinned_bytes;
@@ -311,7 +314,11 @@ SCENARIO(reregister_errors)
 			    cases[i].result);
 		sim->set_lock_limit(UINT64_MAX);
 		CHECK_EQUAL(rereg_calls, i + 1);
-		CHECK_EQUAL(kept, cases[i].kept);
+		/* A ConnectX-3 keeps the key whenever its kernel driver succeeds. */
+		in_place =
+			is_connectx3 && cases[i].result == 0 &&
+			(cases[i].forced == 0 || cases[i].forced == IBV_REREG_MR_ERR_DO_FORK_OLD);
+		CHECK_EQUAL(kept, cases[i].kept || in_place);
 		CHECK_EQUAL(region.length, cases[i].length);
 		CHECK_EQUAL(account(0).pinned_bytes, pinned + region.length);
 		CHECK_XSTAT(&port, "mr_pinned_bytes", pinned + region.length);
@@ -331,11 +338,11 @@ static void
 send_with_verbs(struct stream *stream, struct ibv_pd *pd, void *data, uint32_t key)
 {
 	struct ibv_cq *cq = ibv_create_cq(pd->context, 4, NULL, NULL, 0);
-	struct ibv_qp *qp =
-		ibv_create_qp(pd, &(struct ibv_qp_init_attr){.send_cq = cq,
-							     .recv_cq = cq,
-							     .cap = {4, 0, 1, 0, 0},
-							     .qp_type = IBV_QPT_RAW_PACKET});
+	struct ibv_qp *qp = ibv_create_qp(
+		pd, &(struct ibv_qp_init_attr){.send_cq = cq,
+					       .recv_cq = cq,
+					       .cap = {4, is_connectx3, 1, is_connectx3, 0},
+					       .qp_type = IBV_QPT_RAW_PACKET});
 	struct ibv_sge piece = {(uintptr_t)data, LONG_FRAME, key};
 	struct ibv_send_wr *bad, request = {.sg_list = &piece,
 					    .num_sge = 1,

@@ -111,7 +111,8 @@ SCENARIO(filters)
 	CHECK_EQUAL(copies_for(&port, &own), 1);
 	CHECK_EQUAL(copies_for(&port, &other), 0);
 	CHECK_EQUAL(copies_for(&port, &broadcast), 1);
-	CHECK_EQUAL(copies_for(&port, &neighbour_discovery), 1);
+	/* A ConnectX-3 matches only whole addresses. */
+	CHECK_EQUAL(copies_for(&port, &neighbour_discovery), !is_connectx3);
 	CHECK_EQUAL(copies_for(&port, &multicast), 0);
 
 	CHECK_OK(rte_eth_allmulticast_enable(port.id));
@@ -262,8 +263,9 @@ SCENARIO(statistics)
 	sim->step();
 	for (int i = 0; i < 8; i++)
 		count += rte_eth_rx_burst(port.id, 0, &held[count], 32);
-	CHECK(port_stats(&port).rx_nombuf > 0 && port_stats(&port).imissed > 0);
-	CHECK_EQUAL(port_stats(&port).imissed, account(0).rx_no_buffer);
+	CHECK(port_stats(&port).rx_nombuf > 0 && account(0).rx_no_buffer > 0);
+	/* A ConnectX-3 has no such counter. */
+	CHECK_EQUAL(port_stats(&port).imissed, is_connectx3 ? 0 : account(0).rx_no_buffer);
 	rte_pktmbuf_free_bulk(held, count);
 	write_off(port.stream);
 	CHECK_EQUAL(receive(port.stream), 0);

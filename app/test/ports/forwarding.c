@@ -261,6 +261,6 @@ SCENARIO(overload)
 		rte_pktmbuf_free_bulk(packets, count);
 	}
 	collect(port.stream);
-	CHECK_EQUAL(port_stats(&port).imissed, account(0).rx_no_buffer);
+	CHECK_EQUAL(port_stats(&port).imissed, is_connectx3 ? 0 : account(0).rx_no_buffer);
 	port_close(&port);
 }

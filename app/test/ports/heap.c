@@ -191,9 +191,15 @@ SCENARIO(hotplug_lock_held)
 SCENARIO(own_frees_release_pages)
 {
 	struct rte_mempool *pool = POOL(20000);
-	struct port port = port_open((struct port_options){.descriptors = 16384, .pool = pool});
 	char *area = area_mappable(MIB);
+	struct rte_eth_dev_info info;
+	struct port port;
 
+	CHECK_OK(port_probe(&port, (struct port_options){.pool = pool}));
+	CHECK_OK(rte_eth_dev_info_get(port.id, &info));
+	port.options.descriptors = RTE_MIN(info.tx_desc_lim.nb_max, 16384);
+	port.options.queues = 16384 / port.options.descriptors;
+	CHECK_OK(port_configure(&port) || port_set_up(&port) || port_start(&port));
 	CHECK_OK(rte_mem_event_callback_register("test", count_frees, NULL));
 	CHECK_OK(dma_map(&port, area, MIB));
 	send_at(port.stream, area, LONG_FRAME);

@@ -6,6 +6,13 @@
 
 #include "rig.h"
 
+/* How many of so many queues RSS can reach. */
+static uint16_t
+reachable_queues(uint16_t queues)
+{
+	return is_connectx3 ? rte_align32prevpow2(queues) : queues;
+}
+
 static void
 exercise(struct port *port)
 {
@@ -33,7 +40,7 @@ SCENARIO(reconfigure)
 		}
 		pool = pool_new(2048, mtu + 256, 0);
 		port.pool = port.options.pool = pool;
-		port.options.queues = 1 + random_below(5);
+		port.options.queues = reachable_queues(1 + random_below(5));
 		port.options.mtu = mtu;
 		CHECK_OK(port_configure(&port));
 		CHECK_OK(rte_eth_dev_set_mtu(port.id, mtu));
@@ -138,7 +145,7 @@ SCENARIO(failing_commands)
 		}
 	}
 	printf("%u commands, %u refusals\n", nth - 2, refusals / 2);
-	CHECK(refusals / 2 > 40);
+	CHECK(refusals / 2 > (is_connectx3 ? 30 : 40));
 	pool_free(pool);
 	pool_free(tx_only);
 }
@@ -278,7 +285,7 @@ SCENARIO(stop_with_full_rings)
 
 SCENARIO(stopped_port_holds_no_mbuf)
 {
-	struct port port = port_open((struct port_options){.queues = 3});
+	struct port port = port_open((struct port_options){.queues = reachable_queues(3)});
 
 	for (int round = 0; round < 3; round++) {
 		exercise(&port);

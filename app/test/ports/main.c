@@ -28,6 +28,7 @@ const char *argument = "";
 const char *devices[2] = {"0000:f0:00.0", "0000:f1:00.0"};
 bool all_loop_back, self_addressed;
 bool is_pinion;
+bool is_connectx3;
 
 static struct {
 	const char *name;
@@ -171,6 +172,7 @@ warm_up(void)
 	CHECK_OK(port_probe(&port, (struct port_options){0}));
 	CHECK_OK(rte_eth_dev_info_get(port.id, &info));
 	is_pinion = strcmp(info.driver_name, "net_pinion") == 0;
+	is_connectx3 = strstr(rte_dev_bus_info(info.device) ?: "", "device_id=100") != NULL;
 	printf("driver: %s\n", info.driver_name);
 	port_close(&port);
 	CHECK_OK(rte_mbuf_dyn_rx_timestamp_register(NULL, NULL));

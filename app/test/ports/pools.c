@@ -458,7 +458,8 @@ SCENARIO(pinned_pools)
 	/* Frames short enough to be inlined, in memory that only the card can read. */
 	for (int i = 0; i < MBUFS; i++)
 		packets[i] = packet(port.stream, pool, 128);
-	CHECK_OK(mprotect(area, size, PROT_NONE));
+	/* libmlx4 reads the address of every frame. */
+	CHECK_OK(mprotect(area, size, is_connectx3 ? PROT_READ : PROT_NONE));
 	transmit(port.stream, packets, MBUFS);
 	drain(port.stream);
 	CHECK_XSTAT(&port, "tx_copied_packets", 0);

@@ -45,6 +45,7 @@ extern struct strangers {
 	uint64_t bytes;
 } strangers;
 extern bool is_pinion;
+extern bool is_connectx3;
 
 void add_scenario(const char *name, void (*run)(void));
 #define SCENARIO(name)                                                                             \
