@@ -563,8 +563,9 @@ SCENARIO(pools_on_use)
 	CHECK_XSTAT(&port, "tx_copied_packets", 100);
 	pool_free(pool);
 
-	send_at(port.stream, block + 4 * MIB, LONG_FRAME);
-	WAIT_FOR(xstat(&port, "mr_pinned_bytes") > pinned);
+	/* The misses of those packets may still leave no room to report this one. */
+	WAIT_FOR((send_at(port.stream, block + 4 * MIB, LONG_FRAME),
+		  xstat(&port, "mr_pinned_bytes") > pinned));
 	CHECK_OK(rte_eth_dev_stop(port.id));
 	CHECK_XSTAT(&port, "mr_pinned_bytes", pinned);
 	port_close(&port);
