@@ -501,6 +501,26 @@ await_own_restart(const char *counter)
 	exchange();
 }
 
+static void
+die_looking(void)
+{
+	rte_eth_tx_prepare(PORT->id, 0, array_before_a_cliff(0), 1);
+}
+
+/* As dpdk-proc-info may be, while the primary uses the queue. */
+SCENARIO(secondary_killed_while_looking)
+{
+	begin_with_secondary((struct port_options){0});
+	secondary_dies_in(die_looking);
+	/* Many rounds of the control thread. */
+	rte_delay_us_sleep(100000);
+	exchange();
+	CHECK_XSTAT(PORT, "tx_queue_recoveries", 0);
+	port_close(PORT);
+	end();
+	forgive_heap_leaks();
+}
+
 SCENARIO(secondary_killed)
 {
 	void (*const deaths[])(void) = {die_sending, die_receiving};

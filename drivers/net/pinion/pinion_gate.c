@@ -156,30 +156,50 @@ pinion_gate_open(struct pinion_port *port, enum pinion_direction direction, uint
 	__atomic_store_n(&gate->queue, queue, __ATOMIC_RELEASE);
 }
 
-/* Returns whether a guest that is alive is in the queue. Needs the port's mutex for its queues. */
-static bool
-is_occupied(struct pinion_port *port, enum pinion_direction direction, uint16_t index)
-{
-	struct pinion_gate *gate = &port->gates->at[direction][index];
-	uint32_t ticket = __atomic_load_n(&gate->ticket, __ATOMIC_ACQUIRE);
-	void *queue =
-		(direction == PINION_RX ? port->data->rx_queues : port->data->tx_queues)[index];
+enum holder {
+	NOBODY,
+	ALIVE,
+	DEAD, /* and the ticket has been taken away */
+};
 
-	if (ticket == 0 || is_any_alive(port, ticket, 1))
-		return ticket != 0;
+static enum holder
+check_ticket(const struct pinion_port *port, uint32_t *place)
+{
+	uint32_t ticket = __atomic_load_n(place, __ATOMIC_ACQUIRE);
+
 	/* It may have finished its burst, and left in good order since. */
-	if (!__atomic_compare_exchange_n(&gate->ticket, &ticket, 0, false, __ATOMIC_ACQ_REL,
-					 __ATOMIC_ACQUIRE))
-		return ticket != 0;
+	if (ticket != 0 && !is_any_alive(port, ticket, 1) &&
+	    __atomic_compare_exchange_n(place, &ticket, 0, false, __ATOMIC_ACQ_REL,
+					__ATOMIC_ACQUIRE))
+		return DEAD;
+	return ticket == 0 ? NOBODY : ALIVE;
+}
+
+static void
+reclaim(const struct pinion_port *port, enum pinion_direction direction, uint16_t index)
+{
+	struct pinion_rxq **rx_queues = (struct pinion_rxq **)port->data->rx_queues;
+
 	PINION_LOG(WARNING, port->data->name,
 		   "a secondary process died in a burst, so %s queue %u restarts",
 		   direction == PINION_RX ? "Rx" : "Tx", index);
 	if (direction == PINION_RX)
-		pinion_queue_move(&((struct pinion_rxq *)queue)->state, PINION_QUEUE_RUNNING,
+		pinion_queue_move(&rx_queues[index]->state, PINION_QUEUE_RUNNING,
 				  PINION_QUEUE_FAILED);
 	else
-		pinion_txq_reclaim(queue);
-	return false;
+		pinion_txq_reclaim(port->data->tx_queues[index]);
+}
+
+/* Returns whether a guest that is alive is in the queue. Needs the port's mutex for its queues. */
+static bool
+is_occupied(struct pinion_port *port, enum pinion_direction direction, uint16_t index)
+{
+	uint32_t *places = port->gates->at[direction][index].tickets;
+	enum holder user = check_ticket(port, &places[PINION_USER]);
+
+	if (user == DEAD)
+		reclaim(port, direction, index);
+	return check_ticket(port, &places[PINION_ONLOOKER]) == ALIVE || user == ALIVE;
 }
 
 void

@@ -26,9 +26,16 @@
 
 struct pinion_port;
 
+/* dpdk-proc-info looks at queues that others are using, and its death must not restart them. */
+enum pinion_role {
+	PINION_USER,
+	PINION_ONLOOKER,
+	PINION_ROLES,
+};
+
 struct pinion_gate {
 	void *queue;
-	uint32_t ticket;
+	uint32_t tickets[PINION_ROLES];
 	uint64_t doorbell_place;
 } __rte_cache_aligned;
 

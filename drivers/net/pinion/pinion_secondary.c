@@ -133,8 +133,7 @@ release_ethdev(uint16_t port_id)
 	struct rte_eth_dev *dev = &rte_eth_devices[port_id];
 	static struct rte_eth_dev_data stand_ins[RTE_MAX_ETHPORTS];
 
-	/* The primary may have wiped the shared data, from which the callbacks get the port's id.
-	 */
+	/* The callbacks get the port's id from its data, which the primary may have wiped. */
 	stand_ins[port_id].port_id = port_id;
 	dev->data = &stand_ins[port_id];
 	if (dev->state != RTE_ETH_DEV_UNUSED)

@@ -10,9 +10,10 @@ struct pinion_handle pinion_handles[RTE_MAX_ETHPORTS][PINION_DIRECTIONS][PINION_
 
 /* Returns the queue, and must then be followed by leave(), or NULL. */
 static __rte_always_inline void *
-enter(struct pinion_handle *handle, struct pinion_gate **gate)
+enter(struct pinion_handle *handle, enum pinion_role role, uint32_t **ticket)
 {
-	void *queue = NULL;
+	struct pinion_gate *gate;
+	void *queue;
 
 	/* While a port comes or goes, a poller can pair our function with ethdev's dummy queue. */
 	if (unlikely((uintptr_t)handle - (uintptr_t)pinion_handles >= sizeof(pinion_handles)))
@@ -21,25 +22,26 @@ enter(struct pinion_handle *handle, struct pinion_gate **gate)
 	if (unlikely(handle->epoch % 2 != 0))
 		return NULL;
 	pinion_epoch_enter(&handle->epoch);
-	*gate = __atomic_load_n(&handle->gate, __ATOMIC_ACQUIRE);
+	gate = __atomic_load_n(&handle->gate, __ATOMIC_ACQUIRE);
 	/* The first look keeps a guest that polls a stopped queue from being taken for its user. */
-	if (likely(*gate != NULL && __atomic_load_n(&(*gate)->queue, __ATOMIC_RELAXED) != NULL)) {
-		__atomic_store_n(&(*gate)->ticket, handle->ticket, __ATOMIC_RELAXED);
+	if (likely(gate != NULL && __atomic_load_n(&gate->queue, __ATOMIC_RELAXED) != NULL)) {
+		*ticket = &gate->tickets[role];
+		__atomic_store_n(*ticket, handle->ticket, __ATOMIC_RELAXED);
 		/* Pairs with pinion_epoch_fence() in the primary. */
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
-		queue = __atomic_load_n(&(*gate)->queue, __ATOMIC_ACQUIRE);
+		queue = __atomic_load_n(&gate->queue, __ATOMIC_ACQUIRE);
 		if (likely(queue != NULL))
 			return queue;
-		__atomic_store_n(&(*gate)->ticket, 0, __ATOMIC_RELEASE);
+		__atomic_store_n(*ticket, 0, __ATOMIC_RELEASE);
 	}
 	pinion_epoch_leave(&handle->epoch);
 	return NULL;
 }
 
 static __rte_always_inline int
-leave(struct pinion_handle *handle, struct pinion_gate *gate, int result)
+leave(struct pinion_handle *handle, uint32_t *ticket, int result)
 {
-	__atomic_store_n(&gate->ticket, 0, __ATOMIC_RELEASE);
+	__atomic_store_n(ticket, 0, __ATOMIC_RELEASE);
 	pinion_epoch_leave(&handle->epoch);
 	return result;
 }
@@ -48,12 +50,12 @@ static uint16_t
 receive(void *argument, struct rte_mbuf **packets, uint16_t count)
 {
 	struct pinion_handle *handle = argument;
-	struct pinion_gate *gate;
-	struct pinion_rxq *rxq = enter(handle, &gate);
+	uint32_t *ticket;
+	struct pinion_rxq *rxq = enter(handle, PINION_USER, &ticket);
 
 	if (unlikely(rxq == NULL))
 		return 0;
-	return leave(handle, gate,
+	return leave(handle, ticket,
 		     handle->vectors && rxq->segment_count == 1 ?
 			     PINION_VECTOR(pinion_rx_burst, )(rxq, packets, count) :
 			     pinion_rx_burst_chains(rxq, packets, count));
@@ -63,16 +65,16 @@ static uint16_t
 transmit(void *argument, struct rte_mbuf **packets, uint16_t count)
 {
 	struct pinion_handle *handle = argument;
-	struct pinion_gate *gate;
-	struct pinion_txq *txq = enter(handle, &gate);
+	uint32_t *ticket;
+	struct pinion_txq *txq = enter(handle, PINION_USER, &ticket);
 
 	if (unlikely(txq == NULL))
 		return 0;
 	/* The queue has just started, and its doorbell is about to be mapped. */
 	if (unlikely(__atomic_load_n(&handle->doorbell_place, __ATOMIC_ACQUIRE) !=
-		     gate->doorbell_place))
-		return leave(handle, gate, 0);
-	return leave(handle, gate,
+		     txq->doorbell_place))
+		return leave(handle, ticket, 0);
+	return leave(handle, ticket,
 		     (handle->vectors ? PINION_VECTOR(pinion_tx_burst, _offloads) :
 					pinion_tx_burst_scalar_offloads)(txq, packets, count,
 									 handle->doorbell));
@@ -81,40 +83,40 @@ transmit(void *argument, struct rte_mbuf **packets, uint16_t count)
 static uint16_t
 prepare(void *handle, struct rte_mbuf **packets, uint16_t count)
 {
-	struct pinion_gate *gate;
-	void *txq = enter(handle, &gate);
+	uint32_t *ticket;
+	void *txq = enter(handle, PINION_ONLOOKER, &ticket);
 
 	/* The packets are not at fault if the queue is stopped. */
-	return txq == NULL ? count : leave(handle, gate, pinion_tx_prepare(txq, packets, count));
+	return txq == NULL ? count : leave(handle, ticket, pinion_tx_prepare(txq, packets, count));
 }
 
 static pinion_rx_count_t
 count_ready(void *handle)
 {
-	struct pinion_gate *gate;
-	void *rxq = enter(handle, &gate);
+	uint32_t *ticket;
+	void *rxq = enter(handle, PINION_ONLOOKER, &ticket);
 
-	return rxq == NULL ? 0 : leave(handle, gate, (int)pinion_rx_count_ready(rxq));
+	return rxq == NULL ? 0 : leave(handle, ticket, (int)pinion_rx_count_ready(rxq));
 }
 
 static int
 rx_status(void *handle, uint16_t offset)
 {
-	struct pinion_gate *gate;
-	void *rxq = enter(handle, &gate);
+	uint32_t *ticket;
+	void *rxq = enter(handle, PINION_ONLOOKER, &ticket);
 
 	return rxq == NULL ? RTE_ETH_RX_DESC_UNAVAIL :
-			     leave(handle, gate, pinion_rx_descriptor_status(rxq, offset));
+			     leave(handle, ticket, pinion_rx_descriptor_status(rxq, offset));
 }
 
 static int
 tx_status(void *handle, uint16_t offset)
 {
-	struct pinion_gate *gate;
-	void *txq = enter(handle, &gate);
+	uint32_t *ticket;
+	void *txq = enter(handle, PINION_USER, &ticket);
 
 	return txq == NULL ? RTE_ETH_TX_DESC_UNAVAIL :
-			     leave(handle, gate, pinion_tx_descriptor_status(txq, offset));
+			     leave(handle, ticket, pinion_tx_descriptor_status(txq, offset));
 }
 
 /* For this call ethdev passes the primary's queue. */
@@ -123,13 +125,13 @@ pinion_secondary_tx_done_cleanup(void *queue, uint32_t limit)
 {
 	const struct pinion_txq *txq = queue;
 	struct pinion_handle *handle;
-	struct pinion_gate *gate;
+	uint32_t *ticket;
 
 	if (txq == NULL)
 		return -ENODEV;
 	handle = &pinion_handles[txq->port->data->port_id][PINION_TX][txq->index];
-	queue = enter(handle, &gate);
-	return queue == NULL ? 0 : leave(handle, gate, pinion_tx_done_cleanup(queue, limit));
+	queue = enter(handle, PINION_USER, &ticket);
+	return queue == NULL ? 0 : leave(handle, ticket, pinion_tx_done_cleanup(queue, limit));
 }
 
 /*

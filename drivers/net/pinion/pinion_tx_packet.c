@@ -128,7 +128,7 @@ has_guest(const struct pinion_txq *txq)
 {
 	const struct pinion_gate *gate = &txq->port->gates->at[PINION_TX][txq->index];
 
-	return __atomic_load_n(&gate->ticket, __ATOMIC_RELAXED) != 0;
+	return __atomic_load_n(&gate->tickets[PINION_USER], __ATOMIC_RELAXED) != 0;
 }
 
 static void

@@ -108,12 +108,17 @@ static int
 strip(struct pinion_rxq *rxq, bool on_for_queue, bool off_for_queue)
 {
 	const uint64_t flag = RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
+	int ret;
 
 	if (rxq == NULL)
 		return 0;
+	/* The control thread may be restarting the queue. */
+	pthread_mutex_lock(&rxq->port->queues_mutex);
 	rxq->offloads = (rxq->offloads & ~flag) | (on_for_queue ? flag : 0);
 	rxq->offloads_off = off_for_queue ? flag : 0;
-	return pinion_rx_update_vlan_strip(rxq);
+	ret = pinion_rx_update_vlan_strip(rxq);
+	pthread_mutex_unlock(&rxq->port->queues_mutex);
+	return ret;
 }
 
 static int
