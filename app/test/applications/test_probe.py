@@ -53,6 +53,8 @@ def test_pmdinfo():
     (info,) = (driver for driver in json.loads(run(
         ["/usr/bin/python3", "/usr/bin/dpdk-pmdinfo.py", BUILD / "drivers" / PLUGIN]))
         if driver["name"] == "net_pinion")
-    assert info["pci_ids"] == [{"vendor": "15b3", "device": f"{device:x}"}
-                               for device in [*range(0x1013, 0x1020), 0x1021]]
-    assert "mlx5_ib" in info["kmod"] and "mr_backend=verbs|devx" in info["params"]
+    connectx_3, bluefield = [0x1003, 0x1004, 0x1007], [0xa2d2, 0xa2d3, 0xa2d6, 0xa2dc]
+    assert info["pci_ids"] == [
+        {"vendor": "15b3", "device": f"{device:x}"}
+        for device in [*connectx_3, *range(0x1013, 0x1020), 0x1021, *bluefield]]
+    assert "mlx5_ib | mlx4_ib" in info["kmod"] and "mr_backend=verbs|devx" in info["params"]
