@@ -258,7 +258,8 @@ SCENARIO(bounded_pinning)
 	send_whole_pool(port.stream, small, LONG_FRAME);
 	WAIT_FOR(keys_touching(STAILQ_FIRST(&small->mem_list)->addr, 1) > 0);
 	CHECK(account(0).pinned_bytes < 24 * MIB);
-	CHECK_XSTAT(&port, "mr_pinned_bytes", account(0).pinned_bytes - rings);
+	/* The control thread may be between a registration and counting it. */
+	WAIT_FOR(!is_pinion || xstat(&port, "mr_pinned_bytes") == account(0).pinned_bytes - rings);
 	port_close(&port);
 	rte_free(hoard);
 	pool_free(small);
