@@ -17,6 +17,7 @@ TIMEOUT_SECONDS = 300
 
 PINION = "net_pinion"
 RIVAL = "mlx5_pci"
+CX3_RIVAL = "net_mlx4"
 NO_CARD = "net_null"
 
 Row = dict[str, Any]
@@ -27,11 +28,12 @@ class Failure(Exception):
     """A measurement that could not be taken."""
 
 
-def _port_arguments(index: int, port: Port) -> list[str]:
+def _port_arguments(index: int, port: Port, model: str) -> list[str]:
     driver, devargs = port
     if driver == NO_CARD:
         return ["--no-pci", "--vdev", NO_CARD]
-    words = [f"0000:f{index:x}:00.0", "class=eth" if driver == RIVAL else "", devargs]
+    words = [f"0000:f{index:x}:00.0", "class=eth" if driver != PINION else "",
+             "port=0" if model == "cx3" else "", devargs]
     return ["-a", ",".join(filter(None, words))]
 
 
@@ -46,10 +48,12 @@ def _machine_arguments(timed: bool) -> list[str]:
 
 def run(ports: Sequence[Port], options: str, timed: bool, eal: str = "") -> list[Row]:
     """Each port gets a card of its own. Rows go through the ports first, then the lists."""
-    command = [str(SIM), "--cards", str(len(ports)), "--", str(APPLICATION),
+    model = "cx3" if any(driver == CX3_RIVAL for driver, _ in ports) else "cx5"
+    command = [str(SIM), "--cards", str(len(ports)), "--model", model, "--", str(APPLICATION),
                *_machine_arguments(timed), *eal.split(), "--log-level", "error", "--no-telemetry",
                "-d", "librte_net_pinion.so",
-               *(word for index, port in enumerate(ports) for word in _port_arguments(index, port)),
+               *(word for index, port in enumerate(ports)
+                 for word in _port_arguments(index, port, model)),
                "--", *options.split(), "--format", "json"]
     # EAL refuses a plugin's path below a world-writable folder, but takes its bare name.
     paths = filter(None, [str(BUILD / "drivers"), os.environ.get("LD_LIBRARY_PATH")])

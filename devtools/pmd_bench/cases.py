@@ -3,6 +3,8 @@
 
 from dataclasses import dataclass, field
 
+from .application import CX3_RIVAL, RIVAL
+
 DEFAULTS = ""
 ONE_KEY = "mr_mempool_reg_en=0"
 SCALAR_RX = "rx_vec_en=0"
@@ -11,6 +13,7 @@ INLINE = "txqs_min_inline=0"
 NO_SIMD = "--force-max-simd-bitwidth=64"
 
 HEADLINE_TIME_LIMIT = 0.75
+CX3_INSTRUCTION_LIMIT = 1.5
 REFERENCE_TOLERANCE = 0.10
 LOOKUP_REGIONS = 1024
 LOOKUP_GROWTH_LIMIT = 2.5
@@ -22,7 +25,7 @@ PINNED_LIMIT_MS = 1000
 
 @dataclass(frozen=True)
 class Case:
-    """A comparison of the two drivers. Limits are on Pinion's cost over in-tree mlx5's."""
+    """A comparison of the two drivers. Limits are on Pinion's cost over the in-tree one's."""
 
     name: str
     title: str
@@ -37,15 +40,18 @@ class Case:
     # Settings of mlx5 to count. Counting is slow, so only those that can win are listed.
     rivals: tuple[str, ...] = (DEFAULTS,)
     instruction_limit: float | None = None
-    time_limit: float = 1.0
+    time_limit: float | None = 1.0
     # mlx5's instructions for each setting, on another model of the card. A wrong capability
     # bit on ours could double them, and flatter Pinion.
     references: dict[str, float] = field(default_factory=dict, compare=False)
     rounds: int = 61
+    rival_driver: str = RIVAL
 
     def timed_rivals(self) -> list[str]:
         """Timing is quick, so it tries every setting that changes the path."""
         if self in SWEEPS:  # too many points, and bursts of 32 show that the defaults win
+            return list(self.rivals)
+        if self.rival_driver == CX3_RIVAL:  # it has one path each way
             return list(self.rivals)
         others = {"rx": [SCALAR_RX], "forward": [SCALAR_RX, PLAIN_SEND, INLINE]}.get(
             self.mode, [PLAIN_SEND, INLINE])
@@ -107,7 +113,13 @@ OTHERS = [
          (256,)),
 ]
 
-COMPARISONS = HEADLINE + SWEEPS + OTHERS
+CONNECTX3 = [
+    Case(f"cx3-{mode}", mode.title(), mode, instruction_limit=CX3_INSTRUCTION_LIMIT,
+         time_limit=None, rival_driver=CX3_RIVAL)
+    for mode in ("rx", "tx")
+]
+
+COMPARISONS = HEADLINE + SWEEPS + OTHERS + CONNECTX3
 
 # Measurements that are not a ratio of the two drivers.
 LOOKUP = "lookup"

@@ -3,7 +3,7 @@
 
 from html import escape
 
-from .cases import HEADLINE, SWEEPS
+from .cases import HEADLINE, HEADLINE_TIME_LIMIT, SWEEPS
 from .compare import Cost, Point
 
 WIDTH = 760
@@ -88,5 +88,5 @@ def draw(points: list[Point]) -> dict[str, str]:
                                                if point.case in HEADLINE and point.instructions}),
         "performance-burst-instructions.svg": _ratios("instructions", sweeps("instructions"),
                                                       SWEEPS[0].instruction_limit or 1),
-        "performance-burst-cycles.svg": _ratios("cycles", sweeps("cycles"), SWEEPS[0].time_limit),
+        "performance-burst-cycles.svg": _ratios("cycles", sweeps("cycles"), HEADLINE_TIME_LIMIT),
     }

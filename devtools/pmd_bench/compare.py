@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Pinion's cost per packet beside in-tree mlx5's, both in one process."""
+"""Pinion's cost per packet beside the in-tree driver's, both in one process."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from . import application
-from .application import PINION, RIVAL, Failure, Port
+from .application import PINION, Failure, Port
 from .cases import Case
 
 # Each process gets other physical pages, and so other cache conflicts.
@@ -45,7 +45,8 @@ def points_of(cases: Iterable[Case]) -> list[Point]:
 
 def _ports(case: Case, settings: Iterable[str]) -> list[Port]:
     return [(PINION, case.devargs),
-            *((RIVAL, ",".join(filter(None, [case.devargs, each]))) for each in settings)]
+            *((case.rival_driver, ",".join(filter(None, [case.devargs, each])))
+              for each in settings)]
 
 
 def _options(case: Case, values: Iterable[int]) -> str:

@@ -1,11 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Turns the comparisons into tables, and holds them against their limits."""
 
-from .cases import HEADLINE, OTHERS, REFERENCE_TOLERANCE, SWEEPS, Case
+from .cases import CONNECTX3, HEADLINE, OTHERS, REFERENCE_TOLERANCE, SWEEPS, Case
 from .compare import Cost, Point
 from .table import ABSENT, Table, number
-
-HEADINGS = ["Case", "Instructions", "mlx5", "Ratio", "Limit", "Cycles", "mlx5", "Ratio", "Limit"]
 
 
 def _title(point: Point) -> str:
@@ -22,8 +20,9 @@ def _cells(table: Table, cost: Cost | None, limit: float | None) -> list[str]:
             table.judge(cost.ratio, limit)]
 
 
-def _comparison(name: str, title: str, points: list[Point]) -> Table:
-    table = Table(name, title, [*HEADINGS, "mlx5's best setting"])
+def _comparison(name: str, title: str, points: list[Point], rival: str = "mlx5") -> Table:
+    table = Table(name, title, ["Case", "Instructions", rival, "Ratio", "Limit",
+                                "Cycles", rival, "Ratio", "Limit", f"{rival}'s best setting"])
     for point in points:
         if point.failure:
             table.add_failure(_title(point), point.failure)
@@ -91,7 +90,8 @@ def tables(points: list[Point]) -> list[Table]:
 
     return [_comparison("headline", "Cost of a 64-byte packet in bursts of 32", among(HEADLINE)),
             _references(points), _sweeps(points),
-            _comparison("others", "Other traffic", among(OTHERS))]
+            _comparison("others", "Other traffic", among(OTHERS)),
+            _comparison("connectx3", "ConnectX-3, through verbs", among(CONNECTX3), "mlx4")]
 
 
 def every_burst_size(points: list[Point]) -> Table:
