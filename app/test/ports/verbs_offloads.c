@@ -242,7 +242,8 @@ static void
 check_split(void)
 {
 	struct rte_mempool *heads = pool_new(256, 256, 0), *bodies = POOL(256);
-	union rte_eth_rxseg parts[] = {{.split = {heads, 64}}, {.split = {bodies, 0}}};
+	union rte_eth_rxseg parts[] = {{.split = {.mp = heads, .length = 64}},
+				       {.split.mp = bodies}};
 	struct rte_eth_rxconf conf = {.rx_seg = parts, .rx_nseg = RTE_DIM(parts)};
 	struct port port;
 

@@ -91,7 +91,7 @@ leave_to_rival(const struct rte_pci_device *pci)
 		   "class= leaves this device to in-tree %s. Remove it to select Pinion",
 		   mlx4 ? "mlx4" : "mlx5");
 	/* The text is part of the devargs' own copy. */
-	if (mlx4)
+	if (mlx4 && given != NULL)
 		cut_class((char *)(uintptr_t)given->args);
 	return 1;
 }
