@@ -5,7 +5,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <rte_malloc.h>
 #include <rte_random.h>
 
 #include "pinion_datagram.h"
@@ -107,23 +106,15 @@ pinion_datagram_rx_open(struct pinion_datagram_rx *datagram, const struct pinion
 		.cap = {.max_send_wr = 1,
 			.max_send_sge = 1,
 			.max_recv_wr = rxq->size,
-			.max_recv_sge = rxq->segment_count + 1},
+			.max_recv_sge = rxq->segment_count},
 	};
-	void *header = pinion_queue_alloc(port->device, sizeof(struct ibv_grh), SOCKET_ID_ANY);
-	char name[RTE_MEMPOOL_NAMESIZE];
-	rte_be32_t key;
-	int ret;
 
-	if (header == NULL)
-		return -ENOMEM;
-	datagram->header.addr = (uintptr_t)header;
-	snprintf(name, sizeof(name), "rx%u", rxq->index);
-	ret = pinion_mr_add_buffer(port->cache, name, header, sizeof(struct ibv_grh),
-				   &datagram->header_region, &key);
-	if (ret < 0)
-		return ret;
-	datagram->header.length = sizeof(struct ibv_grh);
-	datagram->header.lkey = rte_be_to_cpu_32(key);
+	if (RTE_PKTMBUF_HEADROOM < sizeof(struct ibv_grh)) {
+		PINION_LOG(ERR, port->data->name,
+			   "datagrams need a DPDK whose RTE_PKTMBUF_HEADROOM is at least 40");
+		return -ENOTSUP;
+	}
+	datagram->header = sizeof(struct ibv_grh);
 	datagram->sender = port->datagram.sender;
 	datagram->qp = ibv_create_qp(pd, &attr);
 	if (datagram->qp == NULL)
@@ -142,9 +133,6 @@ pinion_datagram_rx_close(struct pinion_datagram_rx *datagram, const struct pinio
 	}
 	if (datagram->qp != NULL)
 		ibv_destroy_qp(datagram->qp);
-	if (datagram->header.length != 0)
-		pinion_mr_remove_buffer(rxq->port->cache, datagram->header_region);
-	rte_free((void *)(uintptr_t)datagram->header.addr);
 }
 
 int

@@ -24,8 +24,7 @@ struct pinion_datagram {
 /* What an Rx queue keeps. All is zero unless it is open. */
 struct pinion_datagram_rx {
 	struct ibv_qp *qp;
-	struct ibv_sge header; /* where the network header of each datagram goes */
-	struct pinion_mr_region *header_region;
+	uint32_t header; /* bytes that come ahead of each frame, and go into its headroom */
 	rte_be32_t sender;
 	bool joined;
 	int membership; /* a socket */

@@ -90,9 +90,8 @@ pinion_datapath_select(struct pinion_port *port)
 		.rx_queues = rte_align32prevpow2(
 			RTE_MIN(caps->max_rss_table, (uint32_t)PINION_RSS_TABLE_SIZE)),
 		.rx_ring = rte_align32prevpow2(RTE_MIN(caps->max_ring_size, MAX_RING)),
-		/* A datagram's header takes one. */
 		.rx_segments = rte_align32prevpow2(
-			RTE_MIN(caps->max_segments - datagrams, (uint32_t)PINION_RX_MAX_SEGMENTS)),
+			RTE_MIN(caps->max_segments, (uint32_t)PINION_RX_MAX_SEGMENTS)),
 		.mtu = mlx5 ? MLX5_MAX_MTU : MLX4_MAX_MTU,
 	};
 	if (mlx5 && port->devargs->datapath != PINION_DATAPATH_VERBS)

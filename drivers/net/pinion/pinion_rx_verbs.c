@@ -21,13 +21,6 @@ struct pinion_verbs_rx {
 	struct ibv_sge pieces[];
 };
 
-/* A datagram has one more, for its header. */
-static uint32_t
-pieces_per_request(const struct pinion_rxq *rxq)
-{
-	return rxq->segment_count + (rxq->port->device->caps.kind == PINION_DEVICE_DATAGRAM);
-}
-
 static void
 prepare_requests(struct pinion_rxq *rxq)
 {
@@ -38,12 +31,11 @@ prepare_requests(struct pinion_rxq *rxq)
 		verbs->requests[i] = (struct ibv_recv_wr){
 			.next = &verbs->requests[i + 1],
 			.sg_list = piece,
-			.num_sge = (int)pieces_per_request(rxq),
+			.num_sge = rxq->segment_count,
 		};
-		if (verbs->datagram.qp != NULL)
-			*piece++ = verbs->datagram.header;
 		for (size_t segment = 0; segment < rxq->segment_count; segment++)
 			piece++->length = rxq->segments[segment].room;
+		verbs->requests[i].sg_list->length += verbs->datagram.header;
 	}
 }
 
@@ -53,7 +45,7 @@ create(struct pinion_rxq *rxq)
 	struct pinion_device *device = rxq->port->device;
 	struct ibv_wq_init_attr attr = {
 		.wq_type = IBV_WQT_RQ, .max_wr = rxq->size, .max_sge = rxq->segment_stride};
-	size_t pieces = (size_t)PINION_VERBS_BATCH * pieces_per_request(rxq);
+	size_t pieces = (size_t)PINION_VERBS_BATCH * rxq->segment_count;
 	int ret = 0;
 
 	rxq->verbs = rte_zmalloc("pinion_queue",
@@ -101,17 +93,17 @@ post(struct pinion_rxq *rxq, uint32_t first, uint32_t count, size_t segments)
 {
 	struct pinion_verbs_rx *verbs = rxq->verbs;
 	struct ibv_recv_wr *requests = verbs->requests, *refused;
-	size_t header = verbs->datagram.qp != NULL;
-	struct ibv_sge *pieces = verbs->pieces + header;
+	const uint32_t header = verbs->datagram.header;
+	struct ibv_sge *pieces = verbs->pieces;
 	int ret;
 
-	for (uint32_t i = 0; i < count; i++, pieces += header + segments) {
+	for (uint32_t i = 0; i < count; i++, pieces += segments) {
 		struct rte_mbuf **mbufs = &rxq->mbufs[((first + i) & (rxq->size - 1)) * segments];
 
 		for (size_t segment = 0; segment < segments; segment++) {
 			uintptr_t address = rx_address(&rxq->segments[segment], mbufs[segment]);
 
-			pieces[segment].addr = address;
+			pieces[segment].addr = address - (segment == 0 ? header : 0);
 			pieces[segment].lkey =
 				rte_be_to_cpu_32(rx_key(&rxq->segments[segment], address));
 		}
@@ -228,7 +220,7 @@ static __rte_always_inline uint16_t
 receive(struct pinion_rxq *rxq, struct rte_mbuf **packets, uint16_t count, size_t segments)
 {
 	const struct pinion_datagram_rx *datagram = &rxq->verbs->datagram;
-	const uint32_t header = datagram->header.length;
+	const uint32_t header = datagram->header;
 	struct ibv_wc completions[PINION_VERBS_BATCH];
 	uint32_t received = 0, bytes = 0;
 	bool healthy = true, more = true;
