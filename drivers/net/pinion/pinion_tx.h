@@ -141,6 +141,8 @@ struct pinion_txq {
 	uint16_t index;
 	bool deferred; /* not started with the port */
 	bool restart_refused;
+	bool post_error_logged;
+	int post_error; /* the errno of a refused ibv_post_send(), which leaves no completion */
 	int socket;
 };
 

@@ -328,8 +328,10 @@ post(struct pinion_txq *txq)
 	ret = ibv_post_send(txq->qp, verbs->requests, &refused);
 	last->next = last + 1;
 	verbs->pending = 0;
-	if (unlikely(ret != 0))
+	if (unlikely(ret != 0)) {
+		txq->post_error = abs(ret);
 		pinion_queue_move(&txq->state, PINION_QUEUE_RUNNING, PINION_QUEUE_FAILED);
+	}
 	return ret == 0;
 }
 

@@ -223,6 +223,11 @@ pinion_txq_recover(struct pinion_txq *txq)
 	pinion_epoch_fence();
 	if (!pinion_epoch_wait(&txq->epoch))
 		return;
+	if (txq->post_error != 0 && !txq->post_error_logged) {
+		PINION_LOG(ERR, txq->port->data->name, "Tx queue %u cannot post: %s", txq->index,
+			   strerror(txq->post_error));
+		txq->post_error_logged = true;
+	}
 	ret = pinion_qp_reset(txq->qp);
 	if (ret == 0) {
 		/* The next burst frees the mbufs: pools and callbacks may expect its thread. */
