@@ -10,14 +10,43 @@ import shutil
 from pathlib import Path
 
 from harness import BUILD, TOP, environment, run
-from lab import Program
+from lab import Program, Testpmd
 
 KERNEL = os.environ.get("PINION_GUEST_KERNEL", "linux-image-amd64")
 MODULES = ["virtio_pci", "9pnet_virtio", "9p", "veth", "crc32_generic", "ib_uverbs", "rdma_rxe"]
 HUGEPAGES = 256
+ALL_DRIVERS = "/run/all-drivers"
+# QEMU is slow at copying byte by byte, and at five levels of page tables. The guest gets one
+# processor, as with two it does the same work at more than twice the cost.
+PROCESSOR = "max,erms=off,la57=off"
 # Without norandmaps, QEMU would translate each library again for each process.
 KERNEL_OPTIONS = ("console=ttyS0 quiet panic=-1 oops=panic mitigations=off norandmaps "
-                  f"cryptomgr.notests hugepages={HUGEPAGES}")
+                  f"tsc=reliable cryptomgr.notests hugepages={HUGEPAGES}")
+# rxe0 faces rxe1, over IPv4. rxe2 faces rxe3, over IPv6 and with Ethernet's usual MTU.
+SOFT_ROCE = """
+echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
+ip -batch - <<END
+link set lo up
+link add v0 mtu 9000 type veth peer name v1 mtu 9000
+link add v2 type veth peer name v3
+address add 192.0.2.1/24 dev v0
+address add 192.0.2.2/24 dev v1
+link set v0 up
+link set v1 up
+link set v2 up
+link set v3 up
+END
+for i in 0 1; do echo 1 >/proc/sys/net/ipv4/conf/v$i/accept_local; done
+for i in 0 1 2 3; do rdma link add rxe$i type rxe netdev v$i; done
+"""
+# EAL loads every driver in its folder, which under emulation takes most of a program's time.
+FEWER_DRIVERS = f"""
+folder=$(echo "$(pkg-config --variable=libdir libdpdk)"/dpdk/pmds-*)
+mkdir {ALL_DRIVERS}
+mount --bind "$folder" {ALL_DRIVERS}
+mount -t tmpfs -o mode=755 tmpfs "$folder"
+for name in bus_pci bus_vdev mempool_ring; do ln -s {ALL_DRIVERS}/librte_$name.so* "$folder"; done
+"""
 
 
 def unpack_kernel():
@@ -112,6 +141,10 @@ class GuestProgram(Program):
         self.finish(status=None)
 
 
+class GuestTestpmd(GuestProgram, Testpmd):
+    pass
+
+
 class Guest:
     def __init__(self, folder):
         assert platform.machine() == "x86_64", "the guest runs the host's programs, as x86-64"
@@ -121,7 +154,7 @@ class Guest:
         self.jobs.mkdir()
         share = "local,security_model=none,multidevs=remap"
         self.qemu = Program([
-            "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "2048",
+            "qemu-system-x86_64", "-accel", "tcg", "-cpu", PROCESSOR, "-smp", "1", "-m", "2048",
             "-nodefaults", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
             "-kernel", next(packages.glob("boot/vmlinuz-*")),
             "-initrd", make_initramfs(packages, folder), "-append", KERNEL_OPTIONS,
@@ -129,8 +162,9 @@ class Guest:
             "-virtfs", f"{share},mount_tag=jobs,path={self.jobs}",
         ], folder / "console.log", None)
 
-    def wait_until_ready(self):
+    def set_up(self):
         self.qemu.expect("The guest is ready")
+        self.run(SOFT_ROCE + FEWER_DRIVERS)
 
     def check_alive(self):
         assert self.qemu.process.poll() is None, f"the guest died\n{self.qemu.output()[-6000:]}"
@@ -144,7 +178,7 @@ class Guest:
         """`command` is a list of words, or a shell script."""
         if not isinstance(command, str):
             command = "exec " + shlex.join(map(str, command))
-        libraries = shlex.quote(environment()["LD_LIBRARY_PATH"])
+        libraries = shlex.quote(f"{environment()['LD_LIBRARY_PATH']}:{ALL_DRIVERS}")
         script = f"export PATH=/usr/sbin:/usr/bin:/sbin:/bin LD_LIBRARY_PATH={libraries}\n{command}"
         self.programs.append(kind(Job(self, len(self.programs), script)))
         return self.programs[-1]

@@ -2,3 +2,5 @@
 
 executable('memory-rules', files('../ports/real_card.c', 'loop.c', 'memory_rules.c'),
            c_args: rig_args, dependencies: rig_deps)
+executable('soft-roce', files('datagrams.c', 'pinning.c'), link_with: rig, c_args: rig_args,
+           dependencies: [rig_deps, pinion_api], export_dynamic: true)

@@ -26,11 +26,13 @@ SCENARIO(reconfigure)
 {
 	struct rte_mempool *pool = POOL(2048);
 	struct port port = port_open((struct port_options){.descriptors = 64, .pool = pool});
+	struct rte_eth_dev_info info;
 	uint64_t received = 0;
 
+	CHECK_OK(rte_eth_dev_info_get(port.id, &info));
 	for (unsigned int round = 0; round < repeats(20, 100); round++) {
 		struct rte_mempool *old = pool;
-		uint16_t mtu = 1500 + random_below(3) * 2000;
+		uint16_t mtu = RTE_MIN(1500 + random_below(3) * 2000, (uint32_t)info.max_mtu);
 
 		/* The old pool goes before the queues are set up again, or after. */
 		CHECK_OK(rte_eth_dev_stop(port.id));

@@ -59,6 +59,7 @@ int
 port_configure(struct port *port)
 {
 	const struct port_options *options = &port->options;
+	struct rte_eth_dev_info info;
 	struct rte_eth_conf conf = {
 		.rxmode = {.mtu = options->mtu, .offloads = options->rx_offloads},
 		.txmode.offloads = options->tx_offloads,
@@ -71,7 +72,9 @@ port_configure(struct port *port)
 	conf.intr_conf.rmv = strcmp(rte_driver_name(rte_dev_driver(port->device)), "net_mlx4") != 0;
 	rx_offloads_used |= options->rx_offloads;
 	tx_offloads_used |= options->tx_offloads;
-	if (options->queues > 1) {
+	CHECK_OK(rte_eth_dev_info_get(port->id, &info));
+	/* A datagram port has no RSS, and delivers to the queue with the sender's number. */
+	if (options->queues > 1 && info.flow_type_rss_offloads != 0) {
 		conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
 		conf.rx_adv_conf.rss_conf = (struct rte_eth_rss_conf){
 			.rss_key = rss_key,

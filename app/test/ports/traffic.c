@@ -265,11 +265,24 @@ collect(struct stream *stream)
 	WAIT_FOR(has_caught_up(stream, 0));
 }
 
+static bool
+is_all_sent(const struct stream *stream)
+{
+	struct rte_eth_txq_info queue;
+
+	CHECK_OK(rte_eth_tx_queue_info_get(stream->port, stream->queue, &queue));
+	return rte_eth_tx_descriptor_status(stream->port, stream->queue, queue.nb_desc - 1) !=
+	       RTE_ETH_TX_DESC_FULL;
+}
+
 void
 drain(struct stream *stream)
 {
 	collect(stream);
 	sim->step();
+	/* A real device may deliver a frame before it reports it as sent. */
+	if (is_pinion && sim == &real_card)
+		WAIT_FOR(is_all_sent(stream));
 	if (rte_eth_tx_done_cleanup(stream->port, stream->queue, 0) != -ENOTSUP)
 		return;
 	/* In-tree mlx5 gives mbufs back only as later packets complete, a few with each burst. */

@@ -1,13 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The kernel and the software card must answer the questions of memory_rules.c alike."""
+"""What Linux 6.1 answers to the questions of memory_rules.c."""
 
 import re
 
-import pytest
-
-from harness import BUILD, simulate
-
-PROGRAM = BUILD / "app/test/kernel/memory-rules"
 QUESTIONS_BY_ANSWER = {
     "EINVAL": [
         "no_bytes", "a_range_that_wraps", "more_than_2_to_the_32_pages", "remote_write_alone",
@@ -55,26 +50,3 @@ CARD_DIFFERS = {
 
 def answers_in(output):
     return dict(re.findall(r"^(\w+): (.*)$", output, re.M))
-
-
-@pytest.fixture(scope="module")
-def kernel_says(booted):
-    return booted.run([PROGRAM, "rxe0"], status=None)
-
-
-def test_no_question_is_left_out(kernel_says):
-    assert answers_in(kernel_says).keys() == ANSWERS.keys(), kernel_says
-
-
-@pytest.mark.parametrize("question", ANSWERS)
-def test_kernel_and_card(kernel_says, question, request):
-    assert answers_in(kernel_says).get(question) == ANSWERS[question]
-
-    if "hugepage" in question:
-        request.getfixturevalue("hugepages")
-    expected = CARD_DIFFERS.get(question, ANSWERS[question])
-    # Where the kernel sends old bytes in silence, the card must refuse, and say why.
-    stale = expected == "old bytes"
-    output = simulate([PROGRAM, "mlx5_0", question], cards=1, status=70 if stale else 0)
-    assert answers_in(output) == {question: "send error" if stale else expected}
-    assert ("stale key" in output) == stale
