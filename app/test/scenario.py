@@ -18,6 +18,12 @@ MEMORY = {
     "legacy-physical": ["--legacy-mem", "-m", "256", "--iova-mode", "pa"],
     "match-allocations": ["--match-allocations"],
 }
+# In legacy mode EAL first maps every page that it can get, and tests beside it would find none.
+WITH_FEW_HUGEPAGES = """
+mkdir "$RUNTIME_DIRECTORY/huge"
+mount -t hugetlbfs -o pagesize=2M,size=512M none "$RUNTIME_DIRECTORY/huge"
+exec "$0" --huge-dir "$RUNTIME_DIRECTORY/huge" "$@"
+"""
 
 
 class Scenario(NamedTuple):
@@ -53,6 +59,8 @@ def play(scenario, driver="pinion", devargs="", eal=(), options=(), build=BUILD,
     if run.setdefault("model", "cx3" if driver == "mlx4" else "cx5") == "cx3":
         devargs = ",".join(filter(None, [devargs, "port=0" * ("port=" not in devargs)]))
     command = command_for(scenario, driver, devargs, eal, options, build)
+    if "--legacy-mem" in command:
+        command = ["sh", "-ec", WITH_FEW_HUGEPAGES, *command]
     output = simulate(command, env=environment(build, **(env or {})), **run)
     assert f"driver: {DRIVER_NAMES[driver]}\n" in output, output
     assert run.get("status", 0) != 0 or "scenario passed" in output, output
