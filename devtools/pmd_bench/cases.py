@@ -90,6 +90,15 @@ SWEEPS = [
     _sweep("sweep-tx", "Tx", "tx"),
 ]
 
+OFFLOADS = [
+    Case(name, title, mode, f"--offloads checksum,rss-hash{more}", instruction_limit=1.0)
+    for name, title, mode, more in [
+        ("rx-offloads", "Rx", "rx", ""),
+        ("tx-offloads", "Tx", "tx", ""),
+        ("tx-offloads-fast-free", "Tx, fast free", "tx", ",fast-free"),
+    ]
+]
+
 OTHERS = [
     Case("rx-small", "Rx", "rx", points=(1, 4), rivals=(DEFAULTS, SCALAR_RX), rounds=21),
     Case("tx-small", "Tx", "tx", points=(1, 4), rivals=(DEFAULTS, PLAIN_SEND), rounds=21),
@@ -97,6 +106,7 @@ OTHERS = [
     Case("tx-1500", "Tx, 1,500 bytes", "tx", "--size 1500"),
     Case("rx-mixed", "Rx, mixed sizes", "rx", "--size imix"),
     Case("tx-mixed", "Tx, mixed sizes", "tx", "--size imix"),
+    Case("rx-chains", "Rx, chains of 3", "rx", CHAINS),
     Case("tx-chains", "Tx, chains of 3", "tx", CHAINS),
     Case("rx-scalar", "Rx, scalar", "rx", eal=NO_SIMD),
     Case("tx-scalar", "Tx, scalar", "tx", eal=NO_SIMD),
@@ -119,7 +129,7 @@ CONNECTX3 = [
     for mode in ("rx", "tx")
 ]
 
-COMPARISONS = HEADLINE + SWEEPS + OTHERS + CONNECTX3
+COMPARISONS = HEADLINE + SWEEPS + OFFLOADS + OTHERS + CONNECTX3
 
 # Measurements that are not a ratio of the two drivers.
 LOOKUP = "lookup"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Turns the comparisons into tables, and holds them against their limits."""
 
-from .cases import CONNECTX3, HEADLINE, OTHERS, REFERENCE_TOLERANCE, SWEEPS, Case
+from .cases import CONNECTX3, HEADLINE, OFFLOADS, OTHERS, REFERENCE_TOLERANCE, SWEEPS, Case
 from .compare import Cost, Point
 from .table import ABSENT, Table, number
 
@@ -90,6 +90,7 @@ def tables(points: list[Point]) -> list[Table]:
 
     return [_comparison("headline", "Cost of a 64-byte packet in bursts of 32", among(HEADLINE)),
             _references(points), _sweeps(points),
+            _comparison("offloads", "With checksums and RSS", among(OFFLOADS)),
             _comparison("others", "Other traffic", among(OTHERS)),
             _comparison("connectx3", "ConnectX-3, through verbs", among(CONNECTX3), "mlx4")]
 

@@ -7,7 +7,7 @@ from pmd_bench import cases, compare, recorded
 
 ALLOWED_REGRESSION = 1.05
 RECORDED = recorded.read()
-LIMITED = cases.HEADLINE + cases.SWEEPS + cases.CONNECTX3
+LIMITED = cases.HEADLINE + cases.SWEEPS + cases.OFFLOADS + cases.CONNECTX3
 # Counting takes a second for each burst size, so only the long suite counts them all.
 SAMPLED_BURSTS = {31, 64}
 WORST_BURSTS_SAMPLED = 2
