@@ -12,7 +12,8 @@ from typing import NamedTuple
 from harness import environment
 
 TIMEOUT_SECONDS = 300
-PRIVATE_HUGEPAGES = 'mount -t hugetlbfs -o pagesize=2M none "$0" && exec "$@"'
+# Without a size, EAL's legacy mode would take every free page of the machine for a moment.
+PRIVATE_HUGEPAGES = 'mount -t hugetlbfs -o pagesize=2M,size=512M none "$0" && exec "$@"'
 
 
 class Refusal(Exception):
