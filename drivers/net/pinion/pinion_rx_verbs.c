@@ -87,25 +87,26 @@ pinion_rx_verbs_qp_number(const struct pinion_rxq *rxq)
 	return rxq->verbs->datagram.qp->qp_num;
 }
 
-/* Posts a batch of descriptors that have their mbufs. Returns 0 or a negative errno. */
+/* Posts descriptors that have their mbufs, and do not wrap. Returns 0 or a negative errno. */
 static __rte_always_inline int
 post(struct pinion_rxq *rxq, uint32_t first, uint32_t count, size_t segments)
 {
 	struct pinion_verbs_rx *verbs = rxq->verbs;
 	struct ibv_recv_wr *requests = verbs->requests, *refused;
 	const uint32_t header = verbs->datagram.header;
+	struct rte_mbuf **mbufs = rx_mbufs_of(rxq, first);
 	struct ibv_sge *pieces = verbs->pieces;
 	int ret;
 
-	for (uint32_t i = 0; i < count; i++, pieces += segments) {
-		struct rte_mbuf **mbufs = &rxq->mbufs[((first + i) & (rxq->size - 1)) * segments];
+	for (size_t place = 0; place < segments; place++) {
+		/* A copy, as the compiler must fear that each store changes the original. */
+		const struct pinion_rx_segment segment = rxq->segments[place];
 
-		for (size_t segment = 0; segment < segments; segment++) {
-			uintptr_t address = rx_address(&rxq->segments[segment], mbufs[segment]);
+		for (size_t i = place; i < count * segments; i += segments) {
+			uintptr_t address = rx_address(&segment, mbufs[i]);
 
-			pieces[segment].addr = address - (segment == 0 ? header : 0);
-			pieces[segment].lkey =
-				rte_be_to_cpu_32(rx_key(&rxq->segments[segment], address));
+			pieces[i].addr = address - (place == 0 ? header : 0);
+			pieces[i].lkey = rte_be_to_cpu_32(rx_key(&segment, address));
 		}
 	}
 	requests[count - 1].next = NULL;
