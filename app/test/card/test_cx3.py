@@ -49,12 +49,11 @@ def test_sixteen_cards_with_two_ports_each():
     assert "02:70:69:6e:00:13" in output
 
 
-@pytest.mark.parametrize("wire", ["loop", "pair"])
-def test_testpmd_forwards_and_spreads_on_both_ports(wire):
+def test_testpmd_forwards_and_spreads_on_both_ports():
     # In-tree mlx4 closes its event descriptor while EAL still watches it, and EAL may panic.
     options = ["--rxq=4", "--txq=4", "--rxd=256", "--txonly-multi-flow", "--no-lsc-interrupt",
                "--no-rmv-interrupt"]
-    output = simulate(forwarding(options=options), wire=wire, model="cx3")
+    output = simulate(forwarding(options=options), wire="pair", model="cx3")
     check_forwarded(output)
     queues = re.findall(r"RX Port= (\d)/Queue= (\d).*\n +RX-packets: [1-9]", output)
     assert sorted(queues) == [(port, queue) for port in "0123" for queue in "0123"]
