@@ -5,8 +5,9 @@ import re
 
 import pytest
 
+import features
 from harness import CARDS, environment, simulate
-from scenario import EVERYTHING, Scenario, api, command_for
+from scenario import EVERYTHING, Scenario, api, command_for, feature
 
 SETTINGS = {"cx3": "", "cx5": "datapath=verbs"}
 # The verbs path gives a packet no hash and no type, and hash_picks_the_queue stands in.
@@ -23,8 +24,8 @@ ALONE = {"statistics", "overload", "tx_error_in_a_full_ring", "tx_errors_under_t
 each_model = pytest.mark.parametrize("model", SETTINGS)
 
 
-def feature(names, argument=""):
-    return Scenario(names, argument, program="features")
+def ports_given(devargs):
+    return with_both_ports(feature("ports_given")._replace(argument=devargs))
 
 
 def with_both_ports(scenario):
@@ -34,7 +35,8 @@ def with_both_ports(scenario):
 def runs(left_out):
     """Scenarios that start in the same way share a process."""
     groups = {}
-    for each in [*EVERYTHING, api("reregister_errors"), feature("hash_picks_the_queue", "4")]:
+    for each in [*EVERYTHING, api("reregister_errors"),
+                 feature("hash_picks_the_queue")._replace(argument="4")]:
         if each.name not in left_out:
             key = each if each.name in ALONE else each._replace(name="together")
             groups.setdefault(key, []).append(each.name)
@@ -59,6 +61,14 @@ def test_every_length_on_the_second_port(play):
     assert "rx: Verbs\ntx: Verbs\n" in play(Scenario("every_length"), model="cx3", devargs="port=1")
 
 
+def test_features_of_a_connectx3(play):
+    """Those of the verbs path, less flow rules, the VLAN filter, RSS updates and loopback."""
+    chosen = [*features.names(features.TOPICS["rx"] + features.TOPICS["tx"], "verbs"),
+              "multicast_list", "mtu_update", "mtu_update_with_scatter", "queue_start_and_stop",
+              "link_events", "pause_frames"]
+    play(features.in_one_process(chosen), model="cx3")
+
+
 @each_model
 def test_each_advertised_offload_works(play, model):
     output = play(feature("only_offloads_that_work"), model=model, devargs=SETTINGS[model])
@@ -71,7 +81,7 @@ def test_each_advertised_offload_works(play, model):
     ("", [0, 1]), ("port=1", [1]), ("port=1,port=0", [0, 1]), ("port=0,port=0x0", [0]),
 ])
 def test_the_port_devarg_picks_ports(devargs, ports):
-    output = with_both_ports(feature("ports_given", devargs))
+    output = ports_given(devargs)
     assert re.findall("^port: (.*)", output, re.MULTILINE) == [
         f"{CARDS[0]}_port{port} 02:70:69:6E:00:0{2 * port}" for port in ports]
 
@@ -81,13 +91,13 @@ def test_the_port_devarg_picks_ports(devargs, ports):
     ("mr_backend=devx", "needs DevX"),
 ])
 def test_what_a_connectx3_lacks_fails_the_probe(devargs, words):
-    output = with_both_ports(feature("ports_given", devargs))
+    output = ports_given(devargs)
     assert re.search(f"net_pinion: .*{words}", output) and "\nport: " not in output, output
 
 
 @pytest.mark.parametrize("devargs", ["class=eth,port=1", "port=1,class=eth"])
 def test_class_leaves_a_connectx3_to_in_tree_mlx4(devargs):
-    output = with_both_ports(feature("ports_given", devargs))
+    output = ports_given(devargs)
     assert "class= leaves this device to in-tree mlx4" in output
     assert re.findall("^port: (.*) 02:", output, re.MULTILINE) == ["mlx4_0 port 2"]
 
