@@ -72,6 +72,7 @@ TOPICS = {
         direct_only("secondary_queue_errors", mlx5=None),
         direct_only("secondary_never_waits", mlx5=None), direct_only("secondary_killed"),
         direct_only("secondary_killed_while_looking", mlx5=None),
+        direct_only("secondary_looks_from_another_thread", mlx5=None),
         direct_only("secondary_control_calls", mlx5=None),
         direct_only("secondary_polls_through_changes", mlx5=None),
         direct_only("secondary_hotplug", mlx5=None),

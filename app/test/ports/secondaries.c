@@ -501,6 +501,39 @@ await_own_restart(const char *counter)
 	exchange();
 }
 
+static void *
+keep_looking(void *stop)
+{
+	struct shared *state = shared();
+
+	while (!LOAD(*(bool *)stop))
+		CHECK(rte_eth_rx_queue_count(state->port.id, 0) >= 0);
+	return NULL;
+}
+
+static void
+exchange_while_watched(void)
+{
+	struct rte_mbuf *packets[32];
+	bool stop = false;
+	pthread_t thread;
+
+	CHECK_OK(pthread_create(&thread, NULL, keep_looking, &stop));
+	for (unsigned int i = 0; i < 3000000; i++)
+		CHECK_EQUAL(rte_eth_rx_burst(PORT->id, 0, packets, RTE_DIM(packets)), 0);
+	STORE(stop, true);
+	CHECK_OK(pthread_join(thread, NULL));
+	exchange();
+}
+
+/* As testpmd's prompt does, beside its forwarding cores. */
+SCENARIO(secondary_looks_from_another_thread)
+{
+	begin_with_secondary((struct port_options){0});
+	in_secondary(exchange_while_watched);
+	end_with_secondary();
+}
+
 static void
 die_looking(void)
 {

@@ -484,7 +484,8 @@ register_if_shared(struct rte_mempool *mp, void *argument)
 {
 	const struct missed_pool *made = argument;
 
-	if (mp == made->hint && pinion_mempool_is_shared(mp))
+	/* Pinned buffers may be private to that process, which only a miss in them will show. */
+	if (mp == made->hint && pinion_mempool_is_shared(mp) && !pinion_mempool_is_pinned(mp))
 		register_ahead(mp, made->cache);
 }
 

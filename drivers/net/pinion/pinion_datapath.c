@@ -118,15 +118,13 @@ pinion_datapath_has_vectors(void)
 static uint16_t
 tx_scalar_offloads(void *queue, struct rte_mbuf **packets, uint16_t count)
 {
-	return pinion_tx_burst_scalar_offloads(queue, packets, count,
-					       ((struct pinion_txq *)queue)->doorbell);
+	return pinion_tx_burst_scalar_offloads(queue, packets, count, NULL);
 }
 
 static uint16_t
 tx_vector_offloads(void *queue, struct rte_mbuf **packets, uint16_t count)
 {
-	return PINION_VECTOR(pinion_tx_burst, _offloads)(queue, packets, count,
-							 ((struct pinion_txq *)queue)->doorbell);
+	return PINION_VECTOR(pinion_tx_burst, _offloads)(queue, packets, count, NULL);
 }
 
 static eth_tx_burst_t

@@ -30,8 +30,6 @@
  * L4, L3 and L2, fragment, L4 type (3 bits), and L3 type (2).
  */
 #define PINION_RX_KINDS 512
-#define PINION_RX_KIND_IPV4 MLX5_CQE_L3_HDR_TYPE_IPV4
-#define PINION_RX_KIND_IPV6 MLX5_CQE_L3_HDR_TYPE_IPV6
 #define PINION_RX_KIND_L3_OK (MLX5_CQE_L3_OK << 6)
 #define PINION_RX_KIND_L4_OK (MLX5_CQE_L4_OK << 6)
 /* A rule's flow tag is its mark plus one, or this if it only flags the packet. */

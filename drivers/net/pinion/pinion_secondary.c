@@ -2,8 +2,10 @@
 
 /* Attaches a secondary process to the primary's ports, and keeps it up to date. */
 
+#include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <rte_errno.h>
@@ -19,7 +21,7 @@ static struct attachment {
 	struct pinion_gates *gates;
 	struct flock ticket;
 	int fd;
-	int inherited_fd; /* of the card's other port, or -1 */
+	int inherited_fd; /* of another port on the device, or -1 */
 } attachments[RTE_MAX_ETHPORTS];
 /* Messages come on a thread of EAL's. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -27,8 +29,9 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static void
 outlast_burst(const struct pinion_handle *handle)
 {
-	while (!pinion_epoch_wait(&handle->epoch))
-		continue;
+	while (!pinion_epoch_wait(&handle->epoch) ||
+	       __atomic_load_n(&handle->onlookers, __ATOMIC_ACQUIRE) != 0)
+		sched_yield();
 }
 
 static void
@@ -77,6 +80,14 @@ map_doorbells(uint16_t port_id)
 	return 0;
 }
 
+static bool
+is_same_device(int a, int b)
+{
+	struct stat of_a, of_b;
+
+	return fstat(a, &of_a) == 0 && fstat(b, &of_b) == 0 && of_a.st_rdev == of_b.st_rdev;
+}
+
 /* After this the primary may free the gates. */
 static void
 return_ticket(struct attachment *attachment)
@@ -86,8 +97,8 @@ return_ticket(struct attachment *attachment)
 	/* Closing any descriptor of the file would lift the other port's lock too. */
 	for (struct attachment *other = attachments; other < attachments + RTE_DIM(attachments);
 	     other++) {
-		if (other != attachment && other->bus_device == attachment->bus_device &&
-		    other->inherited_fd < 0) {
+		if (other != attachment && other->bus_device != NULL &&
+		    is_same_device(other->fd, attachment->fd) && other->inherited_fd < 0) {
 			other->inherited_fd = attachment->fd;
 			attachment->fd = -1;
 			break;

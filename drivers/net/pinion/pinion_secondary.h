@@ -10,7 +10,9 @@
 
 /* What ethdev takes for a queue in this process. It outlives the port, and is never freed. */
 struct pinion_handle {
-	uint32_t epoch; /* guards the rest */
+	/* These guard the rest. A queue has one user, and any number of threads may look at it. */
+	uint32_t epoch;
+	uint32_t onlookers;
 	uint32_t ticket;
 	struct pinion_gate *gate; /* NULL unless the port is attached */
 	uint64_t doorbell_place;  /* of the one that is mapped, or 0 */

@@ -8,115 +8,126 @@
 
 struct pinion_handle pinion_handles[RTE_MAX_ETHPORTS][PINION_DIRECTIONS][PINION_MAX_QUEUES];
 
+/* One call's stay in a queue. */
+struct visit {
+	struct pinion_handle *handle;
+	enum pinion_role role;
+	uint32_t *ticket;
+};
+
+static __rte_always_inline int
+leave(const struct visit *visit, int result)
+{
+	if (visit->ticket != NULL)
+		__atomic_store_n(visit->ticket, 0, __ATOMIC_RELEASE);
+	if (visit->role == PINION_USER)
+		pinion_epoch_leave(&visit->handle->epoch);
+	else
+		__atomic_fetch_sub(&visit->handle->onlookers, 1, __ATOMIC_RELEASE);
+	return result;
+}
+
 /* Returns the queue, and must then be followed by leave(), or NULL. */
 static __rte_always_inline void *
-enter(struct pinion_handle *handle, enum pinion_role role, uint32_t **ticket)
+enter(struct visit *visit, struct pinion_handle *handle, enum pinion_role role)
 {
 	struct pinion_gate *gate;
-	void *queue;
+	void *queue = NULL;
 
+	*visit = (struct visit){.handle = handle, .role = role};
 	/* While a port comes or goes, a poller can pair our function with ethdev's dummy queue. */
 	if (unlikely((uintptr_t)handle - (uintptr_t)pinion_handles >= sizeof(pinion_handles)))
 		return NULL;
 	/* A free callback that calls back in. */
-	if (unlikely(handle->epoch % 2 != 0))
+	if (unlikely(role == PINION_USER && handle->epoch % 2 != 0))
 		return NULL;
-	pinion_epoch_enter(&handle->epoch);
+	if (role == PINION_USER)
+		pinion_epoch_enter(&handle->epoch);
+	else
+		__atomic_fetch_add(&handle->onlookers, 1, __ATOMIC_SEQ_CST);
 	gate = __atomic_load_n(&handle->gate, __ATOMIC_ACQUIRE);
 	/* The first look keeps a guest that polls a stopped queue from being taken for its user. */
 	if (likely(gate != NULL && __atomic_load_n(&gate->queue, __ATOMIC_RELAXED) != NULL)) {
-		*ticket = &gate->tickets[role];
-		__atomic_store_n(*ticket, handle->ticket, __ATOMIC_RELAXED);
+		visit->ticket = &gate->tickets[role];
+		__atomic_store_n(visit->ticket, handle->ticket, __ATOMIC_RELAXED);
 		/* Pairs with pinion_epoch_fence() in the primary. */
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
 		queue = __atomic_load_n(&gate->queue, __ATOMIC_ACQUIRE);
-		if (likely(queue != NULL))
-			return queue;
-		__atomic_store_n(*ticket, 0, __ATOMIC_RELEASE);
 	}
-	pinion_epoch_leave(&handle->epoch);
-	return NULL;
-}
-
-static __rte_always_inline int
-leave(struct pinion_handle *handle, uint32_t *ticket, int result)
-{
-	__atomic_store_n(ticket, 0, __ATOMIC_RELEASE);
-	pinion_epoch_leave(&handle->epoch);
-	return result;
+	if (unlikely(queue == NULL))
+		leave(visit, 0);
+	return queue;
 }
 
 static uint16_t
 receive(void *argument, struct rte_mbuf **packets, uint16_t count)
 {
 	struct pinion_handle *handle = argument;
-	uint32_t *ticket;
-	struct pinion_rxq *rxq = enter(handle, PINION_USER, &ticket);
+	struct visit visit;
+	struct pinion_rxq *rxq = enter(&visit, handle, PINION_USER);
 
 	if (unlikely(rxq == NULL))
 		return 0;
-	return leave(handle, ticket,
-		     handle->vectors && rxq->segment_count == 1 ?
-			     PINION_VECTOR(pinion_rx_burst, )(rxq, packets, count) :
-			     pinion_rx_burst_chains(rxq, packets, count));
+	return leave(&visit, handle->vectors && rxq->segment_count == 1 ?
+				     PINION_VECTOR(pinion_rx_burst, )(rxq, packets, count) :
+				     pinion_rx_burst_chains(rxq, packets, count));
 }
 
 static uint16_t
 transmit(void *argument, struct rte_mbuf **packets, uint16_t count)
 {
 	struct pinion_handle *handle = argument;
-	uint32_t *ticket;
-	struct pinion_txq *txq = enter(handle, PINION_USER, &ticket);
+	struct visit visit;
+	struct pinion_txq *txq = enter(&visit, handle, PINION_USER);
 
 	if (unlikely(txq == NULL))
 		return 0;
 	/* The queue has just started, and its doorbell is about to be mapped. */
 	if (unlikely(__atomic_load_n(&handle->doorbell_place, __ATOMIC_ACQUIRE) !=
 		     txq->doorbell_place))
-		return leave(handle, ticket, 0);
-	return leave(handle, ticket,
-		     (handle->vectors ? PINION_VECTOR(pinion_tx_burst, _offloads) :
-					pinion_tx_burst_scalar_offloads)(txq, packets, count,
-									 handle->doorbell));
+		return leave(&visit, 0);
+	return leave(&visit, (handle->vectors ? PINION_VECTOR(pinion_tx_burst, _offloads) :
+						pinion_tx_burst_scalar_offloads)(
+				     txq, packets, count, handle->doorbell));
 }
 
 static uint16_t
 prepare(void *handle, struct rte_mbuf **packets, uint16_t count)
 {
-	uint32_t *ticket;
-	void *txq = enter(handle, PINION_ONLOOKER, &ticket);
+	struct visit visit;
+	void *txq = enter(&visit, handle, PINION_ONLOOKER);
 
 	/* The packets are not at fault if the queue is stopped. */
-	return txq == NULL ? count : leave(handle, ticket, pinion_tx_prepare(txq, packets, count));
+	return txq == NULL ? count : leave(&visit, pinion_tx_prepare(txq, packets, count));
 }
 
 static pinion_rx_count_t
 count_ready(void *handle)
 {
-	uint32_t *ticket;
-	void *rxq = enter(handle, PINION_ONLOOKER, &ticket);
+	struct visit visit;
+	void *rxq = enter(&visit, handle, PINION_ONLOOKER);
 
-	return rxq == NULL ? 0 : leave(handle, ticket, (int)pinion_rx_count_ready(rxq));
+	return rxq == NULL ? 0 : leave(&visit, (int)pinion_rx_count_ready(rxq));
 }
 
 static int
 rx_status(void *handle, uint16_t offset)
 {
-	uint32_t *ticket;
-	void *rxq = enter(handle, PINION_ONLOOKER, &ticket);
+	struct visit visit;
+	void *rxq = enter(&visit, handle, PINION_ONLOOKER);
 
 	return rxq == NULL ? RTE_ETH_RX_DESC_UNAVAIL :
-			     leave(handle, ticket, pinion_rx_descriptor_status(rxq, offset));
+			     leave(&visit, pinion_rx_descriptor_status(rxq, offset));
 }
 
 static int
 tx_status(void *handle, uint16_t offset)
 {
-	uint32_t *ticket;
-	void *txq = enter(handle, PINION_USER, &ticket);
+	struct visit visit;
+	void *txq = enter(&visit, handle, PINION_USER);
 
 	return txq == NULL ? RTE_ETH_TX_DESC_UNAVAIL :
-			     leave(handle, ticket, pinion_tx_descriptor_status(txq, offset));
+			     leave(&visit, pinion_tx_descriptor_status(txq, offset));
 }
 
 /* For this call ethdev passes the primary's queue. */
@@ -125,13 +136,13 @@ pinion_secondary_tx_done_cleanup(void *queue, uint32_t limit)
 {
 	const struct pinion_txq *txq = queue;
 	struct pinion_handle *handle;
-	uint32_t *ticket;
+	struct visit visit;
 
 	if (txq == NULL)
 		return -ENODEV;
 	handle = &pinion_handles[txq->port->data->port_id][PINION_TX][txq->index];
-	queue = enter(handle, PINION_USER, &ticket);
-	return queue == NULL ? 0 : leave(handle, ticket, pinion_tx_done_cleanup(queue, limit));
+	queue = enter(&visit, handle, PINION_USER);
+	return queue == NULL ? 0 : leave(&visit, pinion_tx_done_cleanup(queue, limit));
 }
 
 /*

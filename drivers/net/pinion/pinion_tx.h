@@ -249,7 +249,7 @@ uint16_t pinion_tx_burst_scalar(void *queue, struct rte_mbuf **packets, uint16_t
 uint16_t pinion_tx_burst_scalar_fast_free(void *queue, struct rte_mbuf **packets, uint16_t count);
 uint16_t pinion_tx_burst_avx2(void *queue, struct rte_mbuf **packets, uint16_t count);
 uint16_t pinion_tx_burst_avx2_fast_free(void *queue, struct rte_mbuf **packets, uint16_t count);
-/* These follow each packet's flags, and ring the doorbell where the calling process has it. */
+/* These follow each packet's flags, and take a secondary process's doorbell, or NULL. */
 uint16_t pinion_tx_burst_scalar_offloads(struct pinion_txq *txq, struct rte_mbuf **packets,
 					 uint16_t count, volatile uint64_t *doorbell);
 uint16_t pinion_tx_burst_avx2_offloads(struct pinion_txq *txq, struct rte_mbuf **packets,

@@ -240,7 +240,7 @@ enum tx_variant {
 	TX_OFFLOADS,
 };
 
-/* Only the variant with offloads takes a doorbell. */
+/* Without a doorbell, rings the primary's. */
 static __rte_always_inline uint16_t
 tx_burst(struct pinion_txq *txq, struct rte_mbuf **packets, uint16_t count, enum tx_variant variant,
 	 volatile uint64_t *doorbell)
@@ -262,8 +262,7 @@ tx_burst(struct pinion_txq *txq, struct rte_mbuf **packets, uint16_t count, enum
 					   tx_post(txq, packets, room, variant == TX_FAST_FREE);
 			tx_end_burst(txq);
 			if (likely(txq->wqe_head != first_block))
-				tx_ring_doorbell(txq,
-						 variant == TX_OFFLOADS ? doorbell : txq->doorbell);
+				tx_ring_doorbell(txq, doorbell != NULL ? doorbell : txq->doorbell);
 		}
 		finished = txq->done - txq->freed;
 	}
