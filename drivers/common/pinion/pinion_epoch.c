@@ -24,10 +24,13 @@ static bool shared, unreachable;
 bool
 pinion_epoch_share(bool reachable)
 {
-	if (!reachable)
+	/* First, as a global barrier misses this process's own bursts until this has returned. */
+	bool registered = membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED);
+
+	if (!reachable || !registered)
 		__atomic_store_n(&unreachable, true, __ATOMIC_SEQ_CST);
 	__atomic_store_n(&shared, true, __ATOMIC_SEQ_CST);
-	return membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED);
+	return registered;
 }
 
 static bool
