@@ -227,14 +227,24 @@ serve_pause(const struct card *card, struct ethtool_pauseparam *pause)
 
 /* A veth has a speed, but names no mode. The first two masks are: supported, and advertised. */
 static void
-add_link_mode(struct ethtool_link_settings *settings)
+add_link_modes(struct ethtool_link_settings *settings)
 {
-	const unsigned int mode = ETHTOOL_LINK_MODE_10000baseKR_Full_BIT;
+	/* The link's own, and two that a port with an optical module has without their kin. */
+	const unsigned int modes[] = {
+		ETHTOOL_LINK_MODE_10000baseKR_Full_BIT,
+		ETHTOOL_LINK_MODE_40000baseSR4_Full_BIT,
+		sim.connectx3 ? ETHTOOL_LINK_MODE_1000baseX_Full_BIT :
+				ETHTOOL_LINK_MODE_25000baseSR_Full_BIT,
+	};
 
 	if (settings->cmd != ETHTOOL_GLINKSETTINGS || settings->link_mode_masks_nwords <= 0)
 		return;
-	settings->link_mode_masks[0] |= 1U << mode;
-	settings->link_mode_masks[settings->link_mode_masks_nwords] |= 1U << mode;
+	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
+		uint32_t *word = &settings->link_mode_masks[modes[i] / 32];
+
+		word[0] |= 1U << modes[i] % 32;
+		word[settings->link_mode_masks_nwords] |= 1U << modes[i] % 32;
+	}
 }
 
 int
@@ -255,7 +265,7 @@ netdev_after_ioctl(unsigned long request, struct ifreq *interface, int result)
 			card_read_netdev(card);
 		sim_unlock();
 	} else if (card != NULL && result == 0) {
-		add_link_mode((void *)interface->ifr_data);
+		add_link_modes((void *)interface->ifr_data);
 	} else if (card != NULL) {
 		error = serve_pause(card, (void *)interface->ifr_data);
 		result = error == 0 ? 0 : -1;

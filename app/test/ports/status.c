@@ -27,6 +27,17 @@ SCENARIO(speed_capabilities)
 	port_close(&port);
 }
 
+/* Only the software card's link modes are known. */
+SCENARIO(speeds_of_optical_modules)
+{
+	struct port port = port_open_paused((struct port_options){0});
+
+	CHECK_EQUAL(port_info(&port).speed_capa,
+		    RTE_ETH_LINK_SPEED_10G | RTE_ETH_LINK_SPEED_40G |
+			    (is_connectx3 ? RTE_ETH_LINK_SPEED_1G : RTE_ETH_LINK_SPEED_25G));
+	port_close(&port);
+}
+
 SCENARIO(firmware_version)
 {
 	struct port port = port_open_paused((struct port_options){0});
