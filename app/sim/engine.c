@@ -76,6 +76,7 @@ void
 violation(const struct object *where, const char *format, ...)
 {
 	static const char *const names[KIND_COUNT] = {
+		[KIND_KEY] = "key",
 		[KIND_CQ] = "completion queue",
 		[KIND_SQ] = "send queue",
 		[KIND_RQ] = "receive queue",
@@ -87,8 +88,10 @@ violation(const struct object *where, const char *format, ...)
 	/* The launcher reads this count, so the verdict survives whatever befalls the process. */
 	if (sim.shared->violations++ >= MAX_VIOLATION_LINES)
 		return;
+	if (where->kind == KIND_KEY)
+		number = ((const struct key *)where)->value;
 	/* A ConnectX-3 knows both queues of a QP by the QP's number. */
-	if (sim.connectx3 && where->kind != KIND_CQ)
+	if (sim.connectx3 && (where->kind == KIND_SQ || where->kind == KIND_RQ))
 		number = ((const struct queue *)where)->user_index;
 	va_start(arguments, format);
 	vsnprintf(what, sizeof(what), format, arguments);

@@ -213,8 +213,13 @@ abandon_reregistration(struct call *call)
 		return;
 	call_struct(call, UVERBS_ATTR_CORE_IN, &request, sizeof(request), sizeof(request));
 	key = call_handle(call, request.mr_handle, KIND_KEY);
-	if (call->error == 0)
-		key->dead = true;
+	if (call->error != 0)
+		return;
+	key->dead = true;
+	/* mlx4_ib keeps its pointer to the new pages, and the key's end releases them again. */
+	if ((request.flags & IBV_REREG_MR_CHANGE_TRANSLATION) &&
+	    call->card->failing_command.value == ENOMEM)
+		violation(&key->object, "no room for the new range: its pages are released twice");
 }
 
 int

@@ -206,11 +206,10 @@ SCENARIO(reregister_stopped)
 	CHECK_EQUAL(account(0).pinned_bytes, pinned);
 	CHECK_XSTAT(&port, "mr_pinned_bytes", pinned);
 
-	/* Far more pages than the key has room for. A ConnectX-3 keeps its key all the same. */
-	CHECK(is_connectx3 ==
-	      change(&port, area,
-		     CHANGE(.flags = CHANGE_RANGE | CHANGE_ACCESS, .addr = area + PAGE,
-			    .length = MIB - PAGE, .access = IBV_ACCESS_LOCAL_WRITE)));
+	/* Far more pages than the key has room for. */
+	CHECK(!change(&port, area,
+		      CHANGE(.flags = CHANGE_RANGE | CHANGE_ACCESS, .addr = area + PAGE,
+			     .length = MIB - PAGE, .access = IBV_ACCESS_LOCAL_WRITE)));
 	CHECK_XSTAT(&port, "mr_pinned_bytes", account(0).pinned_bytes);
 	CHECK_OK(rte_eth_dev_start(port.id));
 	send_at(port.stream, area + MIB - LONG_FRAME, LONG_FRAME);
@@ -274,6 +273,28 @@ SCENARIO(reregister_under_traffic)
 	area_free(area, 3 * MIB);
 }
 
+/* A ConnectX-3 whose translation table has no room for the new range. */
+SCENARIO(reregister_on_a_full_card)
+{
+	struct port port = port_open((struct port_options){0});
+	char *area = area_mappable(MIB);
+	struct rte_pmd_pinion_mr region;
+
+	CHECK_OK(dma_map(&port, area, 4 * PAGE));
+	CHECK_OK(rte_eth_dev_stop(port.id));
+	sim->fail_command(0, 1, ENOMEM);
+	CHECK_EQUAL(rte_pmd_pinion_mr_reregister(
+			    port.id, area,
+			    CHANGE(.flags = CHANGE_RANGE, .addr = area, .length = MIB), &region,
+			    NULL),
+		    -ENOMEM);
+	CHECK_EQUAL(region.length, 4 * PAGE);
+	check_on_card(&region);
+	CHECK_OK(dma_unmap(&port, area, 4 * PAGE));
+	port_close(&port);
+	area_free(area, MIB);
+}
+
 /* Verbs only. After each result, the port must send from what the caller was told is mapped. */
 SCENARIO(reregister_errors)
 {
@@ -299,9 +320,12 @@ SCENARIO(reregister_errors)
 
 	for (size_t i = 0; i < RTE_DIM(cases); i++) {
 		struct rte_pmd_pinion_mr region;
-		bool kept, in_place;
 		uint64_t pinned;
+		bool kept;
 
+		/* A ConnectX-3 gets its new range without ibv_rereg_mr(). */
+		if (is_connectx3 && cases[i].forced != 0)
+			continue;
 		CHECK_OK(rte_eth_dev_stop(port.id));
 		pinned = account(0).pinned_bytes;
 		CHECK_OK(dma_map(&port, area, 4 * PAGE));
@@ -313,12 +337,8 @@ SCENARIO(reregister_errors)
 							 &region, &kept),
 			    cases[i].result);
 		sim->set_lock_limit(UINT64_MAX);
-		CHECK_EQUAL(rereg_calls, i + 1);
-		/* A ConnectX-3 keeps the key whenever its kernel driver succeeds. */
-		in_place =
-			is_connectx3 && cases[i].result == 0 &&
-			(cases[i].forced == 0 || cases[i].forced == IBV_REREG_MR_ERR_DO_FORK_OLD);
-		CHECK_EQUAL(kept, cases[i].kept || in_place);
+		CHECK_EQUAL(rereg_calls, is_connectx3 ? 0 : i + 1);
+		CHECK_EQUAL(kept, cases[i].kept);
 		CHECK_EQUAL(region.length, cases[i].length);
 		CHECK_EQUAL(account(0).pinned_bytes, pinned + region.length);
 		CHECK_XSTAT(&port, "mr_pinned_bytes", pinned + region.length);

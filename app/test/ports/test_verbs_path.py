@@ -57,6 +57,15 @@ def test_scenario(play, scenario, model):
     play(scenario, model=model, devargs=SETTINGS[model])
 
 
+@each_model
+def test_speeds_of_optical_modules(play, model):
+    play(feature("speeds_of_optical_modules"), model=model)
+
+
+def test_a_new_range_on_a_full_connectx3(play):
+    play(api("reregister_on_a_full_card"), model="cx3")
+
+
 def test_every_length_on_the_second_port(play):
     assert "rx: Verbs\ntx: Verbs\n" in play(Scenario("every_length"), model="cx3", devargs="port=1")
 

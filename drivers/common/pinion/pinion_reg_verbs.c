@@ -66,6 +66,16 @@ verbs_modify(struct pinion_device *device, struct pinion_reg *reg,
 		access = (int)access_flags(device, params);
 	}
 
+	/*
+	 * If the card has no room for a new range, mlx4_ib releases its pages twice. It also takes
+	 * an entry for every base page here, even of hugepages. So the caller makes a new key.
+	 */
+	if (device->caps.kind == PINION_DEVICE_MLX4 &&
+	    (changes & IBV_REREG_MR_CHANGE_TRANSLATION)) {
+		*broken = true;
+		return -ENOTSUP;
+	}
+
 	switch (ibv_rereg_mr(reg->mr, changes, params->pd.verbs, (void *)params->start,
 			     params->length, access)) {
 	case 0:
