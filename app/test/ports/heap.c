@@ -13,6 +13,15 @@ count_frees(enum rte_mem_event event, const void *start __rte_unused, size_t len
 	__atomic_fetch_add(&free_events, event == RTE_MEM_EVENT_FREE, __ATOMIC_RELAXED);
 }
 
+/* False if EAL has no memory events. An earlier scenario of this process may have started it. */
+static bool
+start_counting_frees(void)
+{
+	__atomic_store_n(&free_events, 0, __ATOMIC_RELAXED);
+	return rte_mem_event_callback_register("counter", count_frees, NULL) == 0 ||
+	       rte_errno == EEXIST;
+}
+
 /* Sends from the address, and returns whether that needed no copy. */
 static bool
 goes_uncopied(const struct port *port, char *data)
@@ -27,7 +36,7 @@ SCENARIO(malloc_per_packet)
 {
 	struct port port = port_open((struct port_options){.queues = 2});
 	struct background other = {.stream = &port.stream[1]};
-	bool has_events = rte_mem_event_callback_register("test", count_frees, NULL) == 0;
+	bool has_events = start_counting_frees();
 
 	background_start(&other);
 	for (unsigned int round = 0; round < repeats(40, 2000); round++) {
@@ -57,7 +66,7 @@ SCENARIO(heap_pages_in_use)
 {
 	const size_t size = 8 * MIB;
 	struct port port = port_open((struct port_options){0});
-	bool has_events = rte_mem_event_callback_register("test", count_frees, NULL) == 0;
+	bool has_events = start_counting_frees();
 
 	for (unsigned int round = 0; round < repeats(5, 200); round++) {
 		char *block = rte_malloc(NULL, size, 2 * MIB);
@@ -78,7 +87,7 @@ SCENARIO(external_heap)
 {
 	const size_t size = 16 * MIB;
 	struct port port = port_open((struct port_options){0});
-	bool has_events = rte_mem_event_callback_register("test", count_frees, NULL) == 0;
+	bool has_events = start_counting_frees();
 	char *area = area_new(size);
 
 	CHECK_OK(rte_malloc_heap_create("outside"));
@@ -170,7 +179,7 @@ SCENARIO(hotplug_lock_held)
 	void *block;
 
 	CHECK(buffer != NULL);
-	CHECK_OK(rte_mem_event_callback_register("test", block_in_event, NULL));
+	CHECK_OK(rte_mem_event_callback_register("blocker", block_in_event, NULL));
 	CHECK_OK(pthread_create(&thread, NULL, grow_heap, NULL));
 	WAIT_FOR(__atomic_load_n(&blocker, __ATOMIC_SEQ_CST) == BLOCKING);
 	send_whole_pool(port.stream, unused_so_far, LONG_FRAME);
@@ -200,7 +209,7 @@ SCENARIO(own_frees_release_pages)
 	port.options.descriptors = RTE_MIN(info.tx_desc_lim.nb_max, 16384);
 	port.options.queues = 16384 / port.options.descriptors;
 	CHECK_OK(port_configure(&port) || port_set_up(&port) || port_start(&port));
-	CHECK_OK(rte_mem_event_callback_register("test", count_frees, NULL));
+	CHECK(start_counting_frees());
 	CHECK_OK(dma_map(&port, area, MIB));
 	send_at(port.stream, area, LONG_FRAME);
 	CHECK_OK(dma_unmap(&port, area, MIB));
