@@ -155,7 +155,7 @@ request_or_log(const struct pinion_netdev *netdev, unsigned long command, struct
 	if (ret < 0)
 		PINION_LOG(ERR, netdev->device->name, "cannot %s of interface %s: %s%s", what,
 			   data->ifr_name, strerror(-ret),
-			   ret == -EPERM ? ". Use 'ip link set', or grant CAP_NET_ADMIN" : "");
+			   ret == -EPERM ? ". Use ip or ethtool, or grant CAP_NET_ADMIN" : "");
 	return ret;
 }
 
