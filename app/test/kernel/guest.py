@@ -7,10 +7,11 @@ import platform
 import re
 import shlex
 import shutil
+import time
 from pathlib import Path
 
 from harness import BUILD, TOP, environment, run
-from lab import Program, Testpmd
+from lab import PATIENCE, Program, Testpmd
 
 KERNEL = os.environ.get("PINION_GUEST_KERNEL", "linux-image-amd64")
 MODULES = ["virtio_pci", "9pnet_virtio", "9p", "veth", "crc32_generic", "ib_uverbs", "rdma_rxe"]
@@ -131,7 +132,11 @@ class GuestProgram(Program):
 
     def finish(self, last_words="", status=0):
         self.process.write(last_words)
-        self.wait_for(lambda: self.process.poll() is not None)
+        deadline = time.monotonic() + PATIENCE
+        # wait_for() backs off, which would cost a quarter of a second for each of many programs.
+        while self.process.poll() is None:
+            assert time.monotonic() < deadline, f"timed out\n{self.output()[-6000:]}"
+            time.sleep(0.02)
         assert status in (None, self.process.returncode), (
             f"exit status {self.process.returncode}\n{self.output()[-6000:]}")
         return self.output()

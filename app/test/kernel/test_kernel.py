@@ -28,6 +28,7 @@ def own(name, memory="no-huge"):
 
 # Soft-RoCE's rings are the kernel's, so closing a port frees too little to release a hugepage.
 SHARED = (ON_REAL_DEVICES | ON_REAL_KERNELS) - {"own_frees_release_pages"}
+USE_ALL_MEMORY = {"many_maps", "failed_starts"}
 SCENARIOS = [
     *(scenario for scenario in EVERYTHING if scenario.name in SHARED),
     Scenario("hotplug", memory="huge"), api("random_owners", "huge"),
@@ -78,13 +79,16 @@ def test_kernel_and_card_agree(kernel_says, question, request):
 
 
 @pytest.fixture
-def play(guest, long_run):
+def play(guest):
+    """Never with the full repeat counts, which would take too long under emulation."""
     def play_in_guest(scenario, devices=("rxe0", "rxe1"), loopback=True):
-        options = ["--loopback"] * loopback + ["--long"] * long_run
+        options = ["--loopback"] * loopback
         for number, device in enumerate(devices):
             options += ["--device", f"net_pinion{number},ibdev={device}"]
+        eal = ["-m", "128"] * (scenario.name in USE_ALL_MEMORY)
+        # Without that capability from the start, the lock limit needs no change of credentials.
         output = guest.run(["setpriv", "--bounding-set=-ipc_lock",
-                            *command_for(scenario, options=options, cpus="0")])
+                            *command_for(scenario, eal=eal, options=options, cpus="0")])
         assert "driver: net_pinion\n" in output and "scenario passed" in output, output
         return output
     return play_in_guest
@@ -118,7 +122,8 @@ def test_a_refused_send_is_reported_once(play):
 def start_testpmd(guest, devices, eal="--no-huge -m 256", options="", through=""):
     ports = "".join(f" --vdev net_pinion{i},ibdev={device}" for i, device in enumerate(devices))
     return guest.start(f"{through} stdbuf -oL dpdk-testpmd {TWO_LCORES} {eal} --no-pci -d {PLUGIN}"
-                       f"{ports} -- -i --total-num-mbufs=4096 {options}".split(), GuestTestpmd)
+                       f"{ports} -- -i --no-mlockall --total-num-mbufs=4096 {options}".split(),
+                       GuestTestpmd)
 
 
 def test_the_documented_commands(guest):
