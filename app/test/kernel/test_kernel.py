@@ -29,6 +29,11 @@ def own(name, memory="no-huge"):
 # Soft-RoCE's rings are the kernel's, so closing a port frees too little to release a hugepage.
 SHARED = (ON_REAL_DEVICES | ON_REAL_KERNELS) - {"own_frees_release_pages"}
 USE_ALL_MEMORY = {"many_maps", "failed_starts"}
+# These are not about memory, or vary another scenario. Each costs seconds under emulation.
+ONLY_IN_LONG_RUNS = (
+    "chains", "failed_starts", "deferred_start", "reset_statistics_under_traffic", "odd_one_out",
+    "scattered_chunks-legacy", "external_heap-no-huge", "unknown_memory_in_a_burst-drop",
+    "bounded_pinning-mr_budget", "fork_under_traffic-legacy", "hugepages_come_back-in-memory")
 SCENARIOS = [
     *(scenario for scenario in EVERYTHING if scenario.name in SHARED),
     Scenario("hotplug", memory="huge"), api("random_owners", "huge"),
@@ -94,7 +99,13 @@ def play(guest):
     return play_in_guest
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS, ids=str)
+def pytest_generate_tests(metafunc):
+    if "scenario" in metafunc.fixturenames:
+        everything = metafunc.config.getoption("suite") == "long"
+        metafunc.parametrize("scenario", [scenario for scenario in SCENARIOS if everything or
+                                          not str(scenario).startswith(ONLY_IN_LONG_RUNS)], ids=str)
+
+
 def test_in_loopback(play, scenario):
     play(scenario)
 
