@@ -8,6 +8,8 @@ import pytest
 
 HERE = Path(__file__).parent
 SUITES = sorted({path.parent.name for path in HERE.glob("*/test_*.py")})
+# These start first, so that neither worker is left alone with one at the end.
+LONGEST_FILES = {"test_kernel.py", "test_sanitizers.py", "test_installation.py"}
 HUGEPAGES = Path("/sys/kernel/mm/hugepages/hugepages-2048kB")
 HUGEPAGES_PER_WORKER = 256
 
@@ -38,6 +40,7 @@ def pytest_sessionstart(session):
 
 def pytest_collection_modifyitems(config, items):
     suite = config.getoption("suite")
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
     if suite in SUITES:
         items[:] = [item for item in items if item.path.parent.name == suite]
 

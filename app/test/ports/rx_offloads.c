@@ -281,7 +281,7 @@ SCENARIO(jumbo_forwarding)
 /* With too few mbufs for a whole chain, a frame may be lost or late, but never partial. */
 SCENARIO(scatter_with_an_empty_pool)
 {
-	static struct rte_mbuf *held[8192];
+	static struct rte_mbuf *held[8192 + 1];
 	struct rte_mempool *pool = POOL(RTE_DIM(held));
 	struct port port = open_scattering(JUMBO_MTU, pool, 0);
 	struct frame frame = frame_of(6, IPPROTO_TCP);

@@ -4,7 +4,7 @@
 import pytest
 
 from features import TOPICS, in_one_process, names
-from harness import TOP, environment, run
+from harness import BUILD, PLUGIN, TOP, environment, run
 from scenario import BACKENDS, EVERYTHING, Scenario, api
 
 UNITS = sorted(path.stem for path in (TOP / "app/test/unit").glob("*.c"))
@@ -15,21 +15,31 @@ OPTIONS = {
 }
 
 
-def build_with(name, sanitizers):
+def build_with(name, sanitizers, programs, flags=""):
+    """Builds no more than runs here, and only line numbers, as this is the suite's main cost."""
     folder = TOP / f"build-{name}"
-    run([TOP / "devtools/build", "-C", folder, f"-Db_sanitize={sanitizers}", "-Db_lundef=false",
-         "-Doptimization=1"], timeout=600)
+    headers = BUILD / "config/dpdk-driver-headers"
+    if not (folder / "build.ninja").exists():
+        run(["meson", "setup", folder, TOP, f"-Db_sanitize={sanitizers}", "-Db_lundef=false",
+             "-Doptimization=1", "-Ddebug=false", f"-Dc_args=-g1 {flags}",
+             *[f"-Ddpdk_driver_headers={headers}"] * headers.exists()], timeout=600)
+    run(["ninja", "-C", folder, f"drivers/{PLUGIN}", "app/test/ports/any-driver",
+         "app/test/ports/pinion-api", *(f"app/test/{program}" for program in programs)],
+        timeout=900)
     return folder
 
 
 @pytest.fixture(scope="module")
 def asan():
-    return build_with("asan", "address,undefined")
+    # Calls in place of inline checks find the same, and the bursts compile several times faster.
+    return build_with("asan", "address,undefined",
+                      ["ports/features", *(f"unit/{unit}" for unit in UNITS)],
+                      "--param=asan-instrumentation-with-call-threshold=0")
 
 
 @pytest.fixture(scope="module")
 def tsan():
-    return build_with("tsan", "thread")
+    return build_with("tsan", "thread", ["unit/mr_table"])
 
 
 @pytest.mark.parametrize("unit", UNITS)
