@@ -373,8 +373,7 @@ traffic_run(const struct traffic *traffic)
 	return (double)cost / (double)packets;
 }
 
-/* Whether a frame of this flow that leaves by a queue arrives at the peer's queue of that number.
- */
+/* Whether a frame of this flow arrives at the peer's queue of the number that it left by. */
 static bool
 flow_keeps_queue(struct port *port, struct lane *lane, uint16_t flow)
 {

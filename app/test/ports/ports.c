@@ -67,8 +67,7 @@ port_configure(struct port *port)
 		.intr_conf = {.lsc = options->link_events, .rxq = options->rx_interrupts},
 	};
 
-	/* In-tree mlx4 closes its event descriptor while EAL still watches it, and EAL may panic.
-	 */
+	/* In-tree mlx4 closes its event descriptor while EAL watches it, and EAL may panic. */
 	conf.intr_conf.rmv = strcmp(rte_driver_name(rte_dev_driver(port->device)), "net_mlx4") != 0;
 	rx_offloads_used |= options->rx_offloads;
 	tx_offloads_used |= options->tx_offloads;

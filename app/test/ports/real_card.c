@@ -154,8 +154,7 @@ set_lock_limit(uint64_t bytes)
 	limit.rlim_cur = bytes == UINT64_MAX ? limit.rlim_max : bytes;
 	CHECK_OK(setrlimit(RLIMIT_MEMLOCK, &limit));
 	CHECK_OK(syscall(SYS_capget, &header, sets));
-	/* Even a call that changes nothing gives new credentials, and Soft-RoCE then stops sending.
-	 */
+	/* Even a call that changes nothing gives new credentials, and Soft-RoCE stops sending. */
 	if (!(sets[0].permitted & CAP_TO_MASK(CAP_IPC_LOCK)))
 		return;
 	sets[0].effective &= ~CAP_TO_MASK(CAP_IPC_LOCK);

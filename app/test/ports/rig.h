@@ -171,8 +171,7 @@ void make_frame(struct stream *stream, void *data, uint16_t length);
 /* Spreads the next frame over a chain whose segment lengths are set. */
 struct rte_mbuf *fill(struct stream *stream, struct rte_mbuf *chain);
 struct rte_mbuf *segment(struct rte_mempool *pool, uint16_t length);
-/* A segment whose data is elsewhere. The callback, if any, gets the data's address when it is free.
- */
+/* A segment whose data is elsewhere. The callback, if any, gets its address when it is free. */
 struct rte_mbuf *segment_at(struct rte_mempool *pool, void *data, uint16_t length,
 			    void (*release)(void *data));
 struct rte_mbuf *chain(struct rte_mbuf *head, struct rte_mbuf *tail);

@@ -566,8 +566,7 @@ SCENARIO(secondary_killed)
 		send_at(STREAM, area, LONG_FRAME);
 		secondary_start(true);
 		secondary_dies_in(deaths[i]);
-		/* The other queue carries on, and this one comes back by itself or with the port.
-		 */
+		/* The other queue carries on. This one comes back by itself or with the port. */
 		transmit_from(&shared()->streams[1], shared()->pool, 600, LONG_FRAME);
 		collect(&shared()->streams[1]);
 		CHECK_OK(dma_unmap(PORT, area, PAGE));

@@ -149,8 +149,7 @@ SCENARIO(tx_descriptor_status)
 	for (int round = 0; round < 12; round++) {
 		CHECK_EQUAL(rte_eth_tx_descriptor_status(port.id, 0, 0), RTE_ETH_TX_DESC_DONE);
 		transmit_from(port.stream, port.pool, 64, LONG_FRAME);
-		/* ethdev counts from the next free slot, and in-tree mlx5 from the oldest packet.
-		 */
+		/* ethdev counts from the next free slot, and in-tree mlx5 from the oldest. */
 		for (int offset = 0, full = 0; offset < 256; offset++) {
 			full += rte_eth_tx_descriptor_status(port.id, 0, offset) ==
 				RTE_ETH_TX_DESC_FULL;

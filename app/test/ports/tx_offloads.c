@@ -285,8 +285,7 @@ SCENARIO(tso)
 		for (size_t i = 0; i < 3 * RTE_DIM(payloads); i++) {
 			struct request request = tso_request(version, payloads[i / 3], 1400);
 
-			/* The headers share an mbuf with much payload, with none, or with a byte.
-			 */
+			/* The headers share an mbuf with much payload, none, or a byte. */
 			if (i % 3 != 0)
 				request.first_mbuf = header_length(&request.frame) + i % 3 - 1;
 			/* Both counters wrap on the way. */

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The fence, against a membarrier() that interrupts only a process that has finished registering.
- */
+/* The fence, against a membarrier() that interrupts only a fully registered process. */
 
 #include <linux/membarrier.h>
 #include <stdbool.h>

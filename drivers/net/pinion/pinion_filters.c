@@ -68,8 +68,7 @@ add_rule(struct pinion_port *port, const struct destination *destination,
 static int
 listen_to(struct pinion_port *port, const struct destination *destination, bool on)
 {
-	/* A ConnectX-3's rules reach the whole port, and mlx4_en would add rival ones of its own.
-	 */
+	/* A ConnectX-3's rules reach the whole port, and mlx4_en would add rival ones. */
 	if (destination->membership == NO_MEMBERSHIP || !port->devargs->vf_nl_en ||
 	    port->device->caps.kind == PINION_DEVICE_MLX4)
 		return 0;

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The application's rte_flow rules. They outlast a stop, and are on the card while the port runs.
- */
+/* The application's rte_flow rules. They outlast a stop, but are then off the card. */
 
 #include <search.h>
 #include <stdlib.h>

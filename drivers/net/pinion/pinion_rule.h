@@ -22,8 +22,7 @@
 /* Where an IPv4 address stands in the room for an IPv6 one. */
 #define PINION_MATCH_IPV4_OFFSET 12
 
-/* The outer headers of a flow table entry, as the card has them (fte_match_set_lyr_2_4 in Linux).
- */
+/* The outer headers of a match, as the card has them (fte_match_set_lyr_2_4 in Linux). */
 struct pinion_headers {
 	struct rte_ether_addr source;
 	rte_be16_t ether_type; /* behind the VLAN tag, if there is one */

@@ -170,8 +170,7 @@ int pinion_rxq_reset_wq(struct pinion_rxq *rxq);
 int pinion_rx_segments_acquire(struct pinion_rxq *rxq, const struct rte_eth_rxconf *conf,
 			       struct rte_mempool *mp);
 void pinion_rx_segments_release(struct pinion_rxq *rxq);
-/* Fails, with a message, if such frames do not fit the mbufs, or the descriptors of an open queue.
- */
+/* Fails, with a message, if such frames do not fit the mbufs or an open queue's descriptors. */
 int pinion_rx_segments_check(const struct pinion_rxq *rxq, uint16_t mtu);
 /* Shapes the ring for the port's MTU. */
 int pinion_rx_segments_lay_out(struct pinion_rxq *rxq);
@@ -221,8 +220,7 @@ pinion_rx_fields_for(const struct pinion_rxq *rxq, const volatile struct mlx5_cq
 	rte_be32_t bytes;
 	size_t times_four;
 
-	/* Masking the kind in place saves two shifts. DPDK's swap is assembly, and cannot be MOVBE.
-	 */
+	/* Masking the kind in place saves two shifts. DPDK's swap is assembly, so never MOVBE. */
 	memcpy(&bytes, (const void *)ending_in_29, sizeof(bytes));
 	times_four = be32toh(bytes) & (PINION_RX_KINDS - 1) * 4;
 	return RTE_PTR_ADD(rxq->fields, times_four * (sizeof(rxq->fields[0]) / 4));

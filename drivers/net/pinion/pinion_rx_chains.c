@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The direct Rx burst for frames that are scattered or split. Its completions are not compressed.
- */
+/* The direct Rx burst for scattered or split frames. Its completions are not compressed. */
 
 #include "pinion_rx_buffers.h"
 

@@ -51,8 +51,7 @@ packet_type(unsigned int kind)
 	return type | (l4 == L4_UDP ? RTE_PTYPE_L4_UDP : RTE_PTYPE_L4_NONFRAG);
 }
 
-/* The card only vouches for good checksums. It also stays silent on headers that it cannot follow.
- */
+/* The card only vouches for good checksums. It is also silent on headers that it cannot follow. */
 static uint64_t
 checksum_flags(unsigned int kind, uint64_t offloads)
 {

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Which frames reach the port, and which queue gets each. Functions return 0 or a negative errno.
- */
+/* Which frames reach which of the port's queues. Functions return 0 or a negative errno. */
 #ifndef PINION_STEERING_H
 #define PINION_STEERING_H
 

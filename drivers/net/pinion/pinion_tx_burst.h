@@ -197,8 +197,7 @@ tx_checksums_for(uint64_t requests)
 	return segment.start;
 }
 
-/* The packets of a descriptor share its offloads, so each run that asks for the same goes as one.
- */
+/* The packets of a descriptor share its offloads, so they go in runs that ask for the same. */
 static __rte_always_inline uint32_t
 tx_post_with_offloads(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count)
 {

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The card's side of a send queue whose descriptors and completions the bursts handle themselves.
- */
+/* The card's side of a send queue whose descriptors the bursts write themselves. */
 
 #include "pinion_log.h"
 #include "pinion_port.h"

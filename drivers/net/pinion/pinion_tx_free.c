@@ -108,8 +108,7 @@ pinion_tx_free_any(struct pinion_txq *txq, uint32_t count)
 
 		if (txq->mixed > 0)
 			run = RTE_MIN(run, txq->mixed);
-		/* First, so that a process that is killed here loses mbufs, and frees none twice.
-		 */
+		/* First, so that a process killed here loses mbufs, and frees none twice. */
 		txq->freed += run;
 		if (txq->mixed > 0) {
 			txq->mixed -= run;

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Writes the descriptor for any one packet, also one to segment or tag, or one at the ring's end.
- */
+/* Writes the descriptor for any one packet, also to segment or tag it, or at the ring's end. */
 
 #include <rte_memcpy.h>
 

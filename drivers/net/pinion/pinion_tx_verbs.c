@@ -137,8 +137,7 @@ note_failure(struct pinion_verbs_tx *verbs, uint32_t block, uint8_t status, uint
 	verbs->failed = true;
 }
 
-/* The owner wrote each mark before it posted the request, and the card is no thread that TSan sees.
- */
+/* The owner wrote each mark before it posted the request, but TSan does not see the card. */
 __attribute__((no_sanitize("thread"))) static void
 read_completions(const struct pinion_txq *txq)
 {

@@ -38,8 +38,7 @@ uint32_t pinion_rx_verbs_qp_number(const struct pinion_rxq *rxq);
 /* pinion_tx_verbs.c */
 extern const struct pinion_tx_ring_ops pinion_tx_verbs_ring;
 uint16_t pinion_tx_burst_verbs(void *queue, struct rte_mbuf **packets, uint16_t count);
-/* For the queue's owner: takes the completions that have come. It may wait, so it is for no burst.
- */
+/* For the queue's owner: takes the completions that have come. It may wait, unlike a burst. */
 void pinion_tx_verbs_poll(struct pinion_txq *txq);
 
 #endif /* PINION_VERBS_H */
