@@ -70,7 +70,7 @@ pinion_thread_create(pthread_t *thread, const char *name, void *(*run)(void *), 
 }
 #endif
 
-/* Defines `op` over list(dev, &count), which gives NULL or types that end with RTE_PTYPE_UNKNOWN. */
+/* Defines `op` over list(dev, &count), which gives NULL, or types up to RTE_PTYPE_UNKNOWN. */
 #if PINION_DPDK_RELEASE >= 2403
 #define PINION_DEFINE_PTYPES_OP(op, list)                                                          \
 	static const uint32_t *op(struct rte_eth_dev *dev, size_t *count)                          \

@@ -282,7 +282,8 @@ SCENARIO(jumbo_forwarding)
 SCENARIO(scatter_with_an_empty_pool)
 {
 	static struct rte_mbuf *held[8192 + 1];
-	struct rte_mempool *pool = POOL(RTE_DIM(held));
+	/* The last place takes the NULL of an empty pool. */
+	struct rte_mempool *pool = POOL(RTE_DIM(held) - 1);
 	struct port port = open_scattering(JUMBO_MTU, pool, 0);
 	struct frame frame = frame_of(6, IPPROTO_TCP);
 	unsigned int count = rte_mempool_avail_count(pool), taken;

@@ -21,7 +21,7 @@ def build_with(name, sanitizers, programs, flags=""):
     headers = BUILD / "config/dpdk-driver-headers"
     if not (folder / "build.ninja").exists():
         run(["meson", "setup", folder, TOP, f"-Db_sanitize={sanitizers}", "-Db_lundef=false",
-             "-Doptimization=1", "-Ddebug=false", f"-Dc_args=-g1 {flags}",
+             "-Doptimization=0", "-Ddebug=false", f"-Dc_args=-g1 {flags}",
              *[f"-Ddpdk_driver_headers={headers}"] * headers.exists()], timeout=600)
     run(["ninja", "-C", folder, f"drivers/{PLUGIN}", "app/test/ports/any-driver",
          "app/test/ports/pinion-api", *(f"app/test/{program}" for program in programs)],
@@ -47,13 +47,14 @@ def test_unit_with_asan(asan, unit):
     assert "[  PASSED  ]" in run([asan / "app/test/unit" / unit], env=environment(**OPTIONS))
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("scenario", EVERYTHING, ids=str)
-def test_scenario_with_asan(play, asan, scenario, backend):
-    env = dict(OPTIONS)
-    if (scenario.name, backend) == ("removal", "devx"):
-        env["LSAN_OPTIONS"] = f"suppressions={TOP}/app/test/sanitizers/removal.supp"
-    play(scenario, devargs=f"mr_backend={backend}", build=asan, env=env)
+def test_scenario_with_asan(play, asan, scenario, long_run):
+    """The back ends take turns, except in the long suite."""
+    for backend in BACKENDS if long_run else [BACKENDS[EVERYTHING.index(scenario) % 2]]:
+        env = dict(OPTIONS)
+        if (scenario.name, backend) == ("removal", "devx"):
+            env["LSAN_OPTIONS"] = f"suppressions={TOP}/app/test/sanitizers/removal.supp"
+        play(scenario, devargs=f"mr_backend={backend}", build=asan, env=env)
 
 
 # A secondary must map DPDK's memory at the primary's addresses, which ASan may have taken.
