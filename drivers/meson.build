@@ -46,7 +46,7 @@ endforeach
 version_script = meson.current_source_dir() / 'net/pinion/version.map'
 # EAL is left off the link line, so that its symbols carry no version and bind to the program's own
 # EAL. Otherwise, in a program of another release, the loader gives up on a second EAL's
-# thread-local storage before pinion_release.c can name the cause.
+# thread-local storage before release.c can name the cause.
 pinion_plugin = shared_library('rte_net_pinion',
         objects: driver_objects,
         override_options: 'b_lundef=false',

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "pinion_epoch.h"
+#include "mr/epoch.h"
 #include "unit.h"
 
 static bool registered;

@@ -2,7 +2,7 @@
 
 #include <rte_mbuf.h>
 
-#include "pinion_mempool.h"
+#include "mr/mempool.h"
 #include "unit.h"
 
 #define PAGE ((size_t)4096)

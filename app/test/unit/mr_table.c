@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "pinion_epoch.h"
-#include "pinion_mr_table.h"
+#include "mr/epoch.h"
+#include "mr/table.h"
 #include "unit.h"
 
 #define BASE ((uintptr_t)0x7f1200000000)

@@ -4,8 +4,8 @@
 
 #include <infiniband/mlx5dv.h>
 
-#include "pinion_cpu.h"
-#include "pinion_reg.h"
+#include "device/cpu.h"
+#include "mr/reg.h"
 #include "unit.h"
 
 static unsigned int verbs_access;

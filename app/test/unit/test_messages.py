@@ -10,7 +10,7 @@ CALL = re.compile(rf'(?:PINION_LOG\(\s*\w+,[^,]+,|fprintf\(\s*stderr,)\s*{LITERA
 
 
 def messages():
-    for source in TOP.glob("drivers/*/pinion/*.c"):
+    for source in TOP.glob("drivers/**/*.[ch]"):
         for literals in CALL.findall(source.read_text()):
             text = "".join(part or "u" for part in re.findall(r'"((?:[^"\\]|\\.)*)"|PRI', literals))
             yield re.sub(r"%[#\d]*z?[a-z]", "*", text).removeprefix("net_pinion: ")

@@ -5,7 +5,7 @@
 #include <rte_errno.h>
 #include <rte_malloc.h>
 
-#include "pinion_log.h"
+#include "device/log.h"
 #include "pinion_port.h"
 #include "pinion_secondary.h"
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "pinion_compat.h"
-#include "pinion_log.h"
+#include "device/log.h"
 #include "pinion_port.h"
 
 /* A burst cannot wake the thread without a system call, so it polls. */

@@ -7,7 +7,7 @@
 #include <rte_cpuflags.h>
 #include <rte_vect.h>
 
-#include "pinion_log.h"
+#include "device/log.h"
 #include "pinion_port.h"
 #include "pinion_verbs.h"
 

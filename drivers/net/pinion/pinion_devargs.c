@@ -14,7 +14,7 @@
 #include <rte_string_fns.h>
 
 #include "pinion_devargs.h"
-#include "pinion_log.h"
+#include "device/log.h"
 
 /* In-tree mlx5 has four formats of compressed completions, and a bit for a second layout. */
 #define LAST_COMPRESSION_FORMAT 4

@@ -5,7 +5,7 @@
 #include <linux/if_packet.h>
 #include <string.h>
 
-#include "pinion_log.h"
+#include "device/log.h"
 #include "pinion_port.h"
 
 #define NO_MEMBERSHIP (-1)

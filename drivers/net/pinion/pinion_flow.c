@@ -9,7 +9,7 @@
 #include <rte_errno.h>
 #include <rte_tailq.h>
 
-#include "pinion_log.h"
+#include "device/log.h"
 #include "pinion_port.h"
 #include "pinion_rx.h"
 

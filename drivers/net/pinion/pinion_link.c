@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "pinion_log.h"
+#include "device/log.h"
 #include "pinion_port.h"
 
 /* Autonegotiation takes seconds. */

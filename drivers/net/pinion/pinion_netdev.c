@@ -14,7 +14,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "pinion_log.h"
+#include "device/log.h"
 #include "pinion_netdev.h"
 
 static bool

@@ -11,7 +11,7 @@
 
 #include <rte_ethdev.h>
 
-#include "pinion_device.h"
+#include "device/device.h"
 
 struct pinion_netdev {
 	const struct pinion_device *device;

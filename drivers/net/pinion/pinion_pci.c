@@ -4,7 +4,7 @@
 
 #include <ethdev_pci.h>
 
-#include "pinion_log.h"
+#include "device/log.h"
 #include "pinion_port.h"
 
 #define VENDOR_MELLANOX 0x15b3

@@ -7,7 +7,7 @@
 #include <rte_cycles.h>
 #include <rte_malloc.h>
 
-#include "pinion_log.h"
+#include "device/log.h"
 #include "pinion_port.h"
 
 /* How long a stop waits for the card to send what it was given. */

@@ -12,7 +12,7 @@
 #include "pinion_datagram.h"
 #include "pinion_devargs.h"
 #include "pinion_gate.h"
-#include "pinion_mr.h"
+#include "mr/mr.h"
 #include "pinion_netdev.h"
 #include "pinion_queue.h"
 #include "pinion_steering.h"

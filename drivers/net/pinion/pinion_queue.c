@@ -4,7 +4,7 @@
 
 #include <rte_malloc.h>
 
-#include "pinion_log.h"
+#include "device/log.h"
 #include "pinion_queue.h"
 
 int

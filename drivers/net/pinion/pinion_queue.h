@@ -9,7 +9,7 @@
 #include <rte_atomic.h>
 #include <rte_byteorder.h>
 
-#include "pinion_device.h"
+#include "device/device.h"
 
 #define PINION_MAX_QUEUES 512
 

@@ -14,7 +14,7 @@
 #include <rte_mbuf.h>
 
 #include "pinion_compat.h"
-#include "pinion_mr.h"
+#include "mr/mr.h"
 #include "pinion_queue.h"
 
 #define PINION_RX_MIN_RING 16

@@ -7,8 +7,8 @@
 
 #include <rte_malloc.h>
 
-#include "pinion_log.h"
-#include "pinion_mempool.h"
+#include "device/log.h"
+#include "mr/mempool.h"
 #include "pinion_port.h"
 #include "pinion_rx.h"
 

@@ -7,7 +7,7 @@
 
 #include <rte_malloc.h>
 
-#include "pinion_log.h"
+#include "device/log.h"
 #include "pinion_port.h"
 #include "pinion_rx_buffers.h"
 

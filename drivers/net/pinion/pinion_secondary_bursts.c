@@ -2,7 +2,7 @@
 
 /* The fast path of a secondary process: the primary's bursts, behind the gates. */
 
-#include "pinion_epoch.h"
+#include "mr/epoch.h"
 #include "pinion_port.h"
 #include "pinion_secondary.h"
 

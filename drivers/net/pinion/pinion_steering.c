@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "pinion_log.h"
+#include "device/log.h"
 #include "pinion_port.h"
 #include "pinion_rx.h"
 

@@ -14,7 +14,7 @@
 #include <rte_ether.h>
 #include <rte_mbuf.h>
 
-#include "pinion_mr.h"
+#include "mr/mr.h"
 #include "pinion_queue.h"
 
 #define PINION_TX_MIN_RING 64

@@ -7,7 +7,7 @@
 #ifndef PINION_TX_BURST_H
 #define PINION_TX_BURST_H
 
-#include "pinion_epoch.h"
+#include "mr/epoch.h"
 #include "pinion_tx_ring.h"
 
 /* Writes a pointer for each packet, for as long as they have one segment and a good length. */

@@ -2,7 +2,7 @@
 
 /* The card's side of a send queue whose descriptors the bursts write themselves. */
 
-#include "pinion_log.h"
+#include "device/log.h"
 #include "pinion_port.h"
 #include "pinion_tx_ring.h"
 

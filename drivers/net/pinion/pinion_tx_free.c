@@ -4,7 +4,7 @@
 
 #include <rte_ethdev.h>
 
-#include "pinion_epoch.h"
+#include "mr/epoch.h"
 #include "pinion_tx_ring.h"
 #include "pinion_verbs.h"
 

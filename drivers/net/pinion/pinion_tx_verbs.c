@@ -11,8 +11,8 @@
 #include <rte_malloc.h>
 
 #include "pinion_datagram.h"
-#include "pinion_epoch.h"
-#include "pinion_log.h"
+#include "mr/epoch.h"
+#include "device/log.h"
 #include "pinion_port.h"
 #include "pinion_tx_ring.h"
 #include "pinion_verbs.h"

@@ -4,7 +4,7 @@
 
 #include <bus_vdev_driver.h>
 
-#include "pinion_log.h"
+#include "device/log.h"
 #include "pinion_port.h"
 
 static int

@@ -11,10 +11,10 @@
 
 #include <rte_string_fns.h>
 
-#include "pinion_epoch.h"
-#include "pinion_fork.h"
-#include "pinion_log.h"
-#include "pinion_mr_private.h"
+#include "mr/epoch.h"
+#include "mr/fork.h"
+#include "device/log.h"
+#include "mr/private.h"
 
 /* A card finishes its descriptors in microseconds, unless the link is stalled. */
 #define SETTLE_NAPS 500

@@ -22,7 +22,7 @@
 
 #include <rte_tailq.h>
 
-#include "pinion_mr.h"
+#include "mr/mr.h"
 
 struct pinion_mr_region {
 	TAILQ_ENTRY(pinion_mr_region) next;

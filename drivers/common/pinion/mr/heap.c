@@ -6,7 +6,7 @@
 #include <rte_eal_memconfig.h>
 #include <rte_errno.h>
 
-#include "pinion_mr_private.h"
+#include "mr/private.h"
 
 #define CALLBACK_NAME "net_pinion"
 /* Smaller pages are registered in pieces of this size, to keep the number of keys down. */

@@ -7,7 +7,7 @@
 #ifndef PINION_REG_H
 #define PINION_REG_H
 
-#include "pinion_device.h"
+#include "device/device.h"
 
 #define PINION_ACCESS_RIGHTS                                                                       \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)

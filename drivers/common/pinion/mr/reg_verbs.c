@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "pinion_log.h"
-#include "pinion_reg.h"
+#include "device/log.h"
+#include "mr/reg.h"
 
 static int
 verbs_alloc_pd(struct pinion_device *device, struct pinion_pd *pd)

@@ -12,9 +12,9 @@
 #include <rte_byteorder.h>
 #include <rte_mempool.h>
 
-#include "pinion_extent.h"
-#include "pinion_mr_table.h"
-#include "pinion_reg.h"
+#include "mr/extent.h"
+#include "mr/table.h"
+#include "mr/reg.h"
 
 struct pinion_mr_cache;
 struct pinion_mr_pool;

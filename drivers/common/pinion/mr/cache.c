@@ -8,8 +8,8 @@
 #include <rte_errno.h>
 #include <rte_malloc.h>
 
-#include "pinion_log.h"
-#include "pinion_mr_private.h"
+#include "device/log.h"
+#include "mr/private.h"
 
 /*
  * One subscription serves every cache. DPDK does not wait for a running pool callback when it

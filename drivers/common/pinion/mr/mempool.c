@@ -7,7 +7,7 @@
 #include <rte_mbuf.h>
 #include <rte_tailq.h>
 
-#include "pinion_mempool.h"
+#include "mr/mempool.h"
 
 static bool
 has_mbuf_header(const struct rte_mempool *mp)

@@ -8,9 +8,9 @@
 
 #include <rte_string_fns.h>
 
-#include "pinion_device.h"
-#include "pinion_devx_cmd.h"
-#include "pinion_log.h"
+#include "device/device.h"
+#include "device/devx_cmd.h"
+#include "device/log.h"
 
 /* An Ethernet header with one VLAN tag. */
 #define INLINE_L2 18

@@ -18,8 +18,8 @@
 #include <rte_common.h>
 #include <rte_lcore.h>
 
-#include "pinion_extent.h"
-#include "pinion_fork.h"
+#include "mr/extent.h"
+#include "mr/fork.h"
 
 /* libibverbs exports this for its providers, whose header is not installed. */
 int ibv_dontfork_range(void *base, size_t size);

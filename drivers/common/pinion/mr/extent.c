@@ -6,7 +6,7 @@
 
 #include <rte_common.h>
 
-#include "pinion_extent.h"
+#include "mr/extent.h"
 
 static bool
 absorb(struct pinion_extent *into, const struct pinion_extent *other)

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdbool.h>
 
-#include "pinion_mr_table.h"
+#include "mr/table.h"
 
 static struct pinion_mr_window *
 entry_at(struct pinion_mr_table *table, uint32_t link)

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pinion_log.h"
-#include "pinion_mr_private.h"
+#include "device/log.h"
+#include "mr/private.h"
 
 struct pinion_mr_pd {
 	LIST_ENTRY(pinion_mr_pd) next;

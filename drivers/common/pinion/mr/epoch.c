@@ -6,7 +6,7 @@
 
 #include <rte_pause.h>
 
-#include "pinion_epoch.h"
+#include "mr/epoch.h"
 
 #define SPINS 1000
 #define NAPS 5000

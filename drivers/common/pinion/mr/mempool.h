@@ -8,7 +8,7 @@
 
 #include <rte_mempool.h>
 
-#include "pinion_extent.h"
+#include "mr/extent.h"
 
 /* Whether the pool may hold packet data. Errs towards yes: it may not be initialised yet. */
 bool pinion_mempool_holds_packets(struct rte_mempool *mp);

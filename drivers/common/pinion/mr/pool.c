@@ -8,9 +8,9 @@
 #include <rte_cycles.h>
 #include <rte_string_fns.h>
 
-#include "pinion_log.h"
-#include "pinion_mempool.h"
-#include "pinion_mr_private.h"
+#include "device/log.h"
+#include "mr/mempool.h"
+#include "mr/private.h"
 
 /* How long a pinned pool may take to get its buffers before it is left to be missed. */
 #define PENDING_SECONDS 10

@@ -11,10 +11,10 @@
 #include <rte_malloc.h>
 #include <rte_string_fns.h>
 
-#include "pinion_cpu.h"
-#include "pinion_device.h"
-#include "pinion_extent.h"
-#include "pinion_log.h"
+#include "device/cpu.h"
+#include "device/device.h"
+#include "mr/extent.h"
+#include "device/log.h"
 
 /* Otherwise rdma-core keeps its memory for the objects of a card that was removed. */
 RTE_INIT(allow_cleanup_after_removal)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "pinion_log.h"
+#include "device/log.h"
 
 RTE_LOG_REGISTER(pinion_logtype, pmd.net.pinion, NOTICE);

@@ -6,7 +6,7 @@
 #include <cpuid.h>
 #endif
 
-#include "pinion_cpu.h"
+#include "device/cpu.h"
 
 bool
 pinion_cpu_is_haswell_or_broadwell(uint32_t signature)

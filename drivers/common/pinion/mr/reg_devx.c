@@ -8,10 +8,10 @@
 
 #include <rte_bitops.h>
 
-#include "pinion_devx_cmd.h"
-#include "pinion_extent.h"
-#include "pinion_log.h"
-#include "pinion_reg.h"
+#include "device/devx_cmd.h"
+#include "mr/extent.h"
+#include "device/log.h"
+#include "mr/reg.h"
 
 struct pinion_umem {
 	struct mlx5dv_devx_umem *object;
