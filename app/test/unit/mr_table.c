@@ -23,15 +23,15 @@ fresh_table(void **state __rte_unused)
 static uint32_t
 key_of(uintptr_t start, size_t length)
 {
-	const struct pinion_mr_window *window = pinion_mr_table_find(&table, start, length);
+	const struct pinion_mr_range *window = pinion_mr_table_lookup(&table, start, length);
 
-	return window == NULL ? NO_KEY : window->key;
+	return window == NULL ? NO_KEY : window->lkey;
 }
 
-static struct pinion_mr_window
+static struct pinion_mr_range
 insert(uintptr_t start, size_t length, uint32_t key)
 {
-	struct pinion_mr_window window = {start, start + length, key, 0};
+	struct pinion_mr_range window = {start, start + length, key, 0};
 
 	assert_int_equal(pinion_mr_table_insert(&table, &window), 0);
 	return window;
@@ -46,7 +46,7 @@ TEST(a_key_covers_exactly_its_bytes)
 	for (size_t i = 0; i < RTE_DIM(lengths) * RTE_DIM(starts); i++) {
 		size_t length = lengths[i % RTE_DIM(lengths)];
 		uintptr_t start = starts[i / RTE_DIM(lengths)];
-		struct pinion_mr_window window = insert(start, length, 7);
+		struct pinion_mr_range window = insert(start, length, 7);
 
 		assert_int_equal(key_of(start, length), 7);
 		assert_int_equal(key_of(start + length / 2, 1), 7);
@@ -66,7 +66,7 @@ TEST(random_windows_agree_with_a_linear_search)
 		WINDOWS = 300,
 		SPAN = 1 << 28
 	};
-	struct pinion_mr_window windows[WINDOWS] = {0};
+	struct pinion_mr_range windows[WINDOWS] = {0};
 	unsigned int seed = 1, hits = 0;
 
 	for (int step = 0; step < 200000; step++) {
@@ -75,15 +75,15 @@ TEST(random_windows_agree_with_a_linear_search)
 		bool covered = false;
 		uint32_t key;
 
-		if (step % 8 == 0 && windows[slot].key != NO_KEY) {
+		if (step % 8 == 0 && windows[slot].lkey != NO_KEY) {
 			pinion_mr_table_remove(&table, &windows[slot]);
 			pinion_mr_table_recycle(&table);
-			windows[slot] = (struct pinion_mr_window){0};
+			windows[slot] = (struct pinion_mr_range){0};
 		} else if (step % 8 == 0) {
 			windows[slot] = insert(
 				start, 1 + rand_r(&seed) % (64 << rand_r(&seed) % 19), slot + 1);
 		}
-		if (step % 2 == 0 && windows[slot].key != NO_KEY)
+		if (step % 2 == 0 && windows[slot].lkey != NO_KEY)
 			start = windows[slot].end - rand_r(&seed) % 12000;
 		for (size_t i = 0; i < WINDOWS; i++)
 			covered |= start >= windows[i].start && start + length <= windows[i].end;
@@ -99,8 +99,8 @@ TEST(random_windows_agree_with_a_linear_search)
 TEST(a_full_table_refuses_and_recovers_only_by_recycling)
 {
 	const size_t cell = (size_t)1 << PINION_MR_CELL_LARGE;
-	struct pinion_mr_window large = insert(BASE, (PINION_MR_TABLE_ENTRIES - 2) * cell, 1);
-	struct pinion_mr_window two_cells = {cell, 3 * cell, 2, 0};
+	struct pinion_mr_range large = insert(BASE, (PINION_MR_TABLE_ENTRIES - 2) * cell, 1);
+	struct pinion_mr_range two_cells = {cell, 3 * cell, 2, 0};
 
 	assert_int_equal(pinion_mr_table_insert(&table, &two_cells), -ENOSPC);
 	assert_int_equal(key_of(cell, 1), NO_KEY);
@@ -146,7 +146,7 @@ TEST(lookups_race_with_the_writer)
 	assert_int_equal(pthread_create(&thread, NULL, look_up_until_stopped, NULL), 0);
 	for (int i = 0; i < 20000 || __atomic_load_n(&reader.lookups, __ATOMIC_RELAXED) < 20000;
 	     i++) {
-		struct pinion_mr_window window = insert(BASE + 2000 + i % 2 * 1000, 500, 2 + i % 2);
+		struct pinion_mr_range window = insert(BASE + 2000 + i % 2 * 1000, 500, 2 + i % 2);
 
 		pinion_mr_table_remove(&table, &window);
 		pinion_epoch_fence();

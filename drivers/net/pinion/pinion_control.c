@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "pinion_compat.h"
 #include "device/log.h"
+#include "pinion_compat.h"
 #include "pinion_port.h"
 
 /* A burst cannot wake the thread without a system call, so it polls. */

@@ -7,8 +7,8 @@
 
 #include <rte_random.h>
 
-#include "pinion_datagram.h"
 #include "device/log.h"
+#include "pinion_datagram.h"
 #include "pinion_port.h"
 #include "pinion_verbs.h"
 

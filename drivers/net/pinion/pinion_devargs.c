@@ -13,8 +13,8 @@
 #include <rte_kvargs.h>
 #include <rte_string_fns.h>
 
-#include "pinion_devargs.h"
 #include "device/log.h"
+#include "pinion_devargs.h"
 
 /* In-tree mlx5 has four formats of compressed completions, and a bit for a second layout. */
 #define LAST_COMPRESSION_FORMAT 4

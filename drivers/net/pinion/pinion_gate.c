@@ -8,8 +8,8 @@
 #include <rte_malloc.h>
 #include <rte_string_fns.h>
 
-#include "mr/epoch.h"
 #include "device/log.h"
+#include "mr/epoch.h"
 #include "pinion_port.h"
 
 #define NAP_US 100

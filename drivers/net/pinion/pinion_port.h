@@ -8,11 +8,11 @@
 
 #include <ethdev_driver.h>
 
+#include "mr/mr.h"
 #include "pinion_compat.h"
 #include "pinion_datagram.h"
 #include "pinion_devargs.h"
 #include "pinion_gate.h"
-#include "mr/mr.h"
 #include "pinion_netdev.h"
 #include "pinion_queue.h"
 #include "pinion_steering.h"

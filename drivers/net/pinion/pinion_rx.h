@@ -13,8 +13,8 @@
 #include <rte_ethdev.h>
 #include <rte_mbuf.h>
 
-#include "pinion_compat.h"
 #include "mr/mr.h"
+#include "pinion_compat.h"
 #include "pinion_queue.h"
 
 #define PINION_RX_MIN_RING 16
@@ -69,7 +69,7 @@ enum pinion_rx_extra {
 /* One of a descriptor's buffers. */
 struct pinion_rx_segment {
 	struct rte_mempool *mp;
-	struct pinion_mr_window *windows;
+	struct pinion_mr_range *windows;
 	uint32_t window_count;
 	uint16_t offset;
 	uint16_t room;

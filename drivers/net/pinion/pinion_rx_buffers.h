@@ -25,12 +25,12 @@ rx_address(const struct pinion_rx_segment *segment, const struct rte_mbuf *m)
 static __rte_always_inline rte_be32_t
 rx_key(const struct pinion_rx_segment *segment, uintptr_t address)
 {
-	const struct pinion_mr_window *window = segment->windows;
+	const struct pinion_mr_range *window = segment->windows;
 
 	for (uint32_t count = segment->window_count; count > 1; count -= count / 2)
 		if (window[count / 2].start <= address)
 			window += count / 2;
-	return window->key;
+	return window->lkey;
 }
 
 static __rte_always_inline void

@@ -128,7 +128,7 @@ static int
 start_pool(struct pinion_rxq *rxq, struct pinion_rx_segment *segment)
 {
 	struct pinion_port *port = rxq->port;
-	struct pinion_mr_window *windows;
+	struct pinion_mr_range *windows;
 	int count = pinion_mr_pool_start(port->cache, segment->pool, &windows);
 
 	if (count < 0)

@@ -11,8 +11,8 @@
 #include <rte_errno.h>
 #include <rte_string_fns.h>
 
-#include "mr/epoch.h"
 #include "device/log.h"
+#include "mr/epoch.h"
 #include "pinion_port.h"
 #include "pinion_secondary.h"
 

@@ -70,7 +70,7 @@ tx_describe_vectors(const struct pinion_txq *txq, struct tx_run *run, bool fast_
 	span = all_lanes(txq->length_span);
 	start = all_lanes(run->window->start);
 	end = all_lanes(run->window->end);
-	key = _mm256_blend_epi32(zero, _mm256_set1_epi32((int)run->window->key), 0xaa);
+	key = _mm256_blend_epi32(zero, _mm256_set1_epi32((int)run->window->lkey), 0xaa);
 	pool = all_lanes((uintptr_t)txq->bulk_pool);
 	do {
 		struct rte_mbuf *const *packets = &run->packets[run->done];

@@ -14,7 +14,7 @@
 static __rte_always_inline void
 tx_describe(const struct pinion_txq *txq, struct tx_run *run, bool fast_free)
 {
-	const struct pinion_mr_window *window = run->window;
+	const struct pinion_mr_range *window = run->window;
 
 	for (; run->done < run->count; run->done++) {
 		struct rte_mbuf *m = run->packets[run->done];
@@ -27,7 +27,7 @@ tx_describe(const struct pinion_txq *txq, struct tx_run *run, bool fast_free)
 			run->outside = true;
 		if (unlikely(!fast_free && !tx_is_simple(m, txq->bulk_pool)))
 			run->mixed = true;
-		tx_set_pointer(&run->segments[run->done], address, length, window->key);
+		tx_set_pointer(&run->segments[run->done], address, length, window->lkey);
 		run->kept[run->done] = m;
 		run->bytes += length;
 	}
@@ -35,7 +35,7 @@ tx_describe(const struct pinion_txq *txq, struct tx_run *run, bool fast_free)
 
 /* Looks up a key for each pointer. Returns how many had one, before the first that has none. */
 static __rte_noinline size_t
-tx_find_keys(const struct pinion_mr_table *table, const struct pinion_mr_window *like,
+tx_find_keys(const struct pinion_mr_table *table, const struct pinion_mr_range *like,
 	     struct mlx5_wqe_data_seg *segments, size_t count)
 {
 	/* The regions of a burst tend to be of a size. */
@@ -48,15 +48,15 @@ tx_find_keys(const struct pinion_mr_table *table, const struct pinion_mr_window 
 	for (; segment < segments + count; segment++) {
 		uintptr_t start = rte_be_to_cpu_64(segment->addr);
 		uintptr_t end = start + rte_be_to_cpu_32(segment->byte_count);
-		const struct pinion_mr_window *window =
+		const struct pinion_mr_range *window =
 			pinion_mr_table_search(table, cell_bits, start, end);
 
 		if (unlikely(window == NULL)) {
-			window = pinion_mr_table_find(table, start, end - start);
+			window = pinion_mr_table_lookup(table, start, end - start);
 			if (window == NULL)
 				break;
 		}
-		segment->lkey = window->key;
+		segment->lkey = window->lkey;
 	}
 	return segment - segments;
 }
@@ -72,8 +72,8 @@ tx_post_empw(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count, 
 		.kept = tx_mbufs_at(txq, txq->head),
 		.segments = wqe + PINION_HEADER_SEGMENTS,
 		/* Most bursts come from one pool, so this is likely to hold them all. */
-		.window =
-			pinion_mr_table_find(txq->keys, rte_pktmbuf_mtod(packets[0], uintptr_t), 1),
+		.window = pinion_mr_table_lookup(txq->keys, rte_pktmbuf_mtod(packets[0], uintptr_t),
+						 1),
 	};
 
 	if (unlikely(room == 0 || run.window == NULL))
@@ -108,16 +108,16 @@ tx_post_single(struct pinion_txq *txq, struct rte_mbuf *m, bool fast_free)
 	struct mlx5_wqe_data_seg *wqe = tx_wqe_at(txq, txq->wqe_head);
 	uintptr_t address = rte_pktmbuf_mtod(m, uintptr_t);
 	uint32_t length = m->data_len;
-	const struct pinion_mr_window *window;
+	const struct pinion_mr_range *window;
 
 	if (unlikely(tx_free_blocks(txq) == 0 || m->nb_segs != 1 || !tx_length_fits(txq, length)))
 		return 0;
-	window = pinion_mr_table_find(txq->keys, address, length);
+	window = pinion_mr_table_lookup(txq->keys, address, length);
 	if (unlikely(window == NULL))
 		return 0;
 	tx_expect_pool(txq, m->pool);
 	tx_write_header(txq, wqe, txq->wqe_head, MLX5_OPCODE_SEND, PINION_HEADER_SEGMENTS + 1, 0);
-	tx_set_pointer(&wqe[PINION_HEADER_SEGMENTS], address, length, window->key);
+	tx_set_pointer(&wqe[PINION_HEADER_SEGMENTS], address, length, window->lkey);
 	*tx_mbufs_at(txq, txq->head) = m;
 	tx_commit(txq, 1, 1, length);
 	if (unlikely(!fast_free && !tx_is_simple(m, m->pool)))

@@ -166,18 +166,18 @@ point_at(const struct pinion_txq *txq, struct pinion_tx_packet *packet, uintptr_
 	uint32_t done = 0;
 
 	while (done < length && packet->count < max_count) {
-		const struct pinion_mr_window *window =
-			pinion_mr_table_find(txq->keys, address + done, length - done);
+		const struct pinion_mr_range *window =
+			pinion_mr_table_lookup(txq->keys, address + done, length - done);
 		uint32_t piece = length - done;
 
 		if (unlikely(window == NULL)) {
-			window = pinion_mr_table_find(txq->keys, address + done, 1);
+			window = pinion_mr_table_lookup(txq->keys, address + done, 1);
 			if (window == NULL)
 				break;
 			piece = RTE_MIN((uintptr_t)piece, window->end - (address + done));
 		}
 		tx_set_pointer(&packet->segments[packet->count++], address + done, piece,
-			       window->key);
+			       window->lkey);
 		done += piece;
 	}
 	return done;

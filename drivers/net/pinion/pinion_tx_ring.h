@@ -11,7 +11,7 @@ struct tx_run {
 	struct rte_mbuf *const *packets;
 	struct rte_mbuf **kept;
 	struct mlx5_wqe_data_seg *segments;
-	const struct pinion_mr_window *window; /* whose key the segments are given at first */
+	const struct pinion_mr_range *window; /* whose key the segments are given at first */
 	size_t count;
 	size_t done;
 	uint32_t bytes;
@@ -195,13 +195,13 @@ tx_free(struct pinion_txq *txq, uint32_t count)
 }
 
 /* Tries the window of the packet before, which is mostly right. */
-static __rte_always_inline const struct pinion_mr_window *
-tx_find_window(const struct pinion_txq *txq, const struct pinion_mr_window *recent,
+static __rte_always_inline const struct pinion_mr_range *
+tx_find_window(const struct pinion_txq *txq, const struct pinion_mr_range *recent,
 	       uintptr_t address, uint32_t length)
 {
 	if (likely(address >= recent->start && address + length <= recent->end))
 		return recent;
-	return pinion_mr_table_find(txq->keys, address, length);
+	return pinion_mr_table_lookup(txq->keys, address, length);
 }
 
 static inline bool

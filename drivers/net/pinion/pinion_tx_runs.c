@@ -14,7 +14,7 @@ may_inline(const struct rte_mbuf *m, uint16_t limit)
 	       !RTE_MBUF_HAS_EXTBUF(m);
 }
 
-static const struct pinion_mr_window no_window;
+static const struct pinion_mr_range no_window;
 
 /*
  * A run of SENDs that stops short of the ring's end. Its counts are kept here, where they can
@@ -91,7 +91,7 @@ copy_inline(struct mlx5_wqe_data_seg *wqe, const void *data, uint32_t length)
 static __rte_always_inline uint32_t
 post_sends(struct pinion_txq *txq, struct rte_mbuf **packets, size_t count, bool inlines)
 {
-	const struct pinion_mr_window *window = &no_window;
+	const struct pinion_mr_range *window = &no_window;
 	struct rte_mbuf **kept = tx_mbufs_at(txq, txq->head);
 	struct sends sends = begin_sends(txq);
 	bool mixed = false;
@@ -114,7 +114,7 @@ post_sends(struct pinion_txq *txq, struct rte_mbuf **packets, size_t count, bool
 			if (unlikely(window == NULL))
 				break;
 			tx_set_pointer(&sends.wqe[segments - 1], (uintptr_t)data + inlined,
-				       length - inlined, window->key);
+				       length - inlined, window->lkey);
 		}
 		if (inlines && done + 1 < count)
 			rte_prefetch0(rte_pktmbuf_mtod(packets[done + 1], const void *));
@@ -142,7 +142,7 @@ pinion_tx_post_inline_sends(struct pinion_txq *txq, struct rte_mbuf **packets, u
 /* Points at each mbuf, less the bytes to skip in the first. Returns the length, or 0 on a snag. */
 static __rte_always_inline uint32_t
 point_at_chain(const struct pinion_txq *txq, const struct rte_mbuf *m, uint32_t skip,
-	       struct mlx5_wqe_data_seg *segment, const struct pinion_mr_window **window)
+	       struct mlx5_wqe_data_seg *segment, const struct pinion_mr_range **window)
 {
 	const struct mlx5_wqe_data_seg *end = segment + m->nb_segs;
 	uint32_t total = 0;
@@ -158,7 +158,7 @@ point_at_chain(const struct pinion_txq *txq, const struct rte_mbuf *m, uint32_t 
 		*window = tx_find_window(txq, *window, address, length);
 		if (unlikely(*window == NULL))
 			return 0;
-		tx_set_pointer(segment, address + skip, length - skip, (*window)->key);
+		tx_set_pointer(segment, address + skip, length - skip, (*window)->lkey);
 		total += length;
 	}
 	return total;
@@ -169,7 +169,7 @@ static __rte_always_inline uint32_t
 post_chains(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count, uint32_t inlined)
 {
 	const uint32_t header = tx_segments_for(PINION_INLINE_OFFSET + inlined);
-	const struct pinion_mr_window *window = &no_window;
+	const struct pinion_mr_range *window = &no_window;
 	struct rte_mbuf **kept = tx_mbufs_at(txq, txq->head);
 	struct sends sends = begin_sends(txq);
 	size_t done;
@@ -204,7 +204,7 @@ pinion_tx_post_chains(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_
 uint32_t
 pinion_tx_post_inline_empw(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count)
 {
-	const struct pinion_mr_window *window = &no_window;
+	const struct pinion_mr_range *window = &no_window;
 	struct mlx5_wqe_data_seg *wqe = tx_wqe_at(txq, txq->wqe_head);
 	struct rte_mbuf **kept = tx_mbufs_at(txq, txq->head);
 	uint32_t room = RTE_MIN(tx_straight_segments(txq), PINION_WQE_SEGMENTS);
@@ -235,7 +235,7 @@ pinion_tx_post_inline_empw(struct pinion_txq *txq, struct rte_mbuf **packets, ui
 			window = tx_find_window(txq, window, (uintptr_t)data, length);
 			if (unlikely(window == NULL))
 				break;
-			tx_set_pointer(segment, (uintptr_t)data, length, window->key);
+			tx_set_pointer(segment, (uintptr_t)data, length, window->lkey);
 			segments++;
 		}
 		kept[done] = m;

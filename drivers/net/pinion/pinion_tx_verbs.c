@@ -10,9 +10,9 @@
 
 #include <rte_malloc.h>
 
-#include "pinion_datagram.h"
-#include "mr/epoch.h"
 #include "device/log.h"
+#include "mr/epoch.h"
+#include "pinion_datagram.h"
 #include "pinion_port.h"
 #include "pinion_tx_ring.h"
 #include "pinion_verbs.h"
@@ -292,10 +292,10 @@ add_any(struct pinion_txq *txq, struct rte_mbuf *head)
 
 /* Returns false if the packet is not one buffer with a key. */
 static __rte_always_inline bool
-add_ordinary(struct pinion_txq *txq, struct rte_mbuf *m, const struct pinion_mr_window **recent)
+add_ordinary(struct pinion_txq *txq, struct rte_mbuf *m, const struct pinion_mr_range **recent)
 {
 	uintptr_t address = rte_pktmbuf_mtod(m, uintptr_t);
-	const struct pinion_mr_window *window;
+	const struct pinion_mr_range *window;
 	uint32_t length = m->data_len;
 
 	if (unlikely(m->nb_segs != 1 || !tx_length_fits(txq, length) || tx_free_blocks(txq) == 0))
@@ -305,7 +305,7 @@ add_ordinary(struct pinion_txq *txq, struct rte_mbuf *m, const struct pinion_mr_
 		return false;
 	*recent = window;
 	txq->verbs->pieces[txq->wqe_head & txq->wqe_mask] =
-		(struct ibv_sge){address, length, rte_be_to_cpu_32(window->key)};
+		(struct ibv_sge){address, length, rte_be_to_cpu_32(window->lkey)};
 	add_request(txq, m, 1);
 	tx_expect_pool(txq, m->pool);
 	*tx_mbufs_at(txq, txq->head) = m;
@@ -337,8 +337,8 @@ post(struct pinion_txq *txq)
 static __rte_always_inline uint32_t
 send_packets(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count)
 {
-	static const struct pinion_mr_window no_window;
-	const struct pinion_mr_window *window = &no_window;
+	static const struct pinion_mr_range no_window;
+	const struct pinion_mr_range *window = &no_window;
 	struct pinion_verbs_tx *verbs = txq->verbs;
 	uint32_t accepted = 0;
 	bool more = true;

@@ -8,8 +8,8 @@
 #include <rte_cycles.h>
 #include <rte_malloc.h>
 
-#include "mr/epoch.h"
 #include "device/log.h"
+#include "mr/epoch.h"
 #include "pinion_port.h"
 #include "pinion_tx_ring.h"
 

@@ -13,8 +13,8 @@
 
 #include "device/cpu.h"
 #include "device/device.h"
-#include "mr/extent.h"
 #include "device/log.h"
+#include "mr/extent.h"
 
 /* Otherwise rdma-core keeps its memory for the objects of a card that was removed. */
 RTE_INIT(allow_cleanup_after_removal)

@@ -182,14 +182,14 @@ pinion_mr_list(struct pinion_mr_cache *cache, struct pinion_mr_info **infos)
 int
 pinion_mr_lookup(struct pinion_mr_cache *cache, uintptr_t start, size_t length, uint32_t *lkey)
 {
-	const struct pinion_mr_window *window;
+	const struct pinion_mr_range *window;
 
 	if (start + length <= start)
 		return -EINVAL;
 	pthread_mutex_lock(&cache->mutex);
-	window = pinion_mr_table_find(cache->table, start, length);
+	window = pinion_mr_table_lookup(cache->table, start, length);
 	if (window != NULL)
-		*lkey = rte_be_to_cpu_32(window->key);
+		*lkey = rte_be_to_cpu_32(window->lkey);
 	pthread_mutex_unlock(&cache->mutex);
 	return window == NULL ? -ENOENT : 0;
 }
@@ -204,7 +204,7 @@ pinion_mr_add_buffer(struct pinion_mr_cache *cache, const char *name, void *star
 	pthread_mutex_lock(&cache->mutex);
 	ret = pinion_mr_region_create(cache, PINION_MR_OWNER_QUEUE, name, &params, NULL, region);
 	if (ret == 0)
-		*key = pinion_mr_window(*region).key;
+		*key = pinion_mr_range(*region).lkey;
 	pthread_mutex_unlock(&cache->mutex);
 	return ret;
 }

@@ -13,8 +13,8 @@
 #include <rte_mempool.h>
 
 #include "mr/extent.h"
-#include "mr/table.h"
 #include "mr/reg.h"
+#include "mr/table.h"
 
 struct pinion_mr_cache;
 struct pinion_mr_pool;
@@ -91,7 +91,7 @@ void pinion_mr_pool_release(struct pinion_mr_cache *cache, struct pinion_mr_pool
  * in an array that the caller frees.
  */
 int pinion_mr_pool_start(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
-			 struct pinion_mr_window **windows);
+			 struct pinion_mr_range **windows);
 void pinion_mr_pool_stop(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool);
 /* The application's references to a pool. */
 int pinion_mr_pool_register(struct pinion_mr_cache *cache, struct rte_mempool *mp);

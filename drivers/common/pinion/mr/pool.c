@@ -264,7 +264,7 @@ pinion_mr_pool_release(struct pinion_mr_cache *cache, struct pinion_mr_pool *poo
 
 static int
 start_pool(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
-	   struct pinion_mr_window **windows)
+	   struct pinion_mr_range **windows)
 {
 	int ret;
 
@@ -281,14 +281,14 @@ start_pool(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
 	if (*windows == NULL)
 		return -ENOMEM;
 	for (size_t i = 0; i < pool->region_count; i++)
-		(*windows)[i] = pinion_mr_window(pool->regions[i]);
+		(*windows)[i] = pinion_mr_range(pool->regions[i]);
 	pool->running_queues++;
 	return (int)pool->region_count;
 }
 
 int
 pinion_mr_pool_start(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
-		     struct pinion_mr_window **windows)
+		     struct pinion_mr_range **windows)
 {
 	int ret;
 

@@ -92,7 +92,7 @@ size_t pinion_mr_page_size(uintptr_t address);
 /* Local write, in the queues' PD. */
 struct pinion_reg_params pinion_mr_default_params(const struct pinion_mr_cache *cache,
 						  uintptr_t start, size_t length);
-struct pinion_mr_window pinion_mr_window(const struct pinion_mr_region *region);
+struct pinion_mr_range pinion_mr_range(const struct pinion_mr_region *region);
 void pinion_mr_describe(const struct pinion_mr_region *region, struct pinion_mr_info *info);
 /* Registers and, if the port's queues can use the key, enters it in the table. */
 int pinion_mr_region_create(struct pinion_mr_cache *cache, enum pinion_mr_owner owner,

@@ -9,8 +9,8 @@
 #include <rte_bitops.h>
 
 #include "device/devx_cmd.h"
-#include "mr/extent.h"
 #include "device/log.h"
+#include "mr/extent.h"
 #include "mr/reg.h"
 
 struct pinion_umem {

@@ -11,9 +11,9 @@
 
 #include <rte_string_fns.h>
 
+#include "device/log.h"
 #include "mr/epoch.h"
 #include "mr/fork.h"
-#include "device/log.h"
 #include "mr/private.h"
 
 /* A card finishes its descriptors in microseconds, unless the link is stalled. */
@@ -52,13 +52,13 @@ pinion_mr_default_params(const struct pinion_mr_cache *cache, uintptr_t start, s
 	};
 }
 
-struct pinion_mr_window
-pinion_mr_window(const struct pinion_mr_region *region)
+struct pinion_mr_range
+pinion_mr_range(const struct pinion_mr_region *region)
 {
-	return (struct pinion_mr_window){
+	return (struct pinion_mr_range){
 		.start = region->reg.params.start,
 		.end = pinion_mr_end(region),
-		.key = rte_cpu_to_be_32(region->reg.lkey),
+		.lkey = rte_cpu_to_be_32(region->reg.lkey),
 	};
 }
 
@@ -152,7 +152,7 @@ outlast_bursts(struct pinion_mr_cache *cache)
 static int
 publish(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 {
-	struct pinion_mr_window window = pinion_mr_window(region);
+	struct pinion_mr_range window = pinion_mr_range(region);
 	int ret;
 
 	if (region->owner == PINION_MR_OWNER_QUEUE ||
@@ -168,7 +168,7 @@ publish(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 static void
 withdraw(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 {
-	struct pinion_mr_window window = pinion_mr_window(region);
+	struct pinion_mr_range window = pinion_mr_range(region);
 
 	if (region->in_table)
 		pinion_mr_table_remove(cache->table, &window);

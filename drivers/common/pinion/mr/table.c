@@ -5,14 +5,14 @@
 
 #include "mr/table.h"
 
-static struct pinion_mr_window *
+static struct pinion_mr_range *
 entry_at(struct pinion_mr_table *table, uint32_t link)
 {
 	return &table->entries[link / sizeof(table->entries[0])];
 }
 
 static void
-find_cells(const struct pinion_mr_window *window, uintptr_t *first, uintptr_t *last)
+find_cells(const struct pinion_mr_range *window, uintptr_t *first, uintptr_t *last)
 {
 	unsigned int bits = pinion_mr_cell_bits(window);
 
@@ -21,9 +21,9 @@ find_cells(const struct pinion_mr_window *window, uintptr_t *first, uintptr_t *l
 }
 
 static bool
-same_window(const struct pinion_mr_window *a, const struct pinion_mr_window *b)
+same_window(const struct pinion_mr_range *a, const struct pinion_mr_range *b)
 {
-	return a->start == b->start && a->end == b->end && a->key == b->key;
+	return a->start == b->start && a->end == b->end && a->lkey == b->lkey;
 }
 
 void
@@ -35,7 +35,7 @@ pinion_mr_table_init(struct pinion_mr_table *table)
 }
 
 int
-pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr_window *window)
+pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr_range *window)
 {
 	uintptr_t first, last;
 
@@ -45,7 +45,7 @@ pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr_win
 	for (uintptr_t cell = first; cell <= last; cell++) {
 		uint32_t *chain = &table->chains[pinion_mr_table_hash(cell)];
 		uint32_t link = table->spare[table->taken++ % PINION_MR_TABLE_ENTRIES];
-		struct pinion_mr_window *entry = entry_at(table, link);
+		struct pinion_mr_range *entry = entry_at(table, link);
 
 		*entry = *window;
 		entry->link = *chain;
@@ -55,7 +55,7 @@ pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr_win
 }
 
 void
-pinion_mr_table_remove(struct pinion_mr_table *table, const struct pinion_mr_window *window)
+pinion_mr_table_remove(struct pinion_mr_table *table, const struct pinion_mr_range *window)
 {
 	uintptr_t first, last;
 

@@ -25,17 +25,17 @@
 #define PINION_MR_CELL_MEDIUM 16
 #define PINION_MR_CELL_SMALL 12
 
-struct pinion_mr_window {
+struct pinion_mr_range {
 	uintptr_t start;
 	uintptr_t end;
-	__be32 key;
+	__be32 lkey;
 	uint32_t link; /* the next entry of the chain, or 0; the table's own */
 };
 
 /* Holds no pointer: a link is a byte offset into entries[], where 0 is an empty window. */
 struct pinion_mr_table {
 	uint32_t chains[1u << PINION_MR_TABLE_CHAIN_BITS];
-	struct pinion_mr_window entries[PINION_MR_TABLE_ENTRIES];
+	struct pinion_mr_range entries[PINION_MR_TABLE_ENTRIES];
 	/* A queue of links: [taken, reusable) are free, [reusable, removed) may have readers. */
 	uint32_t spare[PINION_MR_TABLE_ENTRIES];
 	uint32_t taken;
@@ -46,14 +46,14 @@ struct pinion_mr_table {
 /* The memory must be zeroed. */
 void pinion_mr_table_init(struct pinion_mr_table *table);
 /* Returns 0, or -ENOSPC and changes nothing. */
-int pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr_window *window);
+int pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr_range *window);
 /* The window must have been inserted. */
-void pinion_mr_table_remove(struct pinion_mr_table *table, const struct pinion_mr_window *window);
+void pinion_mr_table_remove(struct pinion_mr_table *table, const struct pinion_mr_range *window);
 void pinion_mr_table_recycle(struct pinion_mr_table *table);
 
 /* A window fills at least half a cell, so that few share one. Only the smallest cannot. */
 static inline unsigned int
-pinion_mr_cell_bits(const struct pinion_mr_window *window)
+pinion_mr_cell_bits(const struct pinion_mr_range *window)
 {
 	uintptr_t length = window->end - window->start;
 
@@ -86,14 +86,14 @@ pinion_mr_table_prefetch(const struct pinion_mr_table *table, unsigned int cell_
 }
 
 /* Looks only among the windows that have cells of this size. */
-static inline __attribute__((always_inline)) const struct pinion_mr_window *
+static inline __attribute__((always_inline)) const struct pinion_mr_range *
 pinion_mr_table_search(const struct pinion_mr_table *table, unsigned int cell_bits, uintptr_t start,
 		       uintptr_t end)
 {
 	uint32_t link = pinion_mr_table_chain(table, cell_bits, start);
 
 	do {
-		const struct pinion_mr_window *window =
+		const struct pinion_mr_range *window =
 			(const void *)((const char *)table->entries + link);
 
 		if (__builtin_expect(end <= window->end && start >= window->start, 1))
@@ -104,10 +104,10 @@ pinion_mr_table_search(const struct pinion_mr_table *table, unsigned int cell_bi
 }
 
 /* Returns a window that holds every byte of the range, or NULL. The length must not be 0. */
-static inline __attribute__((always_inline)) const struct pinion_mr_window *
-pinion_mr_table_find(const struct pinion_mr_table *table, uintptr_t start, size_t length)
+static inline __attribute__((always_inline)) const struct pinion_mr_range *
+pinion_mr_table_lookup(const struct pinion_mr_table *table, uintptr_t start, size_t length)
 {
-	const struct pinion_mr_window *window;
+	const struct pinion_mr_range *window;
 
 	window = pinion_mr_table_search(table, PINION_MR_CELL_LARGE, start, start + length);
 	if (__builtin_expect(window != NULL, 1))
