@@ -9,8 +9,8 @@
 #include <rte_string_fns.h>
 
 #include "device/device.h"
-#include "device/devx_cmd.h"
 #include "device/log.h"
+#include "device/prm.h"
 
 /* An Ethernet header with one VLAN tag. */
 #define INLINE_L2 18
@@ -28,43 +28,43 @@ enum {
 };
 
 static int
-query_firmware(struct pinion_device *device, enum pinion_cmd_opcode opcode, uint16_t modifier,
-	       rte_be32_t reply[PINION_CMD_CAP_REPLY_WORDS])
+query_firmware(struct pinion_device *device, enum pinion_cmd_opcode opcode, uint16_t op_mod,
+	       uint32_t out[DEVX_ST_SZ_DW(query_out)])
 {
-	rte_be32_t command[PINION_CMD_HEADER_WORDS] = {0};
+	uint32_t in[DEVX_ST_SZ_DW(mbox_in)] = {0};
 
-	pinion_cmd_set(command, PINION_CMD_OPCODE, opcode);
-	pinion_cmd_set(command, PINION_CMD_MODIFIER, modifier);
-	return -mlx5dv_devx_general_cmd(device->context, command, sizeof(command), reply,
-					PINION_CMD_CAP_REPLY_WORDS * sizeof(reply[0]));
+	DEVX_SET(mbox_in, in, opcode, opcode);
+	DEVX_SET(mbox_in, in, op_mod, op_mod);
+	return -mlx5dv_devx_general_cmd(device->context, in, sizeof(in), out,
+					DEVX_ST_SZ_BYTES(query_out));
 }
 
 static int
 query_devx(struct pinion_device *device)
 {
-	rte_be32_t reply[PINION_CMD_CAP_REPLY_WORDS] = {0};
+	uint32_t out[DEVX_ST_SZ_DW(query_out)] = {0};
 	struct pinion_caps *caps = &device->caps;
 	uint32_t mode;
 	int ret;
 
-	ret = query_firmware(device, PINION_CMD_QUERY_HCA_CAP, PINION_CAPS_GENERAL, reply);
+	ret = query_firmware(device, PINION_CMD_QUERY_HCA_CAP, PINION_HCA_CAP_GENERAL, out);
 	if (ret < 0)
 		return ret;
-	caps->relaxed_read = pinion_cmd_get(reply, PINION_CAP_RELAXED_READ);
-	caps->relaxed_write = pinion_cmd_get(reply, PINION_CAP_RELAXED_WRITE);
-	if (!pinion_cmd_get(reply, PINION_CAP_HAS_ETHERNET))
+	caps->relaxed_read = DEVX_GET(query_out, out, hca_cap.relaxed_ordering_read);
+	caps->relaxed_write = DEVX_GET(query_out, out, hca_cap.relaxed_ordering_write);
+	if (!DEVX_GET(query_out, out, hca_cap.eth_net_offloads))
 		return 0;
 
-	ret = query_firmware(device, PINION_CMD_QUERY_HCA_CAP, PINION_CAPS_ETHERNET, reply);
+	ret = query_firmware(device, PINION_CMD_QUERY_HCA_CAP, PINION_HCA_CAP_ETHERNET, out);
 	if (ret < 0)
 		return ret;
-	mode = pinion_cmd_get(reply, PINION_CAP_INLINE_MODE);
+	mode = DEVX_GET(query_out, out, ethernet_cap.wqe_inline_mode);
 	caps->min_inline = mode == CARD_INLINES_NOTHING ? 0 : INLINE_L2;
 	if (mode != CARD_ASKS_VPORT)
 		return 0;
 
-	ret = query_firmware(device, PINION_CMD_QUERY_NIC_VPORT_CONTEXT, 0, reply);
-	mode = pinion_cmd_get(reply, PINION_VPORT_INLINE_MODE);
+	ret = query_firmware(device, PINION_CMD_QUERY_NIC_VPORT_CONTEXT, 0, out);
+	mode = DEVX_GET(query_out, out, vport_context.min_wqe_inline_mode);
 	if (mode != VPORT_INLINES_L2)
 		caps->min_inline = mode == VPORT_INLINES_NOTHING ? 0 : INLINE_ALL_HEADERS;
 	return ret;

@@ -8,8 +8,8 @@
 
 #include <rte_bitops.h>
 
-#include "device/devx_cmd.h"
 #include "device/log.h"
+#include "device/prm.h"
 #include "mr/extent.h"
 #include "mr/reg.h"
 
@@ -21,35 +21,34 @@ struct pinion_umem {
 };
 
 static int
-create_object(struct pinion_device *device, const rte_be32_t *command, size_t size,
+create_object(struct pinion_device *device, const void *in, size_t size,
 	      struct mlx5dv_devx_obj **object, uint32_t *number)
 {
-	rte_be32_t reply[PINION_CMD_HEADER_WORDS] = {0};
+	uint32_t out[DEVX_ST_SZ_DW(create_out)] = {0};
 	int ret;
 
-	*object = mlx5dv_devx_obj_create(device->context, command, size, reply, sizeof(reply));
+	*object = mlx5dv_devx_obj_create(device->context, in, size, out, sizeof(out));
 	if (*object != NULL) {
-		*number = pinion_cmd_get(reply, PINION_REPLY_NUMBER);
+		*number = DEVX_GET(create_out, out, number);
 		return 0;
 	}
 	ret = pinion_errno();
 	if (ret == -EREMOTEIO)
 		PINION_LOG(ERR, device->name,
 			   "firmware refuses command %#x: status %#x, syndrome %#x",
-			   pinion_cmd_get(command, PINION_CMD_OPCODE),
-			   pinion_cmd_get(reply, PINION_REPLY_STATUS),
-			   pinion_cmd_get(reply, PINION_REPLY_SYNDROME));
+			   DEVX_GET(mbox_in, in, opcode), DEVX_GET(create_out, out, status),
+			   DEVX_GET(create_out, out, syndrome));
 	return ret;
 }
 
 static int
 devx_alloc_pd(struct pinion_device *device, struct pinion_pd *pd)
 {
-	rte_be32_t command[PINION_CMD_HEADER_WORDS] = {0};
+	uint32_t in[DEVX_ST_SZ_DW(mbox_in)] = {0};
 
-	pinion_cmd_set(command, PINION_CMD_OPCODE, PINION_CMD_ALLOC_PD);
+	DEVX_SET(mbox_in, in, opcode, PINION_CMD_ALLOC_PD);
 	pd->verbs = NULL;
-	return create_object(device, command, sizeof(command), &pd->devx, &pd->number);
+	return create_object(device, in, sizeof(in), &pd->devx, &pd->number);
 }
 
 static int
@@ -118,35 +117,34 @@ create_mkey(struct pinion_device *device, struct pinion_reg *reg)
 	/* Two page addresses fill 16 bytes. */
 	uint32_t octwords = (pages + 1) / 2, index = 0;
 	uint8_t tag = __atomic_fetch_add(&next_tag, 1, __ATOMIC_RELAXED);
-	rte_be32_t command[PINION_CMD_MKEY_WORDS] = {0};
+	/* DEVX_SET64 stores aligned 64-bit words. */
+	uint64_t in[DEVX_ST_SZ_QW(create_mkey_in)] = {0};
+	void *mkc = DEVX_ADDR_OF(create_mkey_in, in, mkc);
 	int ret;
 
-	pinion_cmd_set(command, PINION_CMD_OPCODE, PINION_CMD_CREATE_MKEY);
-	pinion_cmd_set(command, PINION_MKEY_TAG, tag);
-	pinion_cmd_set(command, PINION_MKEY_PD_NUMBER, params->pd.number);
-	pinion_cmd_set(command, PINION_MKEY_QP_NUMBER, PINION_MKEY_ANY_QP);
+	DEVX_SET(mbox_in, in, opcode, PINION_CMD_CREATE_MKEY);
+	DEVX_SET(mkc, mkc, mkey_7_0, tag);
+	DEVX_SET(mkc, mkc, pd, params->pd.number);
+	DEVX_SET(mkc, mkc, qpn, PINION_MKC_ANY_QPN);
 
-	pinion_cmd_set64(command, PINION_MKEY_START, params->start);
-	pinion_cmd_set64(command, PINION_MKEY_LENGTH, params->length);
-	pinion_cmd_set(command, PINION_MKEY_ACCESS_MODE, PINION_MKEY_MODE_PAGE_LIST);
-	pinion_cmd_set(command, PINION_MKEY_UMEM_ID, reg->umem->object->umem_id);
-	pinion_cmd_set(command, PINION_MKEY_LOG_PAGE_SIZE, rte_log2_u64(page_size));
-	pinion_cmd_set(command, PINION_MKEY_OCTWORDS, octwords);
-	pinion_cmd_set(command, PINION_MKEY_ACTUAL_OCTWORDS, octwords);
+	DEVX_SET64(mkc, mkc, start_addr, params->start);
+	DEVX_SET64(mkc, mkc, len, params->length);
+	DEVX_SET(mkc, mkc, access_mode_1_0, PINION_MKC_ACCESS_MODE_MTT);
+	DEVX_SET(create_mkey_in, in, mkey_umem_id, reg->umem->object->umem_id);
+	DEVX_SET(mkc, mkc, log_page_size, rte_log2_u64(page_size));
+	DEVX_SET(mkc, mkc, translations_octword_size, octwords);
+	DEVX_SET(create_mkey_in, in, translations_octword_actual_size, octwords);
 
-	pinion_cmd_set(command, PINION_MKEY_LOCAL_READ, 1);
-	pinion_cmd_set(command, PINION_MKEY_LOCAL_WRITE,
-		       !!(params->access & IBV_ACCESS_LOCAL_WRITE));
-	pinion_cmd_set(command, PINION_MKEY_REMOTE_READ,
-		       !!(params->access & IBV_ACCESS_REMOTE_READ));
-	pinion_cmd_set(command, PINION_MKEY_REMOTE_WRITE,
-		       !!(params->access & IBV_ACCESS_REMOTE_WRITE));
+	DEVX_SET(mkc, mkc, lr, 1);
+	DEVX_SET(mkc, mkc, lw, !!(params->access & IBV_ACCESS_LOCAL_WRITE));
+	DEVX_SET(mkc, mkc, rr, !!(params->access & IBV_ACCESS_REMOTE_READ));
+	DEVX_SET(mkc, mkc, rw, !!(params->access & IBV_ACCESS_REMOTE_WRITE));
 	if (device->relaxed_ordering) {
-		pinion_cmd_set(command, PINION_MKEY_RELAXED_READ, device->caps.relaxed_read);
-		pinion_cmd_set(command, PINION_MKEY_RELAXED_WRITE, device->caps.relaxed_write);
+		DEVX_SET(mkc, mkc, relaxed_ordering_read, device->caps.relaxed_read);
+		DEVX_SET(mkc, mkc, relaxed_ordering_write, device->caps.relaxed_write);
 	}
 
-	ret = create_object(device, command, sizeof(command), &reg->mkey, &index);
+	ret = create_object(device, in, sizeof(in), &reg->mkey, &index);
 	reg->lkey = index << 8 | tag;
 	reg->rkey = reg->lkey;
 	return ret;

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The layouts of the few firmware commands that Pinion sends, for rdma-core's DEVX_SET, DEVX_GET
+ * and DEVX_ST_SZ_*. In these structs one byte stands for one bit of a big-endian mailbox, so they
+ * only supply offsets and widths, and are never instantiated. Fields that we do not use are
+ * padding, named by their bit offset.
+ *
+ * Names and positions are those of Linux's include/linux/mlx5/mlx5_ifc.h. The umem id is placed as
+ * in DPDK's drivers/common/mlx5/mlx5_prm.h.
+ */
+#ifndef PINION_PRM_H
+#define PINION_PRM_H
+
+#include <assert.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <infiniband/mlx5dv.h>
+
+enum pinion_cmd_opcode {
+	PINION_CMD_QUERY_HCA_CAP = 0x100,
+	PINION_CMD_CREATE_MKEY = 0x200,
+	PINION_CMD_QUERY_NIC_VPORT_CONTEXT = 0x754,
+	PINION_CMD_ALLOC_PD = 0x800,
+};
+
+/* The op_mod of QUERY_HCA_CAP: the type of capability, doubled, plus 1 for its current values. */
+#define PINION_HCA_CAP_GENERAL 0x1
+#define PINION_HCA_CAP_ETHERNET 0x3
+
+/* The mkey translates through an MTT, which is a list of pages. */
+#define PINION_MKC_ACCESS_MODE_MTT 1
+#define PINION_MKC_ANY_QPN 0xffffff
+
+/* The head of every command, and the whole of ALLOC_PD and of our queries. */
+struct mlx5_ifc_mbox_in_bits {
+	uint8_t opcode[16];
+	uint8_t unused_0x10[32];
+	uint8_t op_mod[16];
+	uint8_t unused_0x40[64];
+};
+
+/* The reply to ALLOC_PD and to CREATE_MKEY. */
+struct mlx5_ifc_create_out_bits {
+	uint8_t status[8];
+	uint8_t unused_0x8[24];
+	uint8_t syndrome[32];
+	uint8_t unused_0x40[8];
+	uint8_t number[24]; /* the PD's number, or the mkey's index */
+	uint8_t unused_0x60[32];
+};
+
+/* The three layouts that our queries return each end after the last field that we read. */
+struct mlx5_ifc_cmd_hca_cap_bits {
+	uint8_t unused_0x0[0xe8];
+	uint8_t relaxed_ordering_write[1];
+	uint8_t relaxed_ordering_read[1];
+	uint8_t unused_0xea[0x21c - 0xea];
+	uint8_t eth_net_offloads[1];
+};
+
+struct mlx5_ifc_per_protocol_networking_offload_caps_bits {
+	uint8_t unused_0x0[0x12];
+	uint8_t wqe_inline_mode[2];
+};
+
+struct mlx5_ifc_nic_vport_context_bits {
+	uint8_t unused_0x0[5];
+	uint8_t min_wqe_inline_mode[3];
+};
+
+/* The reply to QUERY_HCA_CAP and to QUERY_NIC_VPORT_CONTEXT. */
+struct mlx5_ifc_query_out_bits {
+	uint8_t unused_0x0[0x80];
+	union {
+		struct mlx5_ifc_cmd_hca_cap_bits hca_cap;
+		struct mlx5_ifc_per_protocol_networking_offload_caps_bits ethernet_cap;
+		struct mlx5_ifc_nic_vport_context_bits vport_context;
+		uint8_t largest[0x8000];
+	};
+};
+
+/* The mkey context. */
+struct mlx5_ifc_mkc_bits {
+	uint8_t unused_0x0[13];
+	uint8_t relaxed_ordering_write[1];
+	uint8_t unused_0xe[4];
+	uint8_t rw[1]; /* remote write */
+	uint8_t rr[1]; /* remote read */
+	uint8_t lw[1]; /* local write */
+	uint8_t lr[1]; /* local read */
+	uint8_t access_mode_1_0[2];
+	uint8_t unused_0x18[8];
+	uint8_t qpn[24];
+	uint8_t mkey_7_0[8]; /* the low byte of the lkey, which the driver chooses */
+	uint8_t unused_0x40[40];
+	uint8_t pd[24];
+	uint8_t start_addr[64];
+	uint8_t len[64];
+	uint8_t unused_0x100[0x1a0 - 0x100];
+	uint8_t translations_octword_size[32];
+	uint8_t unused_0x1c0[25];
+	uint8_t relaxed_ordering_read[1];
+	uint8_t unused_0x1da[1];
+	uint8_t log_page_size[5];
+	uint8_t unused_0x1e0[32];
+};
+
+struct mlx5_ifc_create_mkey_in_bits {
+	struct mlx5_ifc_mbox_in_bits head;
+	struct mlx5_ifc_mkc_bits mkc;
+	uint8_t unused_0x280[0x80];
+	uint8_t translations_octword_actual_size[32];
+	uint8_t mkey_umem_id[32];
+	uint8_t unused_0x340[0x880 - 0x340];
+};
+
+static_assert(DEVX_ST_SZ_BYTES(mbox_in) == 16, "the head of a command");
+static_assert(DEVX_ST_SZ_BYTES(create_out) == 16, "a reply without a body");
+static_assert(DEVX_ST_SZ_BYTES(query_out) == 16 + 4096, "a reply with a page of capabilities");
+static_assert(DEVX_ST_SZ_BYTES(mkc) == 64, "the mkey context");
+static_assert(DEVX_BYTE_OFF(mkc, start_addr) == 16, "the mkey's address");
+static_assert(DEVX_ST_SZ_BYTES(create_mkey_in) == 272, "CREATE_MKEY without a page list");
+static_assert(DEVX_BYTE_OFF(create_mkey_in, mkey_umem_id) == 100, "the umem id");
+
+#endif /* PINION_PRM_H */
