@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The names that --without takes. */
+
+#include <stdio.h>
+#include <string.h>
+
+#include "launcher/launcher.h"
+#include "sim_control.h"
+
+enum {
+	CX5 = 1 << 0,
+	CX3 = 1 << 1,
+};
+
+static const struct feature {
+	const char *name;
+	uint32_t mask;
+	unsigned int models;
+	const char *effect;
+} features[] = {
+	{"devx", SIM_FEATURE_DEVX, CX5, "no firmware commands from user space"},
+	{"empw", SIM_FEATURE_EMPW, CX5, "one frame for each send descriptor"},
+	{"header-by-pointer", SIM_FEATURE_HEADER_BY_POINTER, CX5,
+	 "a frame's first 18 bytes must be inline"},
+	{"cqe-compression", SIM_FEATURE_CQE_COMPRESSION, CX5, "no compressed completions"},
+	{"cqe-128-compression", SIM_FEATURE_CQE_128_COMPRESSION, CX5, "none of 128 bytes"},
+	{"short-cache-line", SIM_FEATURE_SHORT_CACHE_LINE, CX5,
+	 "completions have 128 bytes by default"},
+	{"large-cqe", SIM_FEATURE_LARGE_CQE, CX3, "completions have 32 bytes (cx3 only)"},
+	{"relaxed-ordering", SIM_FEATURE_RELAXED_READ | SIM_FEATURE_RELAXED_WRITE, CX5,
+	 "every key is strictly ordered"},
+	{"checksum", SIM_FEATURE_CHECKSUM, CX5, "none made or checked, and no TSO"},
+	{"tso", SIM_FEATURE_TSO, CX5, "no TCP segmentation"},
+	{"vlan-insert", SIM_FEATURE_VLAN_INSERT, CX5, "a tag must be in the frame or inline"},
+	{"vlan-strip", SIM_FEATURE_VLAN_STRIP, CX5, "tags stay in received frames"},
+	{"keep-fcs", SIM_FEATURE_KEEP_FCS, CX5, "the FCS is always removed"},
+	{"clock", SIM_FEATURE_CLOCK, CX5, "the card's time cannot be read"},
+	{"promiscuous", SIM_FEATURE_PROMISCUOUS, CX5,
+	 "a virtual function, which gets only its own addresses"},
+	{"lenient-reset", SIM_FEATURE_LENIENT_RESET, CX5,
+	 "a failed queue is reset only if its true state is named"},
+	{"flow-steering", SIM_FEATURE_FLOW_STEERING, CX3, "no flows can be made (cx3 only)"},
+	{"ethernet", SIM_FEATURE_ETHERNET, CX5 | CX3, "the ports are in InfiniBand mode"},
+	{"net-raw", SIM_FEATURE_NET_RAW, CX5 | CX3, "the caller lacks CAP_NET_RAW"},
+};
+
+#define FEATURES_END (features + sizeof(features) / sizeof(features[0]))
+
+void
+print_features(void)
+{
+	for (const struct feature *feature = features; feature < FEATURES_END; feature++)
+		printf("  %-21s%s\n", feature->name, feature->effect);
+}
+
+uint32_t
+parse_features(char *list)
+{
+	uint32_t mask = 0;
+
+	while (list != NULL) {
+		const struct feature *feature = features;
+		const char *name = strsep(&list, ",");
+
+		while (feature < FEATURES_END && strcmp(feature->name, name) != 0)
+			feature++;
+		if (feature == FEATURES_END)
+			refuse("--without knows no capability '%s'", name);
+		mask |= feature->mask;
+	}
+	return mask;
+}
+
+void
+check_features(uint32_t mask, bool connectx3)
+{
+	for (const struct feature *feature = features; feature < FEATURES_END; feature++) {
+		if ((mask & feature->mask) && !(feature->models & (connectx3 ? CX3 : CX5)))
+			refuse("--without %s does not apply to --model %s", feature->name,
+			       connectx3 ? "cx3" : "cx5");
+	}
+}

@@ -1,0 +1,331 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* pinion-sim: reads the arguments, enters private namespaces and watches over the command. */
+
+#include <dirent.h>
+#include <errno.h>
+#include <getopt.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "launcher/launcher.h"
+#include "net/wire.h"
+
+static const char help[] =
+	"Usage: pinion-sim [--cards N] [--model cx5|cx3] [--wire loop|pair|kernel]\n"
+	"                  [--without LIST] [--pcap FILE] -- COMMAND...\n"
+	"Runs a command with software ConnectX cards. Card i is 0000:f<i>:00.0.\n"
+	"\n"
+	"  --cards N      how many cards, from 1 to 16 (default 2)\n"
+	"  --model cx5    ConnectX-5: mlx5_<i>, with one port (default)\n"
+	"  --model cx3    ConnectX-3 Pro: mlx4_<i>, with two ports\n"
+	"  --wire loop    each port gets its own frames back (default)\n"
+	"  --wire pair    joins cards 0-1, 2-3 and so on\n"
+	"  --wire kernel  joins card i to the Linux interface wire<i>\n"
+	"  --without LIST withholds the capabilities in a comma-separated list (see below)\n"
+	"  --pcap FILE    writes every frame that crosses a wire to FILE\n"
+	"\n"
+	"Exits with the command's status, 70 after a violation, or 125 if set-up fails.\n"
+	"\n"
+	"Examples:\n"
+	"  pinion-sim -- ibv_devinfo\n"
+	"  pinion-sim --wire pair -- dpdk-testpmd -l 0,1 --no-huge -m 512 -- \\\n"
+	"      -i --total-num-mbufs=8192\n"
+	"  pinion-sim --wire kernel --pcap wires.pcap -- bash\n"
+	"  pinion-sim --without empw,header-by-pointer -- bash\n"
+	"\n"
+	"Capabilities, and what holds without them:\n";
+
+enum wiring {
+	WIRING_LOOP,
+	WIRING_PAIR,
+	WIRING_KERNEL,
+};
+
+struct options {
+	unsigned int cards;
+	bool connectx3;
+	uint32_t withheld;
+	enum wiring wiring;
+	const char *pcap;
+	char **command;
+};
+
+void
+fail(const char *format, ...)
+{
+	const char *reason = strerror(errno);
+	va_list arguments;
+
+	fputs("pinion-sim: ", stderr);
+	va_start(arguments, format);
+	vfprintf(stderr, format, arguments);
+	va_end(arguments);
+	fprintf(stderr, ": %s\n", reason);
+	exit(EXIT_SETUP);
+}
+
+void
+refuse(const char *format, ...)
+{
+	va_list arguments;
+
+	fputs("pinion-sim: ", stderr);
+	va_start(arguments, format);
+	vfprintf(stderr, format, arguments);
+	va_end(arguments);
+	fputs("\nTry 'pinion-sim --help'.\n", stderr);
+	exit(EXIT_USAGE);
+}
+
+static unsigned int
+parse_cards(const char *text)
+{
+	char *end;
+	long cards = strtol(text, &end, 10);
+
+	if (*end != '\0' || cards < 1 || cards > MAX_CARDS)
+		refuse("--cards takes a number from 1 to %d, not '%s'", MAX_CARDS, text);
+	return cards;
+}
+
+static enum wiring
+parse_wiring(const char *text)
+{
+	if (strcmp(text, "loop") == 0)
+		return WIRING_LOOP;
+	if (strcmp(text, "pair") == 0)
+		return WIRING_PAIR;
+	if (strcmp(text, "kernel") != 0)
+		refuse("--wire takes loop, pair or kernel, not '%s'", text);
+	return WIRING_KERNEL;
+}
+
+static struct options
+parse_options(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{"cards", required_argument, NULL, 'c'},
+		{"model", required_argument, NULL, 'm'},
+		{"wire", required_argument, NULL, 'w'},
+		{"pcap", required_argument, NULL, 'p'},
+		{"without", required_argument, NULL, 'o'},
+		{"help", no_argument, NULL, 'h'},
+		{0},
+	};
+	struct options options = {.cards = 2};
+	int option;
+
+	for (int at = optind; (option = getopt_long(argc, argv, "+:h", known, NULL)) != -1;
+	     at = optind) {
+		switch (option) {
+		case 'c':
+			options.cards = parse_cards(optarg);
+			break;
+		case 'm':
+			options.connectx3 = strcmp(optarg, "cx3") == 0;
+			if (!options.connectx3 && strcmp(optarg, "cx5") != 0)
+				refuse("--model takes cx5 or cx3, not '%s'", optarg);
+			break;
+		case 'w':
+			options.wiring = parse_wiring(optarg);
+			break;
+		case 'p':
+			if (*optarg == '\0' || *optarg == '-')
+				refuse("--pcap takes the name of a file, not '%s'", optarg);
+			options.pcap = optarg;
+			break;
+		case 'o':
+			options.withheld |= parse_features(optarg);
+			break;
+		case 'h':
+			fputs(help, stdout);
+			print_features();
+			exit(EXIT_SUCCESS);
+		case ':':
+			refuse("%s needs a value", argv[at]);
+		default:
+			refuse("unknown option '%s'", argv[at]);
+		}
+	}
+	if (options.wiring == WIRING_PAIR && options.cards % 2 != 0)
+		refuse("--wire pair needs an even number of cards, not %u", options.cards);
+	check_features(options.withheld, options.connectx3);
+	if (optind == argc)
+		refuse("no command to run");
+	options.command = argv + optind;
+	return options;
+}
+
+/* Root stays out of a user namespace, which would cost it CAP_IPC_LOCK and hugetlbfs. */
+static void
+enter_namespaces(bool real_root)
+{
+	uid_t user = geteuid();
+	gid_t group = getegid();
+
+	if (real_root) {
+		if (unshare(CLONE_NEWNS | CLONE_NEWNET) != 0)
+			fail("cannot make mount and network namespaces (root needs CAP_SYS_ADMIN)");
+		return;
+	}
+	if (unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET) != 0)
+		fail("cannot make a user namespace (allow them to ordinary users, or run as root)");
+	/* Only user 0 keeps its capabilities over exec, and drivers configure their netdev. */
+	write_file("/proc/self", "setgroups", "deny");
+	write_file("/proc/self", "uid_map", "0 %u 1", user);
+	write_file("/proc/self", "gid_map", "0 %u 1", group);
+}
+
+static void
+lay_wires(struct shared *shared, enum wiring wiring)
+{
+	wire_join(shared);
+	if (wiring == WIRING_KERNEL) {
+		make_private_run_folder();
+		kernel_wires_make(shared);
+		return;
+	}
+	for (unsigned int card = 0; card < shared->cards; card++)
+		shared->ports[card].peer = wiring == WIRING_PAIR ? card ^ 1 : card;
+}
+
+pthread_t
+start_thread(void *(*body)(void *))
+{
+	sigset_t all, before;
+	pthread_t thread;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	errno = pthread_create(&thread, NULL, body, NULL);
+	if (errno != 0)
+		fail("cannot start a thread");
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return thread;
+}
+
+static pid_t
+start_command(char **command, const sigset_t *original_mask)
+{
+	pid_t launcher = getpid();
+	pid_t child = fork();
+	int error;
+
+	if (child < 0)
+		fail("cannot start a process");
+	if (child > 0)
+		return child;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (getppid() != launcher)
+		_exit(EXIT_SETUP);
+	sigprocmask(SIG_SETMASK, original_mask, NULL);
+	execvp(command[0], command);
+	error = errno;
+	fprintf(stderr, "pinion-sim: cannot run '%s': %s\n", command[0], strerror(error));
+	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
+static int
+wait_for_command(pid_t command, const sigset_t *signals)
+{
+	for (;;) {
+		siginfo_t info;
+		pid_t ended;
+		int status;
+
+		if (sigwaitinfo(signals, &info) < 0)
+			continue;
+		/* What the terminal sends has already reached the whole process group. */
+		if (info.si_signo != SIGCHLD && info.si_code != SI_KERNEL)
+			kill(command, info.si_signo);
+		while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
+			if (ended != command)
+				continue;
+			return WIFEXITED(status) ? WEXITSTATUS(status) :
+						   EXIT_SIGNAL_BASE + WTERMSIG(status);
+		}
+	}
+}
+
+static bool
+is_our_child(pid_t process)
+{
+	siginfo_t info;
+
+	return waitid(P_PID, process, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+/* Orphans fall to us as their subreaper, one generation in each round. */
+static void
+end_descendants(void)
+{
+	while (waitpid(-1, NULL, WNOHANG) >= 0) {
+		DIR *processes = opendir("/proc");
+		const struct dirent *entry;
+
+		if (processes == NULL)
+			return;
+		while ((entry = readdir(processes)) != NULL) {
+			pid_t process = strtol(entry->d_name, NULL, 10);
+
+			if (process > 0 && is_our_child(process)) {
+				kill(process, SIGKILL);
+				waitpid(process, NULL, 0);
+			}
+		}
+		closedir(processes);
+	}
+}
+
+int
+main(int argc, char **argv)
+{
+	static const int watched[] = {SIGCHLD, SIGHUP,	SIGINT,	 SIGQUIT,
+				      SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+	struct options options = parse_options(argc, argv);
+	bool real_root = geteuid() == 0;
+	sigset_t signals, original_mask;
+	struct shared *shared;
+	pid_t command;
+	int status;
+
+	find_library();
+	if (options.pcap != NULL)
+		capture_open(options.pcap);
+	enter_namespaces(real_root);
+	shared = make_private_files(options.cards, options.connectx3, options.withheld, real_root);
+	make_netdevs(shared->cards);
+	shared->launcher = getpid();
+	shared->capturing = options.pcap != NULL;
+	lay_wires(shared, options.wiring);
+	sched_getaffinity(0, sizeof(shared->processors), &shared->processors);
+
+	sigemptyset(&signals);
+	for (size_t i = 0; i < sizeof(watched) / sizeof(watched[0]); i++)
+		sigaddset(&signals, watched[i]);
+	signal(SIGCHLD, SIG_DFL);
+	sigprocmask(SIG_BLOCK, &signals, &original_mask);
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	command = start_command(options.command, &original_mask);
+	if (shared->capturing)
+		capture_start(shared);
+	if (options.wiring == WIRING_KERNEL)
+		kernel_wires_start();
+	status = wait_for_command(command, &signals);
+	end_descendants();
+	/* The capture may be a pipe that nobody reads, so from here a signal ends us. */
+	if (shared->capturing)
+		pthread_sigmask(SIG_SETMASK, &original_mask, NULL);
+	if (options.wiring == WIRING_KERNEL)
+		kernel_wires_stop();
+	if (shared->capturing && !capture_finish())
+		status = EXIT_SETUP;
+	return shared->violations != 0 ? EXIT_VIOLATION : status;
+}

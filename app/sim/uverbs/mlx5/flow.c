@@ -1,0 +1,406 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Turns the two kinds of flow, verbs specifications and firmware matchers, into rules. */
+
+#include <netinet/in.h>
+
+#include "card/steering.h"
+#include "uverbs/core/call.h"
+
+enum {
+	MATCH_OUTER_HEADERS = 1 << 0,
+	MATCH_MISCELLANEOUS = 1 << 1,
+	FLOW_LABEL_AT = MATCH_OUTER_BYTES + 28,
+	MAX_SPECS = 10,
+};
+
+struct flow {
+	struct object object;
+	/* The default flow for all traffic is one rule for multicast and one for unicast. */
+	struct rule rules[2];
+};
+
+struct matcher {
+	struct object object;
+	union match mask;
+	uint16_t priority;
+	bool modelled; /* it looks only at the outer headers of received frames */
+};
+
+union filter {
+	struct ib_uverbs_flow_eth_filter ethernet;
+	struct ib_uverbs_flow_ipv4_filter ipv4;
+	struct ib_uverbs_flow_ipv6_filter ipv6;
+	struct ib_uverbs_flow_tcp_udp_filter ports;
+};
+
+/* A rule while its specifications are read. */
+struct draft {
+	struct rule rule;
+	bool multicast;
+	bool drop;
+};
+
+static void
+release_flow(struct object *object)
+{
+	struct flow *flow = (struct flow *)object;
+
+	for (size_t i = 0; i < ARRAY_SIZE(flow->rules); i++)
+		steering_remove(object->context->card, &flow->rules[i]);
+}
+
+/* The flow is not yet published. */
+static int
+install(struct call *call, const struct rule *rules, unsigned int count, struct flow **installed)
+{
+	struct flow *flow = object_create(call->context, KIND_FLOW, sizeof(*flow), release_flow);
+
+	for (unsigned int i = 0; i < count; i++) {
+		int error;
+
+		flow->rules[i] = rules[i];
+		error = steering_add(call->card, &flow->rules[i]);
+		if (error != 0) {
+			object_destroy(&flow->object);
+			return error;
+		}
+	}
+	*installed = flow;
+	return 0;
+}
+
+static bool
+is_multicast_mac(const struct rule *rule)
+{
+	return rule->mask.destination_mac[0] & rule->value.destination_mac[0] & 1;
+}
+
+static bool
+is_multicast_ipv4(const union match *match)
+{
+	return match->destination_ip[MATCH_IPV4_AT] >> 4 == 0xe;
+}
+
+static int
+set_protocol(struct rule *rule, uint8_t mask, uint8_t value)
+{
+	if (mask == 0)
+		return 0;
+	if (rule->mask.protocol != 0 &&
+	    (rule->mask.protocol != mask || rule->value.protocol != value))
+		return -EINVAL;
+	rule->mask.protocol = mask;
+	rule->value.protocol = value;
+	return 0;
+}
+
+static void
+set_flags(struct rule *rule, uint16_t mask, uint16_t value)
+{
+	rule->mask.flags |= htobe16(mask);
+	rule->value.flags |= htobe16(value);
+}
+
+static void
+copy_filter(union match *to, uint32_t type, const union filter *from)
+{
+	if (type == IBV_FLOW_SPEC_ETH) {
+		memcpy(to->destination_mac, from->ethernet.dst_mac, ETH_ALEN);
+		memcpy(to->source_mac, from->ethernet.src_mac, ETH_ALEN);
+		to->ether_type = from->ethernet.ether_type;
+		to->vlan = from->ethernet.vlan_tag;
+	} else if (type == IBV_FLOW_SPEC_IPV4) {
+		memcpy(to->source_ip + MATCH_IPV4_AT, &from->ipv4.src_ip, sizeof(__be32));
+		memcpy(to->destination_ip + MATCH_IPV4_AT, &from->ipv4.dst_ip, sizeof(__be32));
+		to->traffic_class = from->ipv4.tos;
+	} else if (type == IBV_FLOW_SPEC_IPV6) {
+		memcpy(to->source_ip, from->ipv6.src_ip, sizeof(to->source_ip));
+		memcpy(to->destination_ip, from->ipv6.dst_ip, sizeof(to->destination_ip));
+		to->traffic_class = from->ipv6.traffic_class;
+		to->flow_label = from->ipv6.flow_label;
+	} else {
+		__be16 *ports = type == IBV_FLOW_SPEC_TCP ? to->tcp_ports : to->udp_ports;
+
+		ports[0] = from->ports.src_port;
+		ports[1] = from->ports.dst_port;
+	}
+}
+
+/* The body is a value and then a mask, whose size depends on the library's age. */
+static int
+read_filter(struct rule *rule, uint32_t type, const uint8_t *body, size_t size)
+{
+	union filter value, mask;
+
+	size /= 2;
+	if (size == 0 || size % 4 != 0 || size > sizeof(value))
+		return -EINVAL;
+	memset(&value, 0, sizeof(value));
+	memset(&mask, 0, sizeof(mask));
+	memcpy(&value, body, size);
+	memcpy(&mask, body + size, size);
+	if (type == IBV_FLOW_SPEC_ETH && mask.ethernet.vlan_tag == 0)
+		value.ethernet.vlan_tag = 0;
+	copy_filter(&rule->value, type, &value);
+	copy_filter(&rule->mask, type, &mask);
+	switch (type) {
+	case IBV_FLOW_SPEC_ETH:
+		if (mask.ethernet.vlan_tag != 0)
+			set_flags(rule, MATCH_CUSTOMER_VLAN, MATCH_CUSTOMER_VLAN);
+		return 0;
+	case IBV_FLOW_SPEC_IPV4:
+		if (mask.ipv4.ttl != 0 || mask.ipv4.flags != 0)
+			return -EOPNOTSUPP;
+		set_flags(rule, MATCH_IP_VERSION, 4 << MATCH_IP_VERSION_SHIFT);
+		return set_protocol(rule, mask.ipv4.proto, value.ipv4.proto);
+	case IBV_FLOW_SPEC_IPV6:
+		if (be32toh(mask.ipv6.flow_label | value.ipv6.flow_label) > MATCH_FLOW_LABEL)
+			return -EINVAL;
+		if (mask.ipv6.hop_limit != 0)
+			return -EOPNOTSUPP;
+		set_flags(rule, MATCH_IP_VERSION, 6 << MATCH_IP_VERSION_SHIFT);
+		return set_protocol(rule, mask.ipv6.next_hdr, value.ipv6.next_hdr);
+	default:
+		return set_protocol(rule, UINT8_MAX,
+				    type == IBV_FLOW_SPEC_TCP ? IPPROTO_TCP : IPPROTO_UDP);
+	}
+}
+
+static int
+read_spec(struct draft *draft, uint32_t type, const uint8_t *body, size_t size)
+{
+	switch (type) {
+	case IBV_FLOW_SPEC_ETH:
+	case IBV_FLOW_SPEC_IPV4:
+	case IBV_FLOW_SPEC_IPV6:
+	case IBV_FLOW_SPEC_TCP:
+	case IBV_FLOW_SPEC_UDP:
+		return read_filter(&draft->rule, type, body, size);
+	case IBV_FLOW_SPEC_ACTION_TAG:
+		if (size < sizeof(draft->rule.tag))
+			return -EINVAL;
+		memcpy(&draft->rule.tag, body, sizeof(draft->rule.tag));
+		draft->rule.tagged = true;
+		return draft->rule.tag > MAX_FLOW_TAG ? -EINVAL : 0;
+	case IBV_FLOW_SPEC_ACTION_DROP:
+		draft->drop = true;
+		return 0;
+	default:
+		return -EINVAL;
+	}
+}
+
+static bool
+ether_type_agrees(const struct rule *rule)
+{
+	unsigned int version =
+		(be16toh(rule->value.flags) & MATCH_IP_VERSION) >> MATCH_IP_VERSION_SHIFT;
+
+	if (version == 0 || rule->mask.ether_type == 0)
+		return true;
+	return rule->mask.ether_type == UINT16_MAX &&
+	       be16toh(rule->value.ether_type) == (version == 4 ? ETH_P_IP : ETH_P_IPV6);
+}
+
+static int
+read_specs(struct draft *draft, const uint8_t *specs, size_t size, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++) {
+		struct ib_uverbs_flow_spec_hdr header;
+		int error;
+
+		if (size < sizeof(header))
+			return -EINVAL;
+		memcpy(&header, specs, sizeof(header));
+		if (header.size < sizeof(header) || header.size > size || header.reserved != 0)
+			return -EINVAL;
+		error = read_spec(draft, header.type, specs + sizeof(header),
+				  header.size - sizeof(header));
+		if (error != 0)
+			return error;
+		/* The kernel judges this by the first specification alone. */
+		if (i == 0)
+			draft->multicast = is_multicast_mac(&draft->rule) ||
+					   (header.type == IBV_FLOW_SPEC_IPV4 &&
+					    is_multicast_ipv4(&draft->rule.value));
+		specs += header.size;
+		size -= header.size;
+	}
+	return size == 0 && ether_type_agrees(&draft->rule) ? 0 : -EINVAL;
+}
+
+static int
+install_verbs_flow(struct call *call, const struct ib_uverbs_flow_attr *attr, struct draft *draft,
+		   struct tir *tir, struct flow **flow)
+{
+	struct rule leftovers[2] = {
+		{.table = LEFTOVERS_TABLE, .tir = tir, .mask.destination_mac = {1}},
+		{.table = LEFTOVERS_TABLE, .tir = tir, .mask.destination_mac = {1}},
+	};
+	struct rule *rule = &draft->rule;
+
+	rule->passes_on = attr->flags & IBV_FLOW_ATTR_FLAGS_DONT_TRAP;
+	switch (attr->type) {
+	case IBV_FLOW_ATTR_NORMAL:
+		rule->tir = draft->drop ? NULL : tir;
+		rule->table = draft->multicast && !rule->passes_on ?
+				      MULTICAST_TABLE :
+				      2U * attr->priority + !rule->passes_on;
+		return install(call, rule, 1, flow);
+	case IBV_FLOW_ATTR_ALL_DEFAULT:
+	case IBV_FLOW_ATTR_MC_DEFAULT:
+		if (rule->passes_on)
+			return -EINVAL;
+		leftovers[0].value.destination_mac[0] = 1;
+		return install(call, leftovers, attr->type == IBV_FLOW_ATTR_ALL_DEFAULT ? 2 : 1,
+			       flow);
+	default:
+		return -EOPNOTSUPP;
+	}
+}
+
+int
+create_verbs_flow(struct call *call)
+{
+	struct ib_uverbs_create_flow_resp response = {0};
+	struct ib_uverbs_create_flow request;
+	const struct ib_uverbs_flow_attr *attr = &request.flow_attr;
+	struct draft draft = {0};
+	struct queue_pair *qp;
+	struct flow *flow;
+	size_t length;
+	const uint8_t *bytes = call_bytes(call, UVERBS_ATTR_CORE_IN, sizeof(request), &length);
+	int error;
+
+	if (bytes == NULL)
+		return call->error;
+	if (!card_has(call->card, SIM_FEATURE_NET_RAW))
+		return -EPERM;
+	memcpy(&request, bytes, sizeof(request));
+	qp = call_handle(call, request.qp_handle, KIND_QP);
+	if (qp == NULL || qp->tir == NULL || request.comp_mask != 0 || attr->port != 1 ||
+	    attr->num_of_specs > MAX_SPECS || attr->size > length - sizeof(request))
+		return -EINVAL;
+	if (attr->flags & ~IBV_FLOW_ATTR_FLAGS_DONT_TRAP)
+		return attr->flags & IBV_FLOW_ATTR_FLAGS_EGRESS ? -EOPNOTSUPP : -EINVAL;
+	if (attr->priority > MAX_PRIORITY)
+		return -ENOMEM;
+	error = read_specs(&draft, bytes + sizeof(request), attr->size, attr->num_of_specs);
+	if (error == 0)
+		error = install_verbs_flow(call, attr, &draft, qp->tir, &flow);
+	if (error != 0)
+		return error;
+	object_hold(&flow->object, qp);
+	object_publish(&flow->object);
+	response.flow_handle = flow->object.handle;
+	call_reply(call, UVERBS_ATTR_CORE_OUT, &response, sizeof(response));
+	return 0;
+}
+
+/* Returns whether the outer headers and the flow label are all that the parameters mention. */
+static bool
+read_match(struct call *call, uint16_t id, union match *match)
+{
+	size_t length;
+	const uint8_t *bytes = call_bytes(call, id, 1, &length);
+
+	*match = (union match){.words = {0}};
+	if (bytes == NULL)
+		return false;
+	memcpy(match, bytes, MIN(length, MATCH_OUTER_BYTES));
+	for (size_t at = MATCH_OUTER_BYTES; at < length; at++) {
+		if (at >= FLOW_LABEL_AT && at < FLOW_LABEL_AT + sizeof(match->flow_label))
+			((uint8_t *)&match->flow_label)[at - FLOW_LABEL_AT] = bytes[at];
+		else if (bytes[at] != 0)
+			return false;
+	}
+	return true;
+}
+
+int
+create_matcher(struct call *call)
+{
+	union match mask;
+	bool outer_only = read_match(call, MLX5_IB_ATTR_FLOW_MATCHER_MATCH_MASK, &mask);
+	uint64_t egress = call_optional_number(call, MLX5_IB_ATTR_FLOW_MATCHER_FT_TYPE) |
+			  call_optional_number(call, MLX5_IB_ATTR_FLOW_MATCHER_FLOW_FLAGS);
+	struct matcher *matcher;
+	uint16_t priority;
+	uint8_t criteria;
+
+	call_struct(call, MLX5_IB_ATTR_FLOW_MATCHER_FLOW_TYPE, &priority, sizeof(priority),
+		    sizeof(priority));
+	call_struct(call, MLX5_IB_ATTR_FLOW_MATCHER_MATCH_CRITERIA, &criteria, sizeof(criteria),
+		    sizeof(criteria));
+	if (call->error != 0)
+		return call->error;
+	matcher = object_create(call->context, KIND_MATCHER, sizeof(*matcher), NULL);
+	matcher->mask = mask;
+	matcher->priority = priority;
+	matcher->modelled =
+		outer_only && egress == 0 &&
+		((criteria & MATCH_OUTER_HEADERS) || all_zero(&mask, MATCH_OUTER_BYTES)) &&
+		((criteria & MATCH_MISCELLANEOUS) || mask.flow_label == 0);
+	call_reply_object(call, MLX5_IB_ATTR_FLOW_MATCHER_CREATE_HANDLE, &matcher->object);
+	return 0;
+}
+
+/* The object that the flow is to hold, or NULL if it names none. */
+static struct object *
+read_destination(struct call *call, struct tir **tir)
+{
+	struct object *object;
+
+	if (call_find(call, MLX5_IB_ATTR_CREATE_FLOW_DEST_QP) != NULL) {
+		object = call_object(call, MLX5_IB_ATTR_CREATE_FLOW_DEST_QP, KIND_QP);
+		*tir = object != NULL ? ((struct queue_pair *)object)->tir : NULL;
+	} else if (call_find(call, MLX5_IB_ATTR_CREATE_FLOW_DEST_DEVX) != NULL) {
+		object = call_any_object(call, MLX5_IB_ATTR_CREATE_FLOW_DEST_DEVX);
+		*tir = object != NULL && object->kind == KIND_TIR ? (struct tir *)object : NULL;
+	} else {
+		return NULL;
+	}
+	if (*tir == NULL)
+		call->error = -EINVAL;
+	return object;
+}
+
+int
+create_matcher_flow(struct call *call)
+{
+	struct matcher *matcher = call_object(call, MLX5_IB_ATTR_CREATE_FLOW_MATCHER, KIND_MATCHER);
+	uint64_t flags = call_optional_number(call, MLX5_IB_ATTR_CREATE_FLOW_FLAGS);
+	struct rule rule = {.tag = call_optional_number(call, MLX5_IB_ATTR_CREATE_FLOW_TAG)};
+	bool outer_only = read_match(call, MLX5_IB_ATTR_CREATE_FLOW_MATCH_VALUE, &rule.value);
+	struct object *destination = read_destination(call, &rule.tir);
+	struct flow *flow;
+	int error;
+
+	if (!card_has(call->card, SIM_FEATURE_NET_RAW))
+		return -EPERM;
+	if (call->error != 0)
+		return call->error;
+	if ((destination == NULL) == (flags == 0) || rule.tag > MAX_FLOW_TAG)
+		return -EINVAL;
+	if (matcher->priority > MAX_PRIORITY)
+		return -ENOMEM;
+	if (!matcher->modelled || !outer_only || (flags & ~MLX5_IB_ATTR_CREATE_FLOW_FLAGS_DROP) ||
+	    call_find(call, MLX5_IB_ATTR_CREATE_FLOW_ARR_FLOW_ACTIONS) != NULL ||
+	    call_find(call, MLX5_IB_ATTR_CREATE_FLOW_ARR_COUNTERS_DEVX) != NULL)
+		return -EOPNOTSUPP;
+	rule.mask = matcher->mask;
+	rule.tagged = call_find(call, MLX5_IB_ATTR_CREATE_FLOW_TAG) != NULL;
+	rule.table = 2U * matcher->priority + 1;
+	if (is_multicast_mac(&rule) ||
+	    (is_multicast_ipv4(&rule.mask) && is_multicast_ipv4(&rule.value)))
+		rule.table = MULTICAST_TABLE;
+	error = install(call, &rule, 1, &flow);
+	if (error != 0)
+		return error;
+	object_hold(&flow->object, matcher);
+	if (destination != NULL)
+		object_hold(&flow->object, destination);
+	call_reply_object(call, MLX5_IB_ATTR_CREATE_FLOW_HANDLE, &flow->object);
+	return 0;
+}
