@@ -5,7 +5,7 @@
 #include <infiniband/mlx5dv.h>
 
 #include "device/cpu.h"
-#include "mr/reg.h"
+#include "mr/backend/reg.h"
 #include "unit.h"
 
 static unsigned int verbs_access;

@@ -12,8 +12,8 @@
 #include <rte_byteorder.h>
 #include <rte_mempool.h>
 
+#include "mr/backend/reg.h"
 #include "mr/extent.h"
-#include "mr/reg.h"
 #include "mr/table.h"
 
 struct pinion_mr_cache;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "device/log.h"
-#include "mr/reg.h"
+#include "mr/backend/reg.h"
 
 static int
 verbs_alloc_pd(struct pinion_device *device, struct pinion_pd *pd)

@@ -10,8 +10,8 @@
 
 #include "device/log.h"
 #include "device/prm.h"
+#include "mr/backend/reg.h"
 #include "mr/extent.h"
-#include "mr/reg.h"
 
 struct pinion_umem {
 	struct mlx5dv_devx_umem *object;
