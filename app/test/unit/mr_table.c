@@ -8,7 +8,7 @@
 #include "unit.h"
 
 #define BASE ((uintptr_t)0x7f1200000000)
-#define NO_KEY 0
+#define NO_LKEY 0
 
 static struct pinion_mr_table table;
 
@@ -21,76 +21,76 @@ fresh_table(void **state __rte_unused)
 }
 
 static uint32_t
-key_of(uintptr_t start, size_t length)
+lkey_of(uintptr_t start, size_t length)
 {
-	const struct pinion_mr_range *window = pinion_mr_table_lookup(&table, start, length);
+	const struct pinion_mr_range *range = pinion_mr_table_lookup(&table, start, length);
 
-	return window == NULL ? NO_KEY : window->lkey;
+	return range == NULL ? NO_LKEY : range->lkey;
 }
 
 static struct pinion_mr_range
-insert(uintptr_t start, size_t length, uint32_t key)
+insert(uintptr_t start, size_t length, uint32_t lkey)
 {
-	struct pinion_mr_range window = {start, start + length, key, 0};
+	struct pinion_mr_range range = {start, start + length, lkey, 0};
 
-	assert_int_equal(pinion_mr_table_insert(&table, &window), 0);
-	return window;
+	assert_int_equal(pinion_mr_table_insert(&table, &range), 0);
+	return range;
 }
 
-TEST(a_key_covers_exactly_its_bytes)
+TEST(an_lkey_covers_exactly_its_bytes)
 {
-	/* On both sides of each size at which a window changes cells. */
+	/* On both sides of each size at which a range changes cells. */
 	static const size_t lengths[] = {1, 4096, 32767, 32768, 1048575, 1048576, (size_t)5 << 30};
 	static const uintptr_t starts[] = {1, BASE, BASE + 4095, BASE - 1, (uintptr_t)1 << 56};
 
 	for (size_t i = 0; i < RTE_DIM(lengths) * RTE_DIM(starts); i++) {
 		size_t length = lengths[i % RTE_DIM(lengths)];
 		uintptr_t start = starts[i / RTE_DIM(lengths)];
-		struct pinion_mr_range window = insert(start, length, 7);
+		struct pinion_mr_range range = insert(start, length, 7);
 
-		assert_int_equal(key_of(start, length), 7);
-		assert_int_equal(key_of(start + length / 2, 1), 7);
-		assert_int_equal(key_of(start + length - 1, 1), 7);
-		assert_int_equal(key_of(start + length - 1, 2), NO_KEY);
-		assert_int_equal(key_of(start + length, 1), NO_KEY);
-		assert_int_equal(key_of(start - 1, 2), NO_KEY);
-		pinion_mr_table_remove(&table, &window);
-		assert_int_equal(key_of(start, 1), NO_KEY);
-		assert_int_equal(key_of(start + length - 1, 1), NO_KEY);
+		assert_int_equal(lkey_of(start, length), 7);
+		assert_int_equal(lkey_of(start + length / 2, 1), 7);
+		assert_int_equal(lkey_of(start + length - 1, 1), 7);
+		assert_int_equal(lkey_of(start + length - 1, 2), NO_LKEY);
+		assert_int_equal(lkey_of(start + length, 1), NO_LKEY);
+		assert_int_equal(lkey_of(start - 1, 2), NO_LKEY);
+		pinion_mr_table_remove(&table, &range);
+		assert_int_equal(lkey_of(start, 1), NO_LKEY);
+		assert_int_equal(lkey_of(start + length - 1, 1), NO_LKEY);
 	}
 }
 
-TEST(random_windows_agree_with_a_linear_search)
+TEST(random_ranges_agree_with_a_linear_search)
 {
 	enum {
-		WINDOWS = 300,
+		RANGES = 300,
 		SPAN = 1 << 28
 	};
-	struct pinion_mr_range windows[WINDOWS] = {0};
+	struct pinion_mr_range ranges[RANGES] = {0};
 	unsigned int seed = 1, hits = 0;
 
 	for (int step = 0; step < 200000; step++) {
 		uintptr_t start = BASE + rand_r(&seed) % SPAN;
-		size_t length = 1 + rand_r(&seed) % 9000, slot = rand_r(&seed) % WINDOWS;
+		size_t length = 1 + rand_r(&seed) % 9000, slot = rand_r(&seed) % RANGES;
 		bool covered = false;
-		uint32_t key;
+		uint32_t lkey;
 
-		if (step % 8 == 0 && windows[slot].lkey != NO_KEY) {
-			pinion_mr_table_remove(&table, &windows[slot]);
+		if (step % 8 == 0 && ranges[slot].lkey != NO_LKEY) {
+			pinion_mr_table_remove(&table, &ranges[slot]);
 			pinion_mr_table_recycle(&table);
-			windows[slot] = (struct pinion_mr_range){0};
+			ranges[slot] = (struct pinion_mr_range){0};
 		} else if (step % 8 == 0) {
-			windows[slot] = insert(
-				start, 1 + rand_r(&seed) % (64 << rand_r(&seed) % 19), slot + 1);
+			ranges[slot] = insert(start, 1 + rand_r(&seed) % (64 << rand_r(&seed) % 19),
+					      slot + 1);
 		}
-		if (step % 2 == 0 && windows[slot].lkey != NO_KEY)
-			start = windows[slot].end - rand_r(&seed) % 12000;
-		for (size_t i = 0; i < WINDOWS; i++)
-			covered |= start >= windows[i].start && start + length <= windows[i].end;
-		key = key_of(start, length);
-		assert_int_equal(key != NO_KEY, covered);
-		assert_true(key == NO_KEY || (start >= windows[key - 1].start &&
-					      start + length <= windows[key - 1].end));
+		if (step % 2 == 0 && ranges[slot].lkey != NO_LKEY)
+			start = ranges[slot].end - rand_r(&seed) % 12000;
+		for (size_t i = 0; i < RANGES; i++)
+			covered |= start >= ranges[i].start && start + length <= ranges[i].end;
+		lkey = lkey_of(start, length);
+		assert_int_equal(lkey != NO_LKEY, covered);
+		assert_true(lkey == NO_LKEY || (start >= ranges[lkey - 1].start &&
+						start + length <= ranges[lkey - 1].end));
 		hits += covered;
 	}
 	assert_in_range(hits, 20000, 180000);
@@ -103,13 +103,13 @@ TEST(a_full_table_refuses_and_recovers_only_by_recycling)
 	struct pinion_mr_range two_cells = {cell, 3 * cell, 2, 0};
 
 	assert_int_equal(pinion_mr_table_insert(&table, &two_cells), -ENOSPC);
-	assert_int_equal(key_of(cell, 1), NO_KEY);
+	assert_int_equal(lkey_of(cell, 1), NO_LKEY);
 	insert(4096, 1, 3);
 	pinion_mr_table_remove(&table, &large);
 	assert_int_equal(pinion_mr_table_insert(&table, &two_cells), -ENOSPC);
 	pinion_mr_table_recycle(&table);
 	assert_int_equal(pinion_mr_table_insert(&table, &two_cells), 0);
-	assert_int_equal(key_of(4096, 1), 3);
+	assert_int_equal(lkey_of(4096, 1), 3);
 }
 
 static struct {
@@ -126,8 +126,8 @@ look_up_until_stopped(void *unused __rte_unused)
 		uint32_t passing;
 
 		pinion_epoch_enter(&reader.epoch);
-		passing = key_of(BASE + 2000, 100);
-		reader.wrong += key_of(BASE, 1000) != 1 || (passing != NO_KEY && passing != 2);
+		passing = lkey_of(BASE + 2000, 100);
+		reader.wrong += lkey_of(BASE, 1000) != 1 || (passing != NO_LKEY && passing != 2);
 		pinion_epoch_leave(&reader.epoch);
 		if (__atomic_add_fetch(&reader.lookups, 1, __ATOMIC_RELAXED) % 64 == 0)
 			sched_yield();
@@ -146,9 +146,9 @@ TEST(lookups_race_with_the_writer)
 	assert_int_equal(pthread_create(&thread, NULL, look_up_until_stopped, NULL), 0);
 	for (int i = 0; i < 20000 || __atomic_load_n(&reader.lookups, __ATOMIC_RELAXED) < 20000;
 	     i++) {
-		struct pinion_mr_range window = insert(BASE + 2000 + i % 2 * 1000, 500, 2 + i % 2);
+		struct pinion_mr_range range = insert(BASE + 2000 + i % 2 * 1000, 500, 2 + i % 2);
 
-		pinion_mr_table_remove(&table, &window);
+		pinion_mr_table_remove(&table, &range);
 		pinion_epoch_fence();
 		while (!pinion_epoch_wait(&reader.epoch))
 			;
@@ -174,8 +174,8 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup(a_key_covers_exactly_its_bytes, fresh_table),
-		cmocka_unit_test_setup(random_windows_agree_with_a_linear_search, fresh_table),
+		cmocka_unit_test_setup(an_lkey_covers_exactly_its_bytes, fresh_table),
+		cmocka_unit_test_setup(random_ranges_agree_with_a_linear_search, fresh_table),
 		cmocka_unit_test_setup(a_full_table_refuses_and_recovers_only_by_recycling,
 				       fresh_table),
 		cmocka_unit_test_setup(lookups_race_with_the_writer, fresh_table),

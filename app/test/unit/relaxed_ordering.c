@@ -5,7 +5,8 @@
 #include <infiniband/mlx5dv.h>
 
 #include "device/cpu.h"
-#include "mr/backend/reg.h"
+#include "mr/backend/devx.h"
+#include "mr/backend/verbs.h"
 #include "unit.h"
 
 static unsigned int verbs_access;
@@ -60,7 +61,7 @@ TEST(processors_are_told_apart)
 		assert_false(pinion_cpu_is_haswell_or_broadwell(others[i]));
 }
 
-TEST(keys_ask_for_it_only_where_it_helps)
+TEST(mkeys_ask_for_it_only_where_it_helps)
 {
 	for (int helps = 0; helps < 2; helps++) {
 		struct pinion_device device = {
@@ -86,7 +87,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(processors_are_told_apart),
-		cmocka_unit_test(keys_ask_for_it_only_where_it_helps),
+		cmocka_unit_test(mkeys_ask_for_it_only_where_it_helps),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

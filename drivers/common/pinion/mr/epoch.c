@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+/* The waiting side of a grace period, built on membarrier(2). */
+
 #include <linux/membarrier.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -24,7 +26,7 @@ static bool shared, unreachable;
 bool
 pinion_epoch_share(bool reachable)
 {
-	/* First, as a global barrier misses this process's own bursts until this has returned. */
+	/* Register before setting shared, as a global barrier skips an unregistered process. */
 	bool registered = membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED);
 
 	if (!reachable || !registered)
@@ -34,7 +36,7 @@ pinion_epoch_share(bool reachable)
 }
 
 static bool
-interrupt_bursts(void)
+send_barrier(void)
 {
 	if (__atomic_load_n(&shared, __ATOMIC_SEQ_CST))
 		return membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED) &&
@@ -47,8 +49,8 @@ interrupt_bursts(void)
 void
 pinion_epoch_fence(void)
 {
-	/* A sandbox may forbid the call. Store buffers drain in a tiny fraction of this time. */
-	if (!interrupt_bursts())
+	/* If membarrier is forbidden, sleep far longer than store buffers take to drain. */
+	if (!send_barrier())
 		usleep(1000);
 }
 

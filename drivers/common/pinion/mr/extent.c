@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+/* Collects address ranges, then sorts and merges them. */
+
 #include <errno.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -9,7 +11,7 @@
 #include "mr/extent.h"
 
 static bool
-absorb(struct pinion_extent *into, const struct pinion_extent *other)
+try_join(struct pinion_extent *into, const struct pinion_extent *other)
 {
 	if (other->start > into->end || other->end < into->start)
 		return false;
@@ -28,7 +30,7 @@ pinion_extents_add(struct pinion_extents *extents, uintptr_t start, size_t lengt
 
 	/* Ranges mostly come in order, which then leaves little to store and to sort. */
 	if (length == 0 ||
-	    (extents->count > 0 && absorb(&extents->items[extents->count - 1], &extent)))
+	    (extents->count > 0 && try_join(&extents->items[extents->count - 1], &extent)))
 		return 0;
 	if (extents->count == extents->capacity) {
 		size_t capacity = extents->capacity * 2 + 8;
@@ -60,7 +62,7 @@ pinion_extents_merge(struct pinion_extents *extents)
 		return;
 	qsort(extents->items, extents->count, sizeof(extents->items[0]), compare_starts);
 	for (size_t i = 1; i < extents->count; i++)
-		if (!absorb(&extents->items[last], &extents->items[i]))
+		if (!try_join(&extents->items[last], &extents->items[i]))
 			extents->items[++last] = extents->items[i];
 	extents->count = last + 1;
 }

@@ -19,7 +19,7 @@ struct pinion_extent {
 	uintptr_t end;
 };
 
-/* Starts out zeroed. Its user frees items. */
+/* A growing array of extents. The caller zeroes it at first, and frees items at the end. */
 struct pinion_extents {
 	struct pinion_extent *items;
 	size_t count;

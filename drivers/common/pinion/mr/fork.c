@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Keeps registration from growing slower with every region.
+ * Keeps registration from growing slower with every MR.
  *
  * Merely loading in-tree mlx5 turns rdma-core's fork protection on. Each registration then reads
  * /proc/self/smaps, and marks its range MADV_DONTFORK, which splits a mapping and so lengthens
@@ -38,8 +38,9 @@ kernel_copies_on_fork(void)
 }
 
 /*
- * Protection cannot be turned on after the first range. That happens only while EAL loads us:
- * a program that links us may yet ask for it, and after the probe it would be too late anyway.
+ * Once rdma-core has been asked to protect a range, even an empty one, it refuses to turn fork
+ * protection on. We ask only when EAL loads us as a plugin, which a count of lcores shows. In a
+ * program that links us this runs before main(), and the program may still want the protection.
  */
 RTE_INIT(keep_fork_protection_off)
 {
@@ -54,8 +55,10 @@ pinion_fork_unmark(uintptr_t start, size_t length)
 	size_t page_size = pinion_base_page_size();
 	uintptr_t first = RTE_ALIGN_FLOOR(start, page_size);
 
-	/* This variable is what asks for the reading. A failure, as inside a hugepage, costs time
-	 * only. */
+	/*
+	 * rdma-core reads smaps only if this variable is set. If madvise() fails, as it does inside
+	 * a hugepage, later registrations are merely slower.
+	 */
 	if (getenv("RDMAV_HUGEPAGES_SAFE") != NULL && kernel_copies_on_fork())
 		madvise((void *)first, RTE_ALIGN_CEIL(start + length, page_size) - first,
 			MADV_DOFORK);

@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Regions that the application maps itself, their re-registration, and the PDs to move them to. */
+/*
+ * Registers the memory that the application maps with rte_dev_dma_map(), re-registers it, and
+ * keeps the PDs that the application allocates for it.
+ *
+ * Invariant: mappings never overlap each other.
+ */
 
 #include <inttypes.h>
 #include <search.h>
@@ -8,14 +13,17 @@
 #include <string.h>
 
 #include "device/log.h"
-#include "mr/private.h"
+#include "mr/backend/devx.h"
+#include "mr/map.h"
+#include "mr/pool.h"
+#include "mr/region.h"
 
 struct pinion_mr_pd {
 	LIST_ENTRY(pinion_mr_pd) next;
 	struct pinion_pd pd;
 };
 
-/* Maps never overlap, so a search for a range finds one that is in its way. */
+/* Ranges that overlap compare as equal, so a search finds any mapping that a range overlaps. */
 static int
 compare_maps(const void *left, const void *right)
 {
@@ -80,7 +88,7 @@ check_range(struct pinion_mr_cache *cache, uintptr_t start, uintptr_t end,
 }
 
 static int
-remember(struct pinion_mr_cache *cache, struct pinion_mr_region *map)
+insert_map(struct pinion_mr_cache *cache, struct pinion_mr_region *map)
 {
 	if (tsearch(map, &cache->maps_by_range, compare_maps) != NULL)
 		return 0;
@@ -114,7 +122,7 @@ pinion_mr_map(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
 	if (ret == 0)
 		ret = create_map(cache, &params, NULL, &map);
 	if (ret == 0)
-		ret = remember(cache, map);
+		ret = insert_map(cache, map);
 	pthread_mutex_unlock(&cache->mutex);
 	return ret;
 }
@@ -142,7 +150,7 @@ unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
 		return -EBUSY;
 	}
 	pinion_mr_map_drop(cache, map);
-	pinion_mr_settle(cache);
+	pinion_mr_destroy_retired(cache);
 	return 0;
 }
 
@@ -200,10 +208,10 @@ same_params(const struct pinion_reg_params *a, const struct pinion_reg_params *b
 	       a->pd.number == b->pd.number;
 }
 
-/* Make before break: descriptors that name the old key still find it. */
+/* Creates the new MR before it retires the old one, so WQEs with the old lkey stay valid. */
 static int
-replace(struct pinion_mr_cache *cache, struct pinion_mr_region **map,
-	const struct pinion_reg_params *params)
+replace_mr(struct pinion_mr_cache *cache, struct pinion_mr_region **map,
+	   const struct pinion_reg_params *params)
 {
 	struct pinion_mr_region *old = *map;
 	int ret = create_map(cache, params, old, map);
@@ -213,10 +221,13 @@ replace(struct pinion_mr_cache *cache, struct pinion_mr_region **map,
 	return ret;
 }
 
-/* Sets *broken if the old key is gone, and leaves *map NULL if no new one could be had. */
+/*
+ * Re-registers the MR in place. If that breaks it, this sets *broken and creates a new MR, with the
+ * new parameters or else the old ones. If both fail, *map becomes NULL.
+ */
 static int
-modify(struct pinion_mr_cache *cache, struct pinion_mr_region **map,
-       const struct pinion_reg_params *params, bool *broken)
+modify_mr(struct pinion_mr_cache *cache, struct pinion_mr_region **map,
+	  const struct pinion_reg_params *params, bool *broken)
 {
 	struct pinion_reg_params old = (*map)->reg.params;
 	int ret = pinion_mr_region_modify(cache, *map, params, broken);
@@ -234,50 +245,50 @@ modify(struct pinion_mr_cache *cache, struct pinion_mr_region **map,
 
 static int
 reregister(struct pinion_mr_cache *cache, struct pinion_mr_region **map,
-	   const struct pinion_mr_change *change, bool *key_kept)
+	   const struct pinion_mr_change *change, bool *lkey_kept)
 {
-	/* The card revokes a key while it changes it, even one that it keeps. */
+	/* Re-registration disables the mkey for a moment, even if the lkey stays the same. */
 	bool in_use = (*map)->in_table && !LIST_EMPTY(&cache->readers);
-	uint32_t old_key = (*map)->reg.lkey;
+	uint32_t old_lkey = (*map)->reg.lkey;
 	struct pinion_reg_params params;
 	bool broken = false;
 	int ret;
 
-	*key_kept = true;
+	*lkey_kept = true;
 	ret = apply_change(cache, *map, change, &params);
 	if (ret < 0 || same_params(&params, &(*map)->reg.params))
 		return ret;
 
 	tdelete(*map, &cache->maps_by_range, compare_maps);
 	if (in_use || cache->config.backend->modify == NULL)
-		ret = replace(cache, map, &params);
+		ret = replace_mr(cache, map, &params);
 	else
-		ret = modify(cache, map, &params, &broken);
-	if (*map != NULL && remember(cache, *map) < 0) {
+		ret = modify_mr(cache, map, &params, &broken);
+	if (*map != NULL && insert_map(cache, *map) < 0) {
 		*map = NULL;
 		ret = -ENOMEM;
 	}
-	*key_kept = *map != NULL && !broken && (*map)->reg.lkey == old_key;
-	pinion_mr_settle(cache);
+	*lkey_kept = *map != NULL && !broken && (*map)->reg.lkey == old_lkey;
+	pinion_mr_destroy_retired(cache);
 	return ret;
 }
 
 int
 pinion_mr_reregister(struct pinion_mr_cache *cache, uintptr_t start,
 		     const struct pinion_mr_change *change, struct pinion_mr_info *info,
-		     bool *key_kept)
+		     bool *lkey_kept)
 {
 	struct pinion_mr_region *map;
 	int ret = -ENOENT;
 
 	memset(info, 0, sizeof(*info));
-	*key_kept = false;
+	*lkey_kept = false;
 	pthread_mutex_lock(&cache->mutex);
 	map = find_map(cache, start);
 	if (map != NULL)
-		ret = reregister(cache, &map, change, key_kept);
+		ret = reregister(cache, &map, change, lkey_kept);
 	if (map != NULL)
-		pinion_mr_describe(map, info);
+		pinion_mr_region_info(map, info);
 	pthread_mutex_unlock(&cache->mutex);
 	return ret;
 }

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+/* Everything that relies on the insides of DPDK's mempools is kept in this file. */
+
 #include <stdlib.h>
 
 #include <rte_eal_memconfig.h>

@@ -12,8 +12,9 @@
 
 /* Whether the pool may hold packet data. Errs towards yes: it may not be initialised yet. */
 bool pinion_mempool_holds_packets(struct rte_mempool *mp);
+/* Whether the pool's mbufs have pinned external buffers. */
 bool pinion_mempool_is_pinned(struct rte_mempool *mp);
-/* False for a pool with pinned external buffers whose mbufs have yet to get them. */
+/* Returns false for a pinned pool whose mbufs have yet to get their external buffers. */
 bool pinion_mempool_has_buffers(struct rte_mempool *mp);
 /* Finds the pages under the pool's data buffers. Returns 0 or -ENOMEM. */
 int pinion_mempool_extents(struct rte_mempool *mp, size_t (*page_size)(uintptr_t address),
@@ -23,7 +24,7 @@ bool pinion_mempool_overlaps(struct rte_mempool *mp, uintptr_t start, size_t len
 /* As rte_mempool_walk(), but no pool can be freed meanwhile. Holds EAL's tailq lock. */
 void pinion_mempool_walk(void (*visit)(struct rte_mempool *mp, void *argument), void *argument);
 
-/* Whether its mbufs are in memory that EAL knows, which means the same in every process. */
+/* Whether the pool lies in memory that EAL knows, which the primary and secondaries share. */
 bool pinion_mempool_is_shared(const struct rte_mempool *mp);
 
 #endif /* PINION_MEMPOOL_H */

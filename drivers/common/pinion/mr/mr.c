@@ -1,6 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Creates and destroys a cache, feeds it pool events, and answers questions about it. */
+/*
+ * Creates and destroys a cache, and passes DPDK's mempool and memory events on to it.
+ *
+ * Invariant: an lkey leaves the table before its owner's addresses can be used again. DPDK raises
+ * both kinds of event before it frees the memory, and their handlers remove the lkeys at once.
+ *
+ * Lock order: the list of caches, EAL's tailq lock, a heap's lock, the hotplug lock, and last
+ * the cache's mutex. EAL calls us with the middle three held, so nothing under the mutex may
+ * touch DPDK's heap, and the cache's records come from libc.
+ */
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,11 +18,13 @@
 #include <rte_malloc.h>
 
 #include "device/log.h"
-#include "mr/private.h"
+#include "mr/mr.h"
+
+#define CALLBACK_NAME "net_pinion"
 
 /*
- * One subscription serves every cache. DPDK does not wait for a running pool callback when it
- * is unregistered, so a cache as its argument could be freed under it.
+ * One mempool callback serves every cache. DPDK does not wait for a running callback when it is
+ * unregistered, so a cache that was passed as its argument could be freed while in use.
  */
 static LIST_HEAD(, pinion_mr_cache) caches = LIST_HEAD_INITIALIZER(caches);
 static pthread_mutex_t caches_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -57,10 +68,53 @@ unwatch_pools(struct pinion_mr_cache *cache)
 	pthread_mutex_unlock(&caches_mutex);
 }
 
+/* EAL calls this before it unmaps the pages, with the heap's lock and the hotplug lock held. */
+static void
+on_memory_event(enum rte_mem_event event, const void *address, size_t length, void *argument)
+{
+	struct pinion_mr_cache *cache = argument;
+	struct pinion_mr_region *region, *following;
+
+	if (event != RTE_MEM_EVENT_FREE)
+		return;
+	pthread_mutex_lock(&cache->mutex);
+	pinion_mr_pools_drop_pages(cache, (uintptr_t)address, length);
+	RTE_TAILQ_FOREACH_SAFE(region, &cache->regions, next, following) {
+		if (!pinion_mr_overlaps(region, (uintptr_t)address, length))
+			continue;
+		/*
+		 * A Tx queue keeps each mbuf until its WQE completes, so no WQE points into a freed
+		 * heap page, and that page's MR needs no grace period.
+		 */
+		if (region->owner == PINION_MR_OWNER_HEAP)
+			pinion_mr_region_destroy(cache, region);
+		else if (region->owner == PINION_MR_OWNER_MAP)
+			pinion_mr_map_drop(cache, region);
+	}
+	pinion_mr_destroy_retired(cache);
+	pthread_mutex_unlock(&cache->mutex);
+}
+
+static int
+watch_heap(struct pinion_mr_cache *cache)
+{
+	cache->sees_freed_pages =
+		rte_mem_event_callback_register(CALLBACK_NAME, on_memory_event, cache) == 0;
+	/* Legacy memory mode has no events, and never frees a page of its own. */
+	return cache->sees_freed_pages || rte_errno == ENOTSUP ? 0 : -rte_errno;
+}
+
+static void
+unwatch_heap(struct pinion_mr_cache *cache)
+{
+	if (cache->sees_freed_pages)
+		rte_mem_event_callback_unregister(CALLBACK_NAME, cache);
+}
+
 static void
 free_cache(struct pinion_mr_cache *cache)
 {
-	pinion_mr_heap_unwatch(cache);
+	unwatch_heap(cache);
 	pthread_mutex_destroy(&cache->mutex);
 	rte_free(cache->table);
 	free(cache);
@@ -93,7 +147,7 @@ pinion_mr_cache_create(struct pinion_device *device, const struct pinion_mr_conf
 	}
 	pinion_mr_table_init(cache->table);
 
-	ret = pinion_mr_heap_watch(cache);
+	ret = watch_heap(cache);
 	if (ret == 0)
 		ret = watch_pools(cache);
 	if (ret < 0) {
@@ -120,7 +174,7 @@ pinion_mr_cache_destroy(struct pinion_mr_cache *cache)
 		else
 			pinion_mr_region_retire(cache, region);
 	}
-	pinion_mr_settle(cache);
+	pinion_mr_destroy_retired(cache);
 	pinion_mr_pds_clear(cache);
 	pthread_mutex_unlock(&cache->mutex);
 	free_cache(cache);
@@ -135,11 +189,11 @@ pinion_mr_cache_table(const struct pinion_mr_cache *cache)
 void
 pinion_mr_cache_poll(struct pinion_mr_cache *cache)
 {
-	/* The caller has queues to look after, and a large registration takes long. */
+	/* A large registration holds the mutex for long, and the caller has queues to serve. */
 	if (pthread_mutex_trylock(&cache->mutex) != 0)
 		return;
 	pinion_mr_pools_poll(cache);
-	pinion_mr_settle(cache);
+	pinion_mr_destroy_retired(cache);
 	pthread_mutex_unlock(&cache->mutex);
 }
 
@@ -156,7 +210,7 @@ pinion_mr_remove_reader(struct pinion_mr_cache *cache, struct pinion_mr_reader *
 {
 	pthread_mutex_lock(&cache->mutex);
 	LIST_REMOVE(reader, next);
-	pinion_mr_settle(cache);
+	pinion_mr_destroy_retired(cache);
 	pthread_mutex_unlock(&cache->mutex);
 }
 
@@ -171,32 +225,17 @@ pinion_mr_list(struct pinion_mr_cache *cache, struct pinion_mr_info **infos)
 	if (*infos != NULL) {
 		pinion_mr_pools_count_users(cache);
 		TAILQ_FOREACH(region, &cache->regions, next)
-			pinion_mr_describe(region, &(*infos)[count++]);
+			pinion_mr_region_info(region, &(*infos)[count++]);
 		TAILQ_FOREACH(region, &cache->retired, next)
-			pinion_mr_describe(region, &(*infos)[count++]);
+			pinion_mr_region_info(region, &(*infos)[count++]);
 	}
 	pthread_mutex_unlock(&cache->mutex);
 	return *infos == NULL ? -ENOMEM : count;
 }
 
 int
-pinion_mr_lookup(struct pinion_mr_cache *cache, uintptr_t start, size_t length, uint32_t *lkey)
-{
-	const struct pinion_mr_range *window;
-
-	if (start + length <= start)
-		return -EINVAL;
-	pthread_mutex_lock(&cache->mutex);
-	window = pinion_mr_table_lookup(cache->table, start, length);
-	if (window != NULL)
-		*lkey = rte_be_to_cpu_32(window->lkey);
-	pthread_mutex_unlock(&cache->mutex);
-	return window == NULL ? -ENOENT : 0;
-}
-
-int
 pinion_mr_add_buffer(struct pinion_mr_cache *cache, const char *name, void *start, size_t length,
-		     struct pinion_mr_region **region, rte_be32_t *key)
+		     struct pinion_mr_region **region, rte_be32_t *lkey)
 {
 	struct pinion_reg_params params = pinion_mr_default_params(cache, (uintptr_t)start, length);
 	int ret;
@@ -204,7 +243,7 @@ pinion_mr_add_buffer(struct pinion_mr_cache *cache, const char *name, void *star
 	pthread_mutex_lock(&cache->mutex);
 	ret = pinion_mr_region_create(cache, PINION_MR_OWNER_QUEUE, name, &params, NULL, region);
 	if (ret == 0)
-		*key = pinion_mr_range(*region).lkey;
+		*lkey = pinion_mr_region_range(*region).lkey;
 	pthread_mutex_unlock(&cache->mutex);
 	return ret;
 }

@@ -1,6 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Regions that mempools own: one for each extent, shared where pools lie on the same pages. */
+/*
+ * Registers mempools; see register_pool(). A pool gets one MR for each extent of pages under its
+ * buffers, and pools that have the same extent share that MR.
+ *
+ * Invariant: a pool's MRs are not replaced while an Rx queue runs on it, because the queue works
+ * from its own copy of the lkeys.
+ */
 
 #include <search.h>
 #include <stdlib.h>
@@ -10,24 +16,25 @@
 
 #include "device/log.h"
 #include "mr/mempool.h"
-#include "mr/private.h"
+#include "mr/pool.h"
+#include "mr/region.h"
 
-/* How long a pinned pool may take to get its buffers before it is left to be missed. */
+/* How long a pinned pool may take to get its buffers before we leave it to a miss. */
 #define PENDING_SECONDS 10
 
 struct pinion_mr_pool {
-	struct rte_mempool *mp; /* NULL once it is freed. First, as the search tree's key. */
+	struct rte_mempool *mp; /* NULL once it is freed; first, as the tree sorts by it */
 	LIST_ENTRY(pinion_mr_pool) next;
 	char name[RTE_MEMPOOL_NAMESIZE];
 
-	/* References. The record goes with the last one. */
+	/* The references to this record, which is freed with the last one. */
 	unsigned int queues;
 	unsigned int application;
 	bool cached;		/* registered ahead of use, or after a miss */
 	uint64_t pending_until; /* in timer cycles; 0 unless its buffers are awaited */
 
 	unsigned int running_queues;
-	/* The pool as it was when the regions were made. */
+	/* These record the pool as it was when its regions were made, to detect a change. */
 	uint32_t chunks;
 	bool pinned;
 	struct pinion_mr_region **regions;
@@ -84,6 +91,7 @@ find_or_add_pool(struct pinion_mr_cache *cache, struct rte_mempool *mp)
 	return pool;
 }
 
+/* Takes a reference to the region over an extent, and creates it if no other pool has. */
 static int
 get_region(struct pinion_mr_cache *cache, const char *name, const struct pinion_extent *extent,
 	   struct pinion_mr_region **region)
@@ -122,7 +130,7 @@ put_regions(struct pinion_mr_cache *cache, struct pinion_mr_region **regions, si
 		pinion_mr_region_retire(cache, regions[count]);
 	}
 	free(regions);
-	pinion_mr_settle(cache);
+	pinion_mr_destroy_retired(cache);
 }
 
 static void
@@ -133,7 +141,7 @@ drop_regions(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
 	pool->region_count = 0;
 }
 
-/* Changes nothing if it fails. */
+/* Gives the pool a region for each extent. On failure it keeps its old regions. */
 static int
 replace_regions(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
 		const struct pinion_extents *extents)
@@ -156,9 +164,9 @@ replace_regions(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
 	return 0;
 }
 
-/* Gives the pool its keys, or new ones if it has gained memory since. */
+/* Gives the pool its regions, or new ones if it has gained memory since they were made. */
 static int
-cover(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
+update_regions(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
 {
 	struct pinion_extents extents = {0};
 	uint32_t chunks = pool->mp->nb_mem_chunks;
@@ -193,9 +201,9 @@ set_pending(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool, uint64_t
 	pool->pending_until = until;
 }
 
-/* Takes the keys and all but the queues' references, which only the queues can give back. */
+/* Retires the pool's MRs, and drops all references but those that Rx queues must release. */
 static void
-disown(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
+detach_mempool(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
 {
 	if (pool->mp != NULL)
 		tdelete(pool, &cache->pools_by_address, compare_pools);
@@ -207,7 +215,7 @@ disown(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
 }
 
 static unsigned int
-references(const struct pinion_mr_pool *pool)
+count_references(const struct pinion_mr_pool *pool)
 {
 	return pool->queues + pool->application + pool->cached;
 }
@@ -215,14 +223,14 @@ references(const struct pinion_mr_pool *pool)
 static void
 free_if_unused(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
 {
-	if (references(pool) > 0 || pool->pending_until != 0)
+	if (count_references(pool) > 0 || pool->pending_until != 0)
 		return;
-	disown(cache, pool);
+	detach_mempool(cache, pool);
 	LIST_REMOVE(pool, next);
 	free(pool);
 }
 
-/* On success the caller must add a reference. */
+/* Every registration of a pool starts here. On success the caller must add a reference. */
 static int
 register_pool(struct pinion_mr_cache *cache, struct rte_mempool *mp, struct pinion_mr_pool **result)
 {
@@ -231,7 +239,7 @@ register_pool(struct pinion_mr_cache *cache, struct rte_mempool *mp, struct pini
 
 	if (pool == NULL)
 		return -ENOMEM;
-	ret = cover(cache, pool);
+	ret = update_regions(cache, pool);
 	if (ret < 0)
 		free_if_unused(cache, pool);
 	else
@@ -264,7 +272,7 @@ pinion_mr_pool_release(struct pinion_mr_cache *cache, struct pinion_mr_pool *poo
 
 static int
 start_pool(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
-	   struct pinion_mr_range **windows)
+	   struct pinion_mr_range **ranges)
 {
 	int ret;
 
@@ -274,26 +282,26 @@ start_pool(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
 			   pool->name);
 		return -EINVAL;
 	}
-	ret = cover(cache, pool);
+	ret = update_regions(cache, pool);
 	if (ret < 0)
 		return ret;
-	*windows = calloc(pool->region_count, sizeof(**windows));
-	if (*windows == NULL)
+	*ranges = calloc(pool->region_count, sizeof(**ranges));
+	if (*ranges == NULL)
 		return -ENOMEM;
 	for (size_t i = 0; i < pool->region_count; i++)
-		(*windows)[i] = pinion_mr_range(pool->regions[i]);
+		(*ranges)[i] = pinion_mr_region_range(pool->regions[i]);
 	pool->running_queues++;
 	return (int)pool->region_count;
 }
 
 int
 pinion_mr_pool_start(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
-		     struct pinion_mr_range **windows)
+		     struct pinion_mr_range **ranges)
 {
 	int ret;
 
 	pthread_mutex_lock(&cache->mutex);
-	ret = start_pool(cache, pool, windows);
+	ret = start_pool(cache, pool, ranges);
 	pthread_mutex_unlock(&cache->mutex);
 	return ret;
 }
@@ -337,8 +345,8 @@ pinion_mr_pool_unregister(struct pinion_mr_cache *cache, struct rte_mempool *mp)
 	return ret;
 }
 
-static int
-cache_pool(struct pinion_mr_cache *cache, struct rte_mempool *mp)
+int
+pinion_mr_pool_cache(struct pinion_mr_cache *cache, struct rte_mempool *mp)
 {
 	struct pinion_mr_pool *pool;
 	int ret = register_pool(cache, mp, &pool);
@@ -355,13 +363,13 @@ register_ahead(struct rte_mempool *mp, void *argument)
 	struct pinion_mr_cache *cache = argument;
 	struct pinion_mr_pool *pool;
 
-	/* One that is still being populated will raise its own event. */
+	/* A pool that is still being populated will raise its own event when it is ready. */
 	if (mp->populated_size < mp->size || STAILQ_EMPTY(&mp->mem_list) ||
 	    !pinion_mempool_holds_packets(mp))
 		return;
 	pthread_mutex_lock(&cache->mutex);
 	if (cache->ahead && pinion_mempool_has_buffers(mp)) {
-		cache_pool(cache, mp);
+		pinion_mr_pool_cache(cache, mp);
 	} else if (cache->ahead) {
 		pool = find_or_add_pool(cache, mp);
 		if (pool != NULL)
@@ -406,7 +414,7 @@ pinion_mr_pools_poll(struct pinion_mr_cache *cache)
 		if (pool->pending_until == 0)
 			continue;
 		if (pinion_mempool_has_buffers(pool->mp))
-			pool->cached = cover(cache, pool) == 0;
+			pool->cached = update_regions(cache, pool) == 0;
 		else if (rte_get_timer_cycles() < pool->pending_until)
 			continue;
 		set_pending(cache, pool, 0);
@@ -419,80 +427,33 @@ pinion_mr_pool_destroyed(struct pinion_mr_cache *cache, const struct rte_mempool
 {
 	struct pinion_mr_pool *pool;
 
-	pinion_mr_count(&cache->config.stats->pools_freed, 1);
+	pinion_mr_stat_add(&cache->config.stats->pools_freed, 1);
 	pthread_mutex_lock(&cache->mutex);
 	for (size_t i = 0; i < RTE_DIM(cache->failed_pools); i++)
 		if (cache->failed_pools[i] == mp)
 			cache->failed_pools[i] = NULL;
 	pool = find_pool(cache, mp);
 	if (pool != NULL) {
-		disown(cache, pool);
+		detach_mempool(cache, pool);
 		free_if_unused(cache, pool);
 	}
 	pthread_mutex_unlock(&cache->mutex);
 }
 
-struct missed_pool {
-	struct pinion_mr_cache *cache;
-	const struct rte_mempool *hint;
-	bool exists;
-};
-
-/* A pinned pool may be unreadable, so it is never copied from just because another pool failed. */
-static uint64_t
-backoff_for(struct pinion_mr_cache *cache, struct rte_mempool *mp)
-{
-	if (cache->pool_backoff == 0 || !pinion_mempool_is_pinned(mp))
-		return cache->pool_backoff;
-	for (size_t i = 0; i < RTE_DIM(cache->failed_pools); i++)
-		if (cache->failed_pools[i] == mp)
-			return cache->pool_backoff;
-	return 0;
-}
-
-static void
-register_if_missed(struct rte_mempool *mp, void *argument)
-{
-	const struct missed_pool *missed = argument;
-	struct pinion_mr_cache *cache = missed->cache;
-	uint64_t backoff;
-
-	/* By now another pool, half built, may stand at the hinted address. */
-	if (mp != missed->hint || mp->populated_size < mp->size || !pinion_mempool_has_buffers(mp))
-		return;
-	pthread_mutex_lock(&cache->mutex);
-	backoff = backoff_for(cache, mp);
-	if (pinion_mr_miss_begin(cache, backoff)) {
-		int ret = cache_pool(cache, mp);
-
-		pinion_mr_miss_end(cache, &cache->pool_backoff, ret);
-		if (ret < 0 && backoff == 0)
-			cache->failed_pools[cache->pool_failures++ % RTE_DIM(cache->failed_pools)] =
-				mp;
-	}
-	pthread_mutex_unlock(&cache->mutex);
-}
-
-void
-pinion_mr_pool_missed(struct pinion_mr_cache *cache, const struct rte_mempool *hint)
-{
-	pinion_mempool_walk(register_if_missed, &(struct missed_pool){cache, hint, false});
-}
-
 static void
 register_if_shared(struct rte_mempool *mp, void *argument)
 {
-	const struct missed_pool *made = argument;
+	const struct pinion_mr_pool_hint *made = argument;
 
-	/* Pinned buffers may be private to that process, which only a miss in them will show. */
+	/* Pinned buffers may be private to the secondary, so such a pool waits for a miss. */
 	if (mp == made->hint && pinion_mempool_is_shared(mp) && !pinion_mempool_is_pinned(mp))
 		register_ahead(mp, made->cache);
 }
 
 static void
-note_if_filled_from(struct rte_mempool *mp, void *argument)
+check_used_by_rx(struct rte_mempool *mp, void *argument)
 {
-	struct missed_pool *freed = argument;
+	struct pinion_mr_pool_hint *freed = argument;
 	const struct pinion_mr_pool *pool;
 
 	if (mp != freed->hint)
@@ -506,11 +467,13 @@ note_if_filled_from(struct rte_mempool *mp, void *argument)
 void
 pinion_mr_report_pool(struct pinion_mr_cache *cache, const struct rte_mempool *hint, bool made)
 {
-	struct missed_pool reported = {cache, hint, false};
+	struct pinion_mr_pool_hint reported = {cache, hint, false};
 
-	/* An Rx queue may have got a new pool at a freed one's address while the news was under
-	 * way. */
-	pinion_mempool_walk(made ? register_if_shared : note_if_filled_from, &reported);
+	/*
+	 * While the secondary's message was under way, an Rx queue may have been set up with a new
+	 * pool at the freed one's address. That pool must keep its MRs.
+	 */
+	pinion_mempool_walk(made ? register_if_shared : check_used_by_rx, &reported);
 	if (!made && !reported.exists)
 		pinion_mr_pool_destroyed(cache, hint);
 }
@@ -524,9 +487,9 @@ has_pages_in(const struct pinion_mr_pool *pool, uintptr_t start, size_t length)
 	return false;
 }
 
-/* Pinned external buffers can be freed before their pool is. */
+/* A live pool can lose pages, because pinned external buffers may be freed before their pool. */
 void
-pinion_mr_pools_lose_pages(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
+pinion_mr_pools_drop_pages(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
 {
 	struct pinion_mr_pool *pool;
 
@@ -550,7 +513,7 @@ pinion_mr_pools_unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t len
 	LIST_FOREACH(pool, &cache->pools, next)
 		if (pool->running_queues > 0 && has_buffers_in(pool, start, length))
 			return pool->name;
-	/* The application may now release pinned buffers, and nothing else would tell us. */
+	/* After the unmap the application may free pinned buffers, with no further notice. */
 	LIST_FOREACH(pool, &cache->pools, next)
 		if (pool->pinned && has_buffers_in(pool, start, length))
 			drop_regions(cache, pool);
@@ -569,8 +532,8 @@ pinion_mr_pools_count_users(struct pinion_mr_cache *cache)
 	LIST_FOREACH(pool, &cache->pools, next) {
 		for (size_t i = 0; i < pool->region_count; i++) {
 			region = pool->regions[i];
-			region->users += references(pool);
-			/* The pool that it was made for may be gone. */
+			region->users += count_references(pool);
+			/* A shared region may still bear the name of a pool that is gone. */
 			rte_strscpy(region->name, pool->name, sizeof(region->name));
 		}
 	}
@@ -583,7 +546,7 @@ pinion_mr_pools_clear(struct pinion_mr_cache *cache)
 
 	for (pool = LIST_FIRST(&cache->pools); pool != NULL; pool = following) {
 		following = LIST_NEXT(pool, next);
-		disown(cache, pool);
+		detach_mempool(cache, pool);
 		free_if_unused(cache, pool);
 	}
 }

@@ -1,6 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The life of one region: budget, key, table entry, and a safe end. */
+/*
+ * The life of one MR: it is checked against the budget, created by the back end, added to the
+ * lkey table, retired from the table, and destroyed.
+ *
+ * Invariants:
+ * 1. An MR in the table is in the queues' PD, and never changes while there are readers.
+ * 2. An MR is destroyed only once no burst can still have its lkey, and no uncompleted WQE
+ *    carries it. So MRs may overlap, and a burst may take whichever lkey it finds first.
+ */
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,12 +21,13 @@
 
 #include "device/log.h"
 #include "mr/epoch.h"
+#include "mr/extent.h"
 #include "mr/fork.h"
-#include "mr/private.h"
+#include "mr/region.h"
 
-/* A card finishes its descriptors in microseconds, unless the link is stalled. */
-#define SETTLE_NAPS 500
-#define SETTLE_NAP_US 100
+/* A card completes its WQEs in microseconds, unless the link is stalled. */
+#define RETIRE_NAPS 500
+#define RETIRE_NAP_US 100
 
 const char *
 pinion_mr_owner_name(enum pinion_mr_owner owner)
@@ -53,7 +62,7 @@ pinion_mr_default_params(const struct pinion_mr_cache *cache, uintptr_t start, s
 }
 
 struct pinion_mr_range
-pinion_mr_range(const struct pinion_mr_region *region)
+pinion_mr_region_range(const struct pinion_mr_region *region)
 {
 	return (struct pinion_mr_range){
 		.start = region->reg.params.start,
@@ -63,7 +72,7 @@ pinion_mr_range(const struct pinion_mr_region *region)
 }
 
 void
-pinion_mr_describe(const struct pinion_mr_region *region, struct pinion_mr_info *info)
+pinion_mr_region_info(const struct pinion_mr_region *region, struct pinion_mr_info *info)
 {
 	*info = (struct pinion_mr_info){
 		.params = region->reg.params,
@@ -85,7 +94,7 @@ bytes_to_pin(const struct pinion_reg_params *params)
 }
 
 static void
-explain(const struct pinion_mr_cache *cache, int error, char *text, size_t size)
+explain_failure(const struct pinion_mr_cache *cache, int error, char *text, size_t size)
 {
 	uint64_t pinned = cache->config.stats->pinned_bytes;
 	struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
@@ -118,15 +127,15 @@ explain(const struct pinion_mr_cache *cache, int error, char *text, size_t size)
 }
 
 static int
-report(struct pinion_mr_cache *cache, const struct pinion_mr_region *region,
-       const struct pinion_reg_params *params, int error)
+report_failure(struct pinion_mr_cache *cache, const struct pinion_mr_region *region,
+	       const struct pinion_reg_params *params, int error)
 {
 	char reason[192];
 
-	pinion_mr_count(&cache->config.stats->failures, 1);
+	pinion_mr_stat_add(&cache->config.stats->failures, 1);
 	if (cache->quiet)
 		return error;
-	explain(cache, error, reason, sizeof(reason));
+	explain_failure(cache, error, reason, sizeof(reason));
 	PINION_LOG(ERR, cache->device->name,
 		   "cannot register %zu bytes at %#" PRIxPTR " (%s%s%s): %s", params->length,
 		   params->start, pinion_mr_owner_name(region->owner),
@@ -134,9 +143,12 @@ report(struct pinion_mr_cache *cache, const struct pinion_mr_region *region,
 	return error;
 }
 
-/* Returns whether every burst that began before this call has ended. */
+/*
+ * Waits until every burst that began before this call has ended, and then lets the table reuse its
+ * removed entries. Returns false if some burst did not end in time.
+ */
 static bool
-outlast_bursts(struct pinion_mr_cache *cache)
+wait_for_grace_period(struct pinion_mr_cache *cache)
 {
 	const struct pinion_mr_reader *reader;
 
@@ -149,36 +161,37 @@ outlast_bursts(struct pinion_mr_cache *cache)
 	return true;
 }
 
+/* A queue's own buffer needs no lookup, and an lkey of another PD is of no use to our queues. */
 static int
-publish(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
+add_to_table(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 {
-	struct pinion_mr_range window = pinion_mr_range(region);
+	struct pinion_mr_range range = pinion_mr_region_range(region);
 	int ret;
 
 	if (region->owner == PINION_MR_OWNER_QUEUE ||
 	    region->reg.params.pd.number != cache->device->pd.number)
 		return 0;
-	ret = pinion_mr_table_insert(cache->table, &window);
-	if (ret < 0 && outlast_bursts(cache))
-		ret = pinion_mr_table_insert(cache->table, &window);
+	ret = pinion_mr_table_insert(cache->table, &range);
+	if (ret < 0 && wait_for_grace_period(cache))
+		ret = pinion_mr_table_insert(cache->table, &range);
 	region->in_table = ret == 0;
 	return ret;
 }
 
 static void
-withdraw(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
+remove_from_table(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 {
-	struct pinion_mr_range window = pinion_mr_range(region);
+	struct pinion_mr_range range = pinion_mr_region_range(region);
 
 	if (region->in_table)
-		pinion_mr_table_remove(cache->table, &window);
+		pinion_mr_table_remove(cache->table, &range);
 	region->in_table = false;
 }
 
 static void
-charge(struct pinion_mr_cache *cache, struct pinion_mr_region *region, size_t bytes)
+set_pinned_bytes(struct pinion_mr_cache *cache, struct pinion_mr_region *region, size_t bytes)
 {
-	pinion_mr_count(&cache->config.stats->pinned_bytes, bytes - region->pinned_bytes);
+	pinion_mr_stat_add(&cache->config.stats->pinned_bytes, bytes - region->pinned_bytes);
 	region->pinned_bytes = bytes;
 }
 
@@ -208,20 +221,20 @@ pinion_mr_region_create(struct pinion_mr_cache *cache, enum pinion_mr_owner owne
 	if (shared || fits_budget(cache, bytes_to_pin(params), 0))
 		ret = backend->create(cache->device, &region->reg, shared ? &donor->reg : NULL);
 	if (ret == 0) {
-		ret = publish(cache, region);
+		ret = add_to_table(cache, region);
 		if (ret < 0)
 			backend->destroy(&region->reg);
 	}
 	if (ret < 0) {
-		report(cache, region, params, ret);
+		report_failure(cache, region, params, ret);
 		free(region);
 		return ret;
 	}
 	pinion_fork_unmark(params->start, params->length);
 	if (shared)
-		charge(cache, donor, 0);
-	charge(cache, region, bytes_to_pin(params));
-	pinion_mr_count(&cache->config.stats->regions, 1);
+		set_pinned_bytes(cache, donor, 0);
+	set_pinned_bytes(cache, region, bytes_to_pin(params));
+	pinion_mr_stat_add(&cache->config.stats->regions, 1);
 	TAILQ_INSERT_TAIL(&cache->regions, region, next);
 	*created = region;
 	return 0;
@@ -234,18 +247,18 @@ pinion_mr_region_modify(struct pinion_mr_cache *cache, struct pinion_mr_region *
 	int ret;
 
 	if (!fits_budget(cache, bytes_to_pin(params), region->pinned_bytes))
-		return report(cache, region, params, -EDQUOT);
-	withdraw(cache, region);
+		return report_failure(cache, region, params, -EDQUOT);
+	remove_from_table(cache, region);
 	ret = cache->config.backend->modify(cache->device, &region->reg, params, broken);
 	if (ret == 0)
 		pinion_fork_unmark(params->start, params->length);
-	charge(cache, region, bytes_to_pin(&region->reg.params));
-	if (!*broken && publish(cache, region) < 0) {
+	set_pinned_bytes(cache, region, bytes_to_pin(&region->reg.params));
+	if (!*broken && add_to_table(cache, region) < 0) {
 		*broken = true;
 		ret = -ENOSPC;
 	}
-	/* The caller replaces a broken key, and that attempt speaks for itself. */
-	return ret < 0 && !*broken ? report(cache, region, params, ret) : ret;
+	/* The caller replaces a broken MR, and that attempt reports its own failure. */
+	return ret < 0 && !*broken ? report_failure(cache, region, params, ret) : ret;
 }
 
 void
@@ -255,16 +268,16 @@ pinion_mr_region_destroy(struct pinion_mr_cache *cache, struct pinion_mr_region 
 		region->owner == PINION_MR_OWNER_NONE ? &cache->retired : &cache->regions;
 	int ret;
 
-	withdraw(cache, region);
+	remove_from_table(cache, region);
 	ret = cache->config.backend->destroy(&region->reg);
-	/* A card that was removed has no keys left, and says EIO. */
+	/* EIO means that the card was removed, and its MRs went with it. */
 	if (ret < 0 && ret != -EIO)
 		PINION_LOG(
 			WARNING, cache->device->name,
 			"cannot destroy key %#x: %s. Its pages stay pinned until the port closes",
 			region->reg.lkey, strerror(-ret));
-	charge(cache, region, 0);
-	pinion_mr_count(&cache->config.stats->regions, -1);
+	set_pinned_bytes(cache, region, 0);
+	pinion_mr_stat_add(&cache->config.stats->regions, -1);
 	TAILQ_REMOVE(list, region, next);
 	free(region);
 }
@@ -272,15 +285,16 @@ pinion_mr_region_destroy(struct pinion_mr_cache *cache, struct pinion_mr_region 
 void
 pinion_mr_region_retire(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 {
-	withdraw(cache, region);
+	remove_from_table(cache, region);
 	region->owner = PINION_MR_OWNER_NONE;
 	region->users = 0;
 	TAILQ_REMOVE(&cache->regions, region, next);
 	TAILQ_INSERT_TAIL(&cache->retired, region, next);
 }
 
+/* Whether any reader has an uncompleted WQE that may carry the lkey of this region. */
 static bool
-is_held(const struct pinion_mr_cache *cache, const struct pinion_mr_region *region)
+wqes_use(const struct pinion_mr_cache *cache, const struct pinion_mr_region *region)
 {
 	const struct pinion_mr_reader *reader;
 
@@ -291,21 +305,36 @@ is_held(const struct pinion_mr_cache *cache, const struct pinion_mr_region *regi
 }
 
 void
-pinion_mr_settle(struct pinion_mr_cache *cache)
+pinion_mr_destroy_retired(struct pinion_mr_cache *cache)
 {
 	struct pinion_mr_region *region, *following;
 	unsigned int naps = 0;
 
-	if (TAILQ_EMPTY(&cache->retired) || !outlast_bursts(cache))
+	if (TAILQ_EMPTY(&cache->retired) || !wait_for_grace_period(cache))
 		return;
 	RTE_TAILQ_FOREACH_SAFE(region, &cache->retired, next, following) {
 		bool held;
 
-		while ((held = is_held(cache, region)) && !region->overdue && naps++ < SETTLE_NAPS)
-			usleep(SETTLE_NAP_US);
+		while ((held = wqes_use(cache, region)) && !region->overdue && naps++ < RETIRE_NAPS)
+			usleep(RETIRE_NAP_US);
 		if (held)
 			region->overdue = true;
 		else
 			pinion_mr_region_destroy(cache, region);
 	}
+}
+
+int
+pinion_mr_lookup(struct pinion_mr_cache *cache, uintptr_t start, size_t length, uint32_t *lkey)
+{
+	const struct pinion_mr_range *range;
+
+	if (start + length <= start)
+		return -EINVAL;
+	pthread_mutex_lock(&cache->mutex);
+	range = pinion_mr_table_lookup(cache->table, start, length);
+	if (range != NULL)
+		*lkey = rte_be_to_cpu_32(range->lkey);
+	pthread_mutex_unlock(&cache->mutex);
+	return range == NULL ? -ENOENT : 0;
 }

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+/* The writer's side of the lkey table. The lookup is inline, in table.h. */
+
 #include <errno.h>
 #include <stdbool.h>
 
@@ -12,16 +14,16 @@ entry_at(struct pinion_mr_table *table, uint32_t link)
 }
 
 static void
-find_cells(const struct pinion_mr_range *window, uintptr_t *first, uintptr_t *last)
+find_cells(const struct pinion_mr_range *range, uintptr_t *first, uintptr_t *last)
 {
-	unsigned int bits = pinion_mr_cell_bits(window);
+	unsigned int bits = pinion_mr_cell_bits(range);
 
-	*first = window->start >> bits;
-	*last = (window->end - 1) >> bits;
+	*first = range->start >> bits;
+	*last = (range->end - 1) >> bits;
 }
 
 static bool
-same_window(const struct pinion_mr_range *a, const struct pinion_mr_range *b)
+same_range(const struct pinion_mr_range *a, const struct pinion_mr_range *b)
 {
 	return a->start == b->start && a->end == b->end && a->lkey == b->lkey;
 }
@@ -35,11 +37,11 @@ pinion_mr_table_init(struct pinion_mr_table *table)
 }
 
 int
-pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr_range *window)
+pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr_range *range)
 {
 	uintptr_t first, last;
 
-	find_cells(window, &first, &last);
+	find_cells(range, &first, &last);
 	if (last - first >= table->reusable - table->taken)
 		return -ENOSPC;
 	for (uintptr_t cell = first; cell <= last; cell++) {
@@ -47,7 +49,7 @@ pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr_ran
 		uint32_t link = table->spare[table->taken++ % PINION_MR_TABLE_ENTRIES];
 		struct pinion_mr_range *entry = entry_at(table, link);
 
-		*entry = *window;
+		*entry = *range;
 		entry->link = *chain;
 		__atomic_store_n(chain, link, __ATOMIC_RELEASE);
 	}
@@ -55,15 +57,15 @@ pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr_ran
 }
 
 void
-pinion_mr_table_remove(struct pinion_mr_table *table, const struct pinion_mr_range *window)
+pinion_mr_table_remove(struct pinion_mr_table *table, const struct pinion_mr_range *range)
 {
 	uintptr_t first, last;
 
-	find_cells(window, &first, &last);
+	find_cells(range, &first, &last);
 	for (uintptr_t cell = first; cell <= last; cell++) {
 		uint32_t *link = &table->chains[pinion_mr_table_hash(cell)];
 
-		while (!same_window(entry_at(table, *link), window))
+		while (!same_range(entry_at(table, *link), range))
 			link = &entry_at(table, *link)->link;
 		table->spare[table->removed++ % PINION_MR_TABLE_ENTRIES] = *link;
 		__atomic_store_n(link, entry_at(table, *link)->link, __ATOMIC_RELEASE);

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Finds the key for an address, without a lock. It knows neither EAL nor verbs.
+ * The lkey table, in which a burst finds the lkey for an address without a lock; see
+ * pinion_mr_table_lookup(). It depends on neither EAL nor verbs.
  *
- * The address space is cut into cells of three sizes. A window (a range and its key) picks one
- * size by its own length, and leaves an entry in the hash chain of each cell that it touches.
- * Every entry holds the whole range, so cells, collisions and overlaps only affect speed.
+ * The address space is cut into cells of three sizes. A range (an MR's addresses and its lkey)
+ * picks one size by its own length, and leaves an entry in the hash chain of each cell that it
+ * touches. Every entry holds the whole range, so cells, collisions and overlaps only affect speed.
  *
- * There is one writer at a time. An entry never changes while a reader can reach it, except for
- * its link, and a removed entry keeps that link. Removed entries are used again only after
- * pinion_mr_table_recycle(), which the writer calls once all earlier lookups have ended.
+ * Invariant: there is one writer at a time. An entry never changes while a reader can reach it,
+ * except for its link, and a removed entry keeps that link. Removed entries are used again only
+ * after pinion_mr_table_recycle(), which the writer calls after a grace period.
  */
 #ifndef PINION_MR_TABLE_H
 #define PINION_MR_TABLE_H
@@ -21,6 +22,7 @@
 
 #define PINION_MR_TABLE_ENTRIES (1u << 17)
 #define PINION_MR_TABLE_CHAIN_BITS 16
+/* The cell sizes, as powers of two. */
 #define PINION_MR_CELL_LARGE 21
 #define PINION_MR_CELL_MEDIUM 16
 #define PINION_MR_CELL_SMALL 12
@@ -29,10 +31,10 @@ struct pinion_mr_range {
 	uintptr_t start;
 	uintptr_t end;
 	__be32 lkey;
-	uint32_t link; /* the next entry of the chain, or 0; the table's own */
+	uint32_t link; /* the next entry of the chain, or 0; only the table uses it */
 };
 
-/* Holds no pointer: a link is a byte offset into entries[], where 0 is an empty window. */
+/* A link is a byte offset into entries[]. Entry 0 is an empty range, which matches no lookup. */
 struct pinion_mr_table {
 	uint32_t chains[1u << PINION_MR_TABLE_CHAIN_BITS];
 	struct pinion_mr_range entries[PINION_MR_TABLE_ENTRIES];
@@ -46,16 +48,16 @@ struct pinion_mr_table {
 /* The memory must be zeroed. */
 void pinion_mr_table_init(struct pinion_mr_table *table);
 /* Returns 0, or -ENOSPC and changes nothing. */
-int pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr_range *window);
-/* The window must have been inserted. */
-void pinion_mr_table_remove(struct pinion_mr_table *table, const struct pinion_mr_range *window);
+int pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr_range *range);
+/* The range must have been inserted. */
+void pinion_mr_table_remove(struct pinion_mr_table *table, const struct pinion_mr_range *range);
 void pinion_mr_table_recycle(struct pinion_mr_table *table);
 
-/* A window fills at least half a cell, so that few share one. Only the smallest cannot. */
+/* Picks the largest cell size that the range fills at least half of, so few ranges share a cell. */
 static inline unsigned int
-pinion_mr_cell_bits(const struct pinion_mr_range *window)
+pinion_mr_cell_bits(const struct pinion_mr_range *range)
 {
-	uintptr_t length = window->end - window->start;
+	uintptr_t length = range->end - range->start;
 
 	if (length >> (PINION_MR_CELL_LARGE - 1) != 0)
 		return PINION_MR_CELL_LARGE;
@@ -85,7 +87,7 @@ pinion_mr_table_prefetch(const struct pinion_mr_table *table, unsigned int cell_
 			   pinion_mr_table_chain(table, cell_bits, start));
 }
 
-/* Looks only among the windows that have cells of this size. */
+/* Looks only among the ranges that have cells of this size. */
 static inline __attribute__((always_inline)) const struct pinion_mr_range *
 pinion_mr_table_search(const struct pinion_mr_table *table, unsigned int cell_bits, uintptr_t start,
 		       uintptr_t end)
@@ -93,28 +95,28 @@ pinion_mr_table_search(const struct pinion_mr_table *table, unsigned int cell_bi
 	uint32_t link = pinion_mr_table_chain(table, cell_bits, start);
 
 	do {
-		const struct pinion_mr_range *window =
+		const struct pinion_mr_range *range =
 			(const void *)((const char *)table->entries + link);
 
-		if (__builtin_expect(end <= window->end && start >= window->start, 1))
-			return window;
-		link = __atomic_load_n(&window->link, __ATOMIC_ACQUIRE);
+		if (__builtin_expect(end <= range->end && start >= range->start, 1))
+			return range;
+		link = __atomic_load_n(&range->link, __ATOMIC_ACQUIRE);
 	} while (link != 0);
 	return NULL;
 }
 
-/* Returns a window that holds every byte of the range, or NULL. The length must not be 0. */
+/* The lkey lookup. Returns a range that holds all these bytes, or NULL. The length is never 0. */
 static inline __attribute__((always_inline)) const struct pinion_mr_range *
 pinion_mr_table_lookup(const struct pinion_mr_table *table, uintptr_t start, size_t length)
 {
-	const struct pinion_mr_range *window;
+	const struct pinion_mr_range *range;
 
-	window = pinion_mr_table_search(table, PINION_MR_CELL_LARGE, start, start + length);
-	if (__builtin_expect(window != NULL, 1))
-		return window;
-	window = pinion_mr_table_search(table, PINION_MR_CELL_MEDIUM, start, start + length);
-	if (window != NULL)
-		return window;
+	range = pinion_mr_table_search(table, PINION_MR_CELL_LARGE, start, start + length);
+	if (__builtin_expect(range != NULL, 1))
+		return range;
+	range = pinion_mr_table_search(table, PINION_MR_CELL_MEDIUM, start, start + length);
+	if (range != NULL)
+		return range;
 	return pinion_mr_table_search(table, PINION_MR_CELL_SMALL, start, start + length);
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* With DevX, a umem pins the pages, and an mkey over it gives them a key in some PD. */
+/* Makes an MR with DevX: a umem pins the pages, and an mkey over it gives them an lkey in a PD. */
 
 #include <stdlib.h>
 
@@ -10,14 +10,14 @@
 
 #include "device/log.h"
 #include "device/prm.h"
-#include "mr/backend/reg.h"
+#include "mr/backend/devx.h"
 #include "mr/extent.h"
 
 struct pinion_umem {
 	struct mlx5dv_devx_umem *object;
 	size_t page_size;
 	uint32_t access;
-	unsigned int keys;
+	unsigned int mkeys; /* that refer to it */
 };
 
 static int
@@ -58,10 +58,10 @@ devx_free_pd(const struct pinion_pd *pd)
 }
 
 static int
-pin_pages(struct pinion_device *device, struct pinion_reg *reg)
+create_umem(struct pinion_device *device, struct pinion_reg *reg)
 {
 	struct pinion_umem *umem = malloc(sizeof(*umem));
-	/* One page size only: the mkey must name the one that the kernel picked. */
+	/* We offer the kernel one page size, since the mkey must name the size that it picked. */
 	struct mlx5dv_devx_umem_in request = {
 		.addr = (void *)reg->params.start,
 		.size = reg->params.length,
@@ -89,17 +89,17 @@ pin_pages(struct pinion_device *device, struct pinion_reg *reg)
 	}
 	umem->page_size = request.pgsz_bitmap;
 	umem->access = request.access;
-	umem->keys = 0;
+	umem->mkeys = 0;
 	reg->umem = umem;
 	return 0;
 }
 
 static int
-release_pages(struct pinion_umem *umem)
+release_umem(struct pinion_umem *umem)
 {
 	int ret;
 
-	if (--umem->keys > 0)
+	if (--umem->mkeys > 0)
 		return 0;
 	ret = -mlx5dv_devx_umem_dereg(umem->object);
 	free(umem);
@@ -109,12 +109,12 @@ release_pages(struct pinion_umem *umem)
 static int
 create_mkey(struct pinion_device *device, struct pinion_reg *reg)
 {
-	/* Tells a key from earlier ones that had its index. */
+	/* The low byte of an lkey tells it from earlier lkeys that had the same mkey index. */
 	static uint8_t next_tag;
 	const struct pinion_reg_params *params = &reg->params;
 	size_t page_size = reg->umem->page_size;
 	size_t pages = (params->start % page_size + params->length + page_size - 1) / page_size;
-	/* Two page addresses fill 16 bytes. */
+	/* The MTT is measured in octwords of 16 bytes, and each holds two page addresses. */
 	uint32_t octwords = (pages + 1) / 2, index = 0;
 	uint8_t tag = __atomic_fetch_add(&next_tag, 1, __ATOMIC_RELAXED);
 	/* DEVX_SET64 stores aligned 64-bit words. */
@@ -166,24 +166,24 @@ devx_create(struct pinion_device *device, struct pinion_reg *reg, const struct p
 	if (donor != NULL) {
 		reg->umem = donor->umem;
 	} else {
-		ret = pin_pages(device, reg);
+		ret = create_umem(device, reg);
 		if (ret < 0)
 			return ret;
 	}
-	reg->umem->keys++;
+	reg->umem->mkeys++;
 	ret = create_mkey(device, reg);
 	if (ret < 0)
-		release_pages(reg->umem);
+		release_umem(reg->umem);
 	return ret;
 }
 
 static int
 devx_destroy(struct pinion_reg *reg)
 {
-	int key_ret = -mlx5dv_devx_obj_destroy(reg->mkey);
-	int pages_ret = release_pages(reg->umem);
+	int mkey_ret = -mlx5dv_devx_obj_destroy(reg->mkey);
+	int umem_ret = release_umem(reg->umem);
 
-	return key_ret < 0 ? key_ret : pages_ret;
+	return mkey_ret < 0 ? mkey_ret : umem_ret;
 }
 
 const struct pinion_reg_backend pinion_reg_devx = {

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+/* Makes an MR with ibv_reg_mr(), and changes it in place with ibv_rereg_mr(). */
+
+#include "mr/backend/verbs.h"
 #include "device/log.h"
-#include "mr/backend/reg.h"
 
 static int
 verbs_alloc_pd(struct pinion_device *device, struct pinion_pd *pd)
@@ -68,7 +70,7 @@ verbs_modify(struct pinion_device *device, struct pinion_reg *reg,
 
 	/*
 	 * If the card has no room for a new range, mlx4_ib releases its pages twice. It also takes
-	 * an entry for every base page here, even of hugepages. So the caller makes a new key.
+	 * an entry for every base page here, even of hugepages. So the caller makes a new MR.
 	 */
 	if (device->caps.kind == PINION_DEVICE_MLX4 &&
 	    (changes & IBV_REREG_MR_CHANGE_TRANSLATION)) {
@@ -79,17 +81,17 @@ verbs_modify(struct pinion_device *device, struct pinion_reg *reg,
 	switch (ibv_rereg_mr(reg->mr, changes, params->pd.verbs, (void *)params->start,
 			     params->length, access)) {
 	case 0:
-	/* The key is good. The old range merely stays hidden from child processes. */
+	/* The MR is good. The old range merely stays hidden from child processes. */
 	case IBV_REREG_MR_ERR_DO_FORK_OLD:
 		reg->params = *params;
 		reg->lkey = reg->mr->lkey;
 		reg->rkey = reg->mr->rkey;
 		return 0;
-	/* The kernel was never asked, so the old key stands. */
+	/* The kernel was never asked, so the old MR stands. */
 	case IBV_REREG_MR_ERR_INPUT:
 	case IBV_REREG_MR_ERR_DONT_FORK_NEW:
 		return pinion_errno();
-	/* The kernel does not say whether it had revoked the key by the time it failed. */
+	/* The kernel does not say whether it had disabled the mkey before it failed. */
 	case IBV_REREG_MR_ERR_CMD:
 	case IBV_REREG_MR_ERR_CMD_AND_DO_FORK_NEW:
 	default:
