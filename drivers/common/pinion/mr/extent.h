@@ -6,13 +6,8 @@
 
 #include <stddef.h>
 #include <stdint.h>
-#include <unistd.h>
 
-static inline size_t
-pinion_base_page_size(void)
-{
-	return (size_t)getpagesize();
-}
+#include "mr/backend/page.h"
 
 struct pinion_extent {
 	uintptr_t start;

@@ -20,9 +20,9 @@
 #include <rte_string_fns.h>
 
 #include "device/log.h"
+#include "mr/backend/fork.h"
+#include "mr/backend/page.h"
 #include "mr/epoch.h"
-#include "mr/extent.h"
-#include "mr/fork.h"
 #include "mr/region.h"
 
 /* A card completes its WQEs in microseconds, unless the link is stalled. */

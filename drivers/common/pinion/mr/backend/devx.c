@@ -11,7 +11,7 @@
 #include "device/log.h"
 #include "device/prm.h"
 #include "mr/backend/devx.h"
-#include "mr/extent.h"
+#include "mr/backend/page.h"
 
 struct pinion_umem {
 	struct mlx5dv_devx_umem *object;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* Undoes the cost of rdma-core's fork protection, on kernels that do not need it. */
-#ifndef PINION_FORK_H
-#define PINION_FORK_H
+#ifndef PINION_MR_BACKEND_FORK_H
+#define PINION_MR_BACKEND_FORK_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -10,4 +10,4 @@
 /* Removes the MADV_DONTFORK mark from a range that rdma-core has just registered. */
 void pinion_fork_unmark(uintptr_t start, size_t length);
 
-#endif /* PINION_FORK_H */
+#endif /* PINION_MR_BACKEND_FORK_H */
