@@ -31,7 +31,7 @@ pinion_epoch_leave(uint32_t *epoch)
 	__atomic_store_n(epoch, *epoch + 1, __ATOMIC_RELEASE);
 }
 
-/* Afterwards each burst either sees the caller's earlier stores, or shows in its epoch. */
+/* After this barrier, each burst either sees the caller's earlier stores or has an odd epoch. */
 void pinion_epoch_fence(void);
 /*
  * Extends grace periods to the bursts of a secondary. The secondary calls this with true, and the

@@ -29,8 +29,8 @@ compare_maps(const void *left, const void *right)
 {
 	const struct pinion_mr_region *a = left, *b = right;
 
-	return (a->reg.params.start >= pinion_mr_end(b)) -
-	       (pinion_mr_end(a) <= b->reg.params.start);
+	return (a->reg.params.start >= pinion_mr_region_end(b)) -
+	       (pinion_mr_region_end(a) <= b->reg.params.start);
 }
 
 static struct pinion_mr_region *
@@ -63,7 +63,7 @@ check_range(struct pinion_mr_cache *cache, uintptr_t start, uintptr_t end,
 {
 	const struct pinion_mr_region *other;
 
-	/* EAL would never pass an unmap of other memory on to us. */
+	/* EAL passes an unmap on only for memory that it knows, so other MRs would never go. */
 	if (end <= start || rte_mem_virt2memseg_list((const void *)start) == NULL) {
 		PINION_LOG(ERR, cache->device->name,
 			   "cannot map %" PRIuPTR " bytes at %#" PRIxPTR
@@ -76,7 +76,8 @@ check_range(struct pinion_mr_cache *cache, uintptr_t start, uintptr_t end,
 	} else {
 		other = find_overlap(cache, start, RTE_MIN(end, moving->reg.params.start));
 		if (other == NULL)
-			other = find_overlap(cache, RTE_MAX(start, pinion_mr_end(moving)), end);
+			other = find_overlap(cache, RTE_MAX(start, pinion_mr_region_end(moving)),
+					     end);
 	}
 	if (other == NULL)
 		return 0;
@@ -142,7 +143,7 @@ unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
 		return -EINVAL;
 	}
 	/* Success would tell the application that the card is done with this memory. */
-	pool = pinion_mr_pools_unmap(cache, start, length);
+	pool = pinion_mr_pools_prepare_unmap(cache, start, length);
 	if (pool != NULL) {
 		PINION_LOG(NOTICE, cache->device->name,
 			   "cannot unmap %#" PRIxPTR " while pool %s receives there. Stop the port",
@@ -166,8 +167,8 @@ pinion_mr_unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
 }
 
 static int
-apply_change(struct pinion_mr_cache *cache, const struct pinion_mr_region *map,
-	     const struct pinion_mr_change *change, struct pinion_reg_params *params)
+make_changed_params(struct pinion_mr_cache *cache, const struct pinion_mr_region *map,
+		    const struct pinion_mr_change *change, struct pinion_reg_params *params)
 {
 	const uint32_t writes = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE;
 	const struct pinion_device *device = cache->device;
@@ -255,7 +256,7 @@ reregister(struct pinion_mr_cache *cache, struct pinion_mr_region **map,
 	int ret;
 
 	*lkey_kept = true;
-	ret = apply_change(cache, *map, change, &params);
+	ret = make_changed_params(cache, *map, change, &params);
 	if (ret < 0 || same_params(&params, &(*map)->reg.params))
 		return ret;
 

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include <rte_eal_memconfig.h>
-
 #include <rte_mbuf.h>
 #include <rte_tailq.h>
 
@@ -71,7 +70,7 @@ pinion_mempool_has_buffers(struct rte_mempool *mp)
 }
 
 static int
-add_buffers(struct rte_mempool *mp, size_t page_size, struct pinion_extents *extents)
+add_buffer_extents(struct rte_mempool *mp, size_t page_size, struct pinion_extents *extents)
 {
 	const struct rte_mempool_memhdr *chunk;
 	const struct rte_mempool_objhdr *header;
@@ -93,7 +92,7 @@ int
 pinion_mempool_extents(struct rte_mempool *mp, size_t (*page_size)(uintptr_t address),
 		       struct pinion_extents *extents)
 {
-	int ret = add_buffers(mp, pinion_base_page_size(), extents);
+	int ret = add_buffer_extents(mp, pinion_base_page_size(), extents);
 
 	/* Merging comes first, since asking for the page size of each buffer would be slow. */
 	pinion_extents_merge(extents);
@@ -111,7 +110,7 @@ bool
 pinion_mempool_overlaps(struct rte_mempool *mp, uintptr_t start, size_t length)
 {
 	struct pinion_extents exact = {0};
-	bool overlaps = add_buffers(mp, 1, &exact) < 0;
+	bool overlaps = add_buffer_extents(mp, 1, &exact) < 0;
 
 	for (size_t i = 0; i < exact.count; i++)
 		overlaps |= exact.items[i].start < start + length && start < exact.items[i].end;

@@ -47,7 +47,7 @@ end_attempt(struct pinion_mr_cache *cache, uint64_t *backoff, int result)
  * external buffers. So a pinned pool backs off only after a failure of its own.
  */
 static uint64_t
-backoff_for(struct pinion_mr_cache *cache, struct rte_mempool *mp)
+get_pool_backoff(struct pinion_mr_cache *cache, struct rte_mempool *mp)
 {
 	if (cache->pool_backoff == 0 || !pinion_mempool_is_pinned(mp))
 		return cache->pool_backoff;
@@ -58,7 +58,7 @@ backoff_for(struct pinion_mr_cache *cache, struct rte_mempool *mp)
 }
 
 static void
-register_if_missed(struct rte_mempool *mp, void *argument)
+register_missed_pool(struct rte_mempool *mp, void *argument)
 {
 	const struct pinion_mr_pool_hint *missed = argument;
 	struct pinion_mr_cache *cache = missed->cache;
@@ -68,9 +68,9 @@ register_if_missed(struct rte_mempool *mp, void *argument)
 	if (mp != missed->hint || mp->populated_size < mp->size || !pinion_mempool_has_buffers(mp))
 		return;
 	pthread_mutex_lock(&cache->mutex);
-	backoff = backoff_for(cache, mp);
+	backoff = get_pool_backoff(cache, mp);
 	if (begin_attempt(cache, backoff)) {
-		int ret = pinion_mr_pool_cache(cache, mp);
+		int ret = pinion_mr_pool_register_cached(cache, mp);
 
 		end_attempt(cache, &cache->pool_backoff, ret);
 		if (ret < 0 && backoff == 0)
@@ -136,7 +136,7 @@ pinion_mr_serve_miss(struct pinion_mr_cache *cache, uintptr_t address,
 	 * stays for as long as EAL keeps the page, which may be until the port stops.
 	 */
 	if (hint != NULL && !has_lkey(cache, address))
-		pinion_mempool_walk(register_if_missed, &missed);
+		pinion_mempool_walk(register_missed_pool, &missed);
 	if (has_lkey(cache, address))
 		return true;
 	/* The hotplug lock keeps EAL from freeing the page before its lkey is in the table. */

@@ -37,9 +37,9 @@ on_pool_event(enum rte_mempool_event event, struct rte_mempool *mp, void *argume
 	pthread_mutex_lock(&caches_mutex);
 	LIST_FOREACH(cache, &caches, next) {
 		if (event == RTE_MEMPOOL_EVENT_READY)
-			pinion_mr_pool_ready(cache, mp);
+			pinion_mr_on_pool_ready(cache, mp);
 		else if (event == RTE_MEMPOOL_EVENT_DESTROY)
-			pinion_mr_pool_destroyed(cache, mp);
+			pinion_mr_on_pool_destroyed(cache, mp);
 	}
 	pthread_mutex_unlock(&caches_mutex);
 }
@@ -80,7 +80,7 @@ on_memory_event(enum rte_mem_event event, const void *address, size_t length, vo
 	pthread_mutex_lock(&cache->mutex);
 	pinion_mr_pools_drop_pages(cache, (uintptr_t)address, length);
 	RTE_TAILQ_FOREACH_SAFE(region, &cache->regions, next, following) {
-		if (!pinion_mr_overlaps(region, (uintptr_t)address, length))
+		if (!pinion_mr_region_overlaps(region, (uintptr_t)address, length))
 			continue;
 		/*
 		 * A Tx queue keeps each mbuf until its WQE completes, so no WQE points into a freed

@@ -23,7 +23,7 @@
 #define PENDING_SECONDS 10
 
 struct pinion_mr_pool {
-	struct rte_mempool *mp; /* NULL once it is freed; first, as the tree sorts by it */
+	struct rte_mempool *mp; /* NULL once freed; it comes first, as the tree's sort key */
 	LIST_ENTRY(pinion_mr_pool) next;
 	char name[RTE_MEMPOOL_NAMESIZE];
 
@@ -60,7 +60,8 @@ compare_ranges(const void *left, const void *right)
 	const struct pinion_mr_region *a = left, *b = right;
 	int order = compare_numbers(a->reg.params.start, b->reg.params.start);
 
-	return order != 0 ? order : compare_numbers(pinion_mr_end(a), pinion_mr_end(b));
+	return order != 0 ? order :
+			    compare_numbers(pinion_mr_region_end(a), pinion_mr_region_end(b));
 }
 
 static struct pinion_mr_pool *
@@ -346,7 +347,7 @@ pinion_mr_pool_unregister(struct pinion_mr_cache *cache, struct rte_mempool *mp)
 }
 
 int
-pinion_mr_pool_cache(struct pinion_mr_cache *cache, struct rte_mempool *mp)
+pinion_mr_pool_register_cached(struct pinion_mr_cache *cache, struct rte_mempool *mp)
 {
 	struct pinion_mr_pool *pool;
 	int ret = register_pool(cache, mp, &pool);
@@ -369,7 +370,7 @@ register_ahead(struct rte_mempool *mp, void *argument)
 		return;
 	pthread_mutex_lock(&cache->mutex);
 	if (cache->ahead && pinion_mempool_has_buffers(mp)) {
-		pinion_mr_pool_cache(cache, mp);
+		pinion_mr_pool_register_cached(cache, mp);
 	} else if (cache->ahead) {
 		pool = find_or_add_pool(cache, mp);
 		if (pool != NULL)
@@ -398,7 +399,7 @@ pinion_mr_register_ahead(struct pinion_mr_cache *cache, bool on)
 }
 
 void
-pinion_mr_pool_ready(struct pinion_mr_cache *cache, struct rte_mempool *mp)
+pinion_mr_on_pool_ready(struct pinion_mr_cache *cache, struct rte_mempool *mp)
 {
 	register_ahead(mp, cache);
 }
@@ -423,7 +424,7 @@ pinion_mr_pools_poll(struct pinion_mr_cache *cache)
 }
 
 void
-pinion_mr_pool_destroyed(struct pinion_mr_cache *cache, const struct rte_mempool *mp)
+pinion_mr_on_pool_destroyed(struct pinion_mr_cache *cache, const struct rte_mempool *mp)
 {
 	struct pinion_mr_pool *pool;
 
@@ -475,14 +476,14 @@ pinion_mr_report_pool(struct pinion_mr_cache *cache, const struct rte_mempool *h
 	 */
 	pinion_mempool_walk(made ? register_if_shared : check_used_by_rx, &reported);
 	if (!made && !reported.exists)
-		pinion_mr_pool_destroyed(cache, hint);
+		pinion_mr_on_pool_destroyed(cache, hint);
 }
 
 static bool
 has_pages_in(const struct pinion_mr_pool *pool, uintptr_t start, size_t length)
 {
 	for (size_t i = 0; i < pool->region_count; i++)
-		if (pinion_mr_overlaps(pool->regions[i], start, length))
+		if (pinion_mr_region_overlaps(pool->regions[i], start, length))
 			return true;
 	return false;
 }
@@ -506,7 +507,7 @@ has_buffers_in(const struct pinion_mr_pool *pool, uintptr_t start, size_t length
 }
 
 const char *
-pinion_mr_pools_unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
+pinion_mr_pools_prepare_unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
 {
 	struct pinion_mr_pool *pool;
 

@@ -33,13 +33,13 @@ void pinion_mr_register_ahead(struct pinion_mr_cache *cache, bool on);
 
 /* Internal to mr/. These two handle DPDK's mempool events, and take the mutex themselves. */
 
-void pinion_mr_pool_ready(struct pinion_mr_cache *cache, struct rte_mempool *mp);
-void pinion_mr_pool_destroyed(struct pinion_mr_cache *cache, const struct rte_mempool *mp);
+void pinion_mr_on_pool_ready(struct pinion_mr_cache *cache, struct rte_mempool *mp);
+void pinion_mr_on_pool_destroyed(struct pinion_mr_cache *cache, const struct rte_mempool *mp);
 
 /* Internal to mr/. The caller holds the cache's mutex. */
 
 /* Registers a pool, and gives the cache itself a reference to it. */
-int pinion_mr_pool_cache(struct pinion_mr_cache *cache, struct rte_mempool *mp);
+int pinion_mr_pool_register_cached(struct pinion_mr_cache *cache, struct rte_mempool *mp);
 /* Registers the pinned pools that have got their buffers since they were announced. */
 void pinion_mr_pools_poll(struct pinion_mr_cache *cache);
 /* Retires the MRs of each pool on these pages, which EAL is about to free. */
@@ -50,7 +50,8 @@ void pinion_mr_pools_count_users(struct pinion_mr_cache *cache);
  * Prepares for an unmap by retiring the MRs of the pinned pools in the range, and returns NULL.
  * If a running Rx queue has buffers there, it changes nothing and returns that pool's name.
  */
-const char *pinion_mr_pools_unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length);
+const char *pinion_mr_pools_prepare_unmap(struct pinion_mr_cache *cache, uintptr_t start,
+					  size_t length);
 void pinion_mr_pools_clear(struct pinion_mr_cache *cache);
 
 /* The argument of a pinion_mempool_walk() that looks for a pool which may have been freed. */

@@ -66,7 +66,7 @@ pinion_mr_region_range(const struct pinion_mr_region *region)
 {
 	return (struct pinion_mr_range){
 		.start = region->reg.params.start,
-		.end = pinion_mr_end(region),
+		.end = pinion_mr_region_end(region),
 		.lkey = rte_cpu_to_be_32(region->reg.lkey),
 	};
 }
@@ -294,7 +294,7 @@ pinion_mr_region_retire(struct pinion_mr_cache *cache, struct pinion_mr_region *
 
 /* Whether any reader has an uncompleted WQE that may carry the lkey of this region. */
 static bool
-wqes_use(const struct pinion_mr_cache *cache, const struct pinion_mr_region *region)
+wqes_carry_lkey(const struct pinion_mr_cache *cache, const struct pinion_mr_region *region)
 {
 	const struct pinion_mr_reader *reader;
 
@@ -315,7 +315,8 @@ pinion_mr_destroy_retired(struct pinion_mr_cache *cache)
 	RTE_TAILQ_FOREACH_SAFE(region, &cache->retired, next, following) {
 		bool held;
 
-		while ((held = wqes_use(cache, region)) && !region->overdue && naps++ < RETIRE_NAPS)
+		while ((held = wqes_carry_lkey(cache, region)) && !region->overdue &&
+		       naps++ < RETIRE_NAPS)
 			usleep(RETIRE_NAP_US);
 		if (held)
 			region->overdue = true;

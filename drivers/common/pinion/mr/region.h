@@ -19,15 +19,15 @@ pinion_mr_stat_add(uint64_t *statistic, uint64_t change)
 }
 
 static inline uintptr_t
-pinion_mr_end(const struct pinion_mr_region *region)
+pinion_mr_region_end(const struct pinion_mr_region *region)
 {
 	return region->reg.params.start + region->reg.params.length;
 }
 
 static inline bool
-pinion_mr_overlaps(const struct pinion_mr_region *region, uintptr_t start, size_t length)
+pinion_mr_region_overlaps(const struct pinion_mr_region *region, uintptr_t start, size_t length)
 {
-	return region->reg.params.start < start + length && start < pinion_mr_end(region);
+	return region->reg.params.start < start + length && start < pinion_mr_region_end(region);
 }
 
 /* Returns the size of the pages at an address, as EAL knows it. */

@@ -45,11 +45,11 @@ struct pinion_mr_table {
 	uint32_t removed;
 };
 
-/* The memory must be zeroed. */
+/* Makes an empty table, in memory that the caller has zeroed. */
 void pinion_mr_table_init(struct pinion_mr_table *table);
-/* Returns 0, or -ENOSPC and changes nothing. */
+/* Adds a range. Returns 0, or -ENOSPC and changes nothing. */
 int pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr_range *range);
-/* The range must have been inserted. */
+/* Removes a range, which must have been inserted. */
 void pinion_mr_table_remove(struct pinion_mr_table *table, const struct pinion_mr_range *range);
 void pinion_mr_table_recycle(struct pinion_mr_table *table);
 

@@ -17,7 +17,7 @@ struct pinion_umem {
 	struct mlx5dv_devx_umem *object;
 	size_t page_size;
 	uint32_t access;
-	unsigned int mkeys; /* that refer to it */
+	unsigned int mkeys; /* how many mkeys share this umem */
 };
 
 static int

@@ -15,8 +15,8 @@
 struct pinion_reg_params {
 	uintptr_t start;
 	size_t length;
-	size_t page_size; /* of the memory, as far as it is known */
-	uint32_t access;  /* of PINION_ACCESS_RIGHTS; relaxed ordering is the back end's choice */
+	size_t page_size; /* the size of the memory's pages, as far as EAL knows it */
+	uint32_t access;  /* bits of PINION_ACCESS_RIGHTS; the back end adds relaxed ordering */
 	struct pinion_pd pd;
 };
 
