@@ -16,7 +16,7 @@ from harness import BUILD, TOP, run
 from setup.disassembly import TOOLS, disassemble, nearest
 
 ARCHIVE_OBJECTS = "drivers/librte_net_pinion.a.p/"
-TOUCHES_RINGS = re.compile(r"pinion_(rx|tx|queue)\w*\.c$")
+TOUCHES_RINGS = re.compile(r"/(mlx5|verbs|queue)/")
 # Clearing a record is no announcement: the queue is stopped then.
 RECORD_STORE = re.compile(r"\*\w+->record = (?!0;)")
 REGISTER_STORE = re.compile(r"\*(\w+->)?doorbell = |rte_write64")
@@ -56,8 +56,8 @@ def library(tmp_path_factory, dpdk_flags, long_run):
         words = shlex.split(entry["command"])
         flags = [re.sub(r"^-I(?!/)(.*)", lambda path: f"-I{(BUILD / path[1]).resolve()}", word)
                  for word in words if re.match("-[DIOWf]|-std|-pthread|-isystem.*/config/", word)]
-        speed = ["-g1"] if long_run or TOUCHES_RINGS.search(source.name) else ["-O0"]
-        output = folder / f"{source.stem}.o"
+        speed = ["-g1"] if long_run or TOUCHES_RINGS.search(entry["file"]) else ["-O0"]
+        output = folder / os.path.basename(entry["output"])
         run([TOOLS + "gcc", *flags, *dpdk_flags, *speed, "-c", source, "-o", output], timeout=600)
         return output
 

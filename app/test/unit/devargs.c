@@ -2,7 +2,7 @@
 
 #include <rte_log.h>
 
-#include "pinion_devargs.h"
+#include "base/devargs.h"
 #include "unit.h"
 
 static char message[1024];

@@ -2,7 +2,7 @@
 
 /* A Tx queue as another thread may see it while its burst runs. */
 
-#include "pinion_tx.h"
+#include "queue/txq.h"
 #include "unit.h"
 
 #define BLOCKS 64

@@ -1,0 +1,395 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* doc/devargs.md lists every key, and a test holds it to the tables here. */
+
+#include <ctype.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include <rte_bitops.h>
+#include <rte_common.h>
+#include <rte_kvargs.h>
+#include <rte_string_fns.h>
+
+#include "base/devargs.h"
+#include "device/log.h"
+
+/* In-tree mlx5 has four formats of compressed completions, and a bit for a second layout. */
+#define LAST_COMPRESSION_FORMAT 4
+#define ENHANCED_COMPRESSION 0x80
+
+struct syntax {
+	const char *accepts;
+	bool (*read)(const char *text, uint64_t *value);
+};
+
+/* Takes the number at the start of the text, and returns what follows it, or NULL. */
+static const char *
+read_digits(const char *text, uint64_t *value)
+{
+	char *rest;
+
+	/* strtoull() would take a minus sign, and read a leading zero as octal. */
+	text += text[0] == '+';
+	if (!isdigit((unsigned char)text[0]))
+		return NULL;
+	errno = 0;
+	*value = strtoull(text, &rest, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+	return errno == 0 ? rest : NULL;
+}
+
+static bool
+read_number(const char *text, uint64_t *value)
+{
+	const char *rest = read_digits(text, value);
+
+	return rest != NULL && rest[0] == '\0' && *value <= UINT32_MAX;
+}
+
+static bool
+read_signed(const char *text, uint64_t *magnitude)
+{
+	return read_number(text + (text[0] == '-'), magnitude);
+}
+
+static bool
+read_flag(const char *text, uint64_t *value)
+{
+	if (!read_number(text, value))
+		return false;
+	*value = *value != 0;
+	return true;
+}
+
+/* The formats differ in speed only, and ours is the first. */
+static bool
+read_compression(const char *text, uint64_t *value)
+{
+	if (!read_number(text, value) || (*value & ~ENHANCED_COMPRESSION) > LAST_COMPRESSION_FORMAT)
+		return false;
+	*value = *value != 0;
+	return true;
+}
+
+/* Takes K, M, G or T, alone or followed by B or iB. All are powers of 1024. */
+static bool
+read_size(const char *text, uint64_t *value)
+{
+	static const char prefixes[] = "kmgt";
+	const char *unit = read_digits(text, value), *prefix;
+
+	if (unit == NULL || *value == 0)
+		return false;
+	unit += unit[0] == ' ';
+	prefix = unit[0] == '\0' ? NULL : strchr(prefixes, tolower((unsigned char)unit[0]));
+	if (prefix != NULL) {
+		if (__builtin_mul_overflow(*value, UINT64_C(1024) << 10 * (prefix - prefixes),
+					   value))
+			return false;
+		unit += strcasecmp(unit + 1, "ib") == 0 ? 2 : 1;
+	}
+	return unit[0] == '\0' || strcasecmp(unit, "b") == 0;
+}
+
+static bool
+read_either(const char *text, const char *zero, const char *one, uint64_t *value)
+{
+	*value = strcasecmp(text, one) == 0;
+	return *value || strcasecmp(text, zero) == 0;
+}
+
+static bool
+read_backend(const char *text, uint64_t *value)
+{
+	return read_either(text, "verbs", "devx", value);
+}
+
+static bool
+read_miss(const char *text, uint64_t *value)
+{
+	return read_either(text, "copy", "drop", value);
+}
+
+static bool
+read_datapath(const char *text, uint64_t *value)
+{
+	return read_either(text, "direct", "verbs", value);
+}
+
+/* Adds to the mask, as the key may be repeated. */
+static bool
+read_port(const char *text, uint64_t *mask)
+{
+	uint64_t port;
+
+	if (!read_number(text, &port) || port > 1)
+		return false;
+	*mask |= RTE_BIT64(port);
+	return true;
+}
+
+static const struct syntax number = {"a number from 0 to 4294967295", read_number};
+static const struct syntax signed_number = {"a number of up to 32 bits, with or without a sign",
+					    read_signed};
+static const struct syntax flag = {"0 or 1", read_flag};
+static const struct syntax compression = {"0 (off), or 1 to 4 or 0x80 to 0x84 (on)",
+					  read_compression};
+static const struct syntax size = {"a number of bytes above 0, such as 512M or 4G", read_size};
+static const struct syntax backend = {"verbs or devx", read_backend};
+static const struct syntax miss = {"copy or drop", read_miss};
+static const struct syntax datapath = {"direct or verbs", read_datapath};
+static const struct syntax port = {"0 or 1", read_port};
+
+#define MEMBER(name) offsetof(struct pinion_devargs, name)
+
+static const struct {
+	const char *key;
+	size_t offset;
+	const struct syntax *syntax;
+	bool direct_only;
+} devargs_in_effect[] = {
+	{"datapath", MEMBER(datapath), &datapath, false},
+	{"mr_backend", MEMBER(mr_backend), &backend, false},
+	{"mr_budget", MEMBER(mr_budget), &size, false},
+	{"mr_mempool_reg_en", MEMBER(mr_mempool_reg_en), &flag, false},
+	{"mr_miss", MEMBER(mr_miss), &miss, false},
+	{"port", MEMBER(port), &port, false},
+	{"vf_nl_en", MEMBER(vf_nl_en), &flag, false},
+	{"rx_vec_en", MEMBER(rx_vec_en), &flag, true},
+	{"rxq_cqe_comp_en", MEMBER(rxq_cqe_comp_en), &compression, true},
+	{"txq_inline_max", MEMBER(txq_inline_max), &number, true},
+	{"txq_inline_min", MEMBER(txq_inline_min), &number, true},
+	{"txq_inline_mpw", MEMBER(txq_inline_mpw), &number, true},
+	{"txq_mpw_en", MEMBER(txq_mpw_en), &flag, true},
+	{"txqs_min_inline", MEMBER(txqs_min_inline), &number, true},
+	/* Older names that in-tree mlx5 still takes. */
+	{"txq_inline", MEMBER(txq_inline_max), &number, true},
+	{"txq_max_inline_len", MEMBER(txq_inline_mpw), &number, true},
+};
+
+/* The defaults of keys that in-tree mlx5 also has are its own. */
+static const struct pinion_devargs defaults = {
+	.mr_budget = UINT64_MAX,
+	.mr_mempool_reg_en = 1,
+	.datapath = PINION_DATAPATH_BEST,
+	.vf_nl_en = 1,
+	.rx_vec_en = 1,
+	.rxq_cqe_comp_en = 1,
+	.txq_mpw_en = 1,
+	.txqs_min_inline = 8,
+	.txq_inline_max = 290,
+	.txq_inline_mpw = 268,
+};
+
+/*
+ * The other keys of in-tree mlx5 and mlx4, from DPDK 22.11 to 25.11. Each only tunes, or else asks
+ * for a function that we lack: with any value if it has no syntax, otherwise unless it is 0.
+ */
+static const struct {
+	const char *key;
+	const struct syntax *syntax;
+	const char *lacking;
+} foreign_devargs[] = {
+	{"cmd_fd", NULL, "an imported verbs context"},
+	{"delay_drop", &number, "delaying instead of dropping"},
+	{"dv_xmeta_en", &number, "extended flow metadata"},
+	{"l3_vxlan_en", &number, "L3 VXLAN flows"},
+	{"lacp_by_user", &number, "LACP frames of a bond"},
+	{"pd_handle", NULL, "an imported protection domain"},
+	{"representor", NULL, "port representors"},
+	{"tx_pp", &signed_number, "send scheduling"},
+	{"allow_duplicate_pattern", &number, NULL},
+	{"decap_en", &number, NULL},
+	{"dv_esw_en", &number, NULL},
+	{"dv_flow_en", &number, NULL},
+	{"fdb_def_rule_en", &number, NULL},
+	{"hp_buf_log_sz", &number, NULL},
+	{"lro_timeout_usec", &number, NULL},
+	{"max_dump_files_num", &number, NULL},
+	{"mprq_en", &number, NULL},
+	{"mprq_log_stride_num", &number, NULL},
+	{"mprq_log_stride_size", &number, NULL},
+	{"mprq_max_memcpy_len", &number, NULL},
+	{"mr_ext_memseg_en", &number, NULL},
+	{"probe_opt_en", &number, NULL},
+	{"reclaim_mem_mode", &number, NULL},
+	{"repr_matching_en", &number, NULL},
+	{"rxq_pkt_pad_en", &number, NULL},
+	{"rxqs_min_mprq", &number, NULL},
+	{"service_core", &number, NULL},
+	{"sq_db_nc", &number, NULL},
+	{"svc_cycle_time", &number, NULL},
+	{"sys_mem_en", &number, NULL},
+	{"tx_db_nc", &number, NULL},
+	{"tx_skew", &signed_number, NULL},
+	{"tx_vec_en", &number, NULL},
+	{"txq_mem_algn", &number, NULL},
+	{"txq_mpw_hdr_dseg_en", &number, NULL},
+	{"txqs_max_vec", &number, NULL},
+};
+
+static int
+bad_value(const char *device, const char *key, const char *text, const char *accepts)
+{
+	if (text[0] == '\0')
+		PINION_LOG(ERR, device, "devarg %s has no value. It accepts %s", key, accepts);
+	else
+		PINION_LOG(ERR, device, "bad value '%s' for devarg %s, which accepts %s", text, key,
+			   accepts);
+	return -EINVAL;
+}
+
+static int
+parse_foreign(const char *device, const char *key, const char *text)
+{
+	for (size_t i = 0; i < RTE_DIM(foreign_devargs); i++) {
+		const struct syntax *syntax = foreign_devargs[i].syntax;
+		const char *lacking = foreign_devargs[i].lacking;
+		uint64_t value = 1;
+
+		if (strcmp(key, foreign_devargs[i].key) != 0)
+			continue;
+		if (syntax != NULL && !syntax->read(text, &value)) {
+			if (lacking != NULL || text[0] == '\0')
+				return bad_value(device, key, text, syntax->accepts);
+			/* In-tree mlx5 reads any word as 0, so such command lines are in use. */
+			PINION_LOG(WARNING, device,
+				   "bad value '%s' for devarg %s, which has no effect anyway", text,
+				   key);
+			return 0;
+		}
+		if (lacking == NULL || value == 0) {
+			PINION_LOG(NOTICE, device, "devarg %s is in-tree mlx5's, and has no effect",
+				   key);
+			return 0;
+		}
+		PINION_LOG(ERR, device,
+			   "devarg %s asks for %s, which Pinion lacks. Remove it, or add class=eth "
+			   "to use in-tree mlx5",
+			   key, lacking);
+		return -ENOTSUP;
+	}
+	PINION_LOG(ERR, device, "unknown devarg '%s'. Pinion accepts " PINION_DEVARGS_HELP, key);
+	return -EINVAL;
+}
+
+static int
+parse_pair(const char *device, const char *key, const char *text, struct pinion_devargs *devargs)
+{
+	if (strcmp(key, "ibdev") == 0) {
+		if (rte_strscpy(devargs->ibdev, text, sizeof(devargs->ibdev)) > 0)
+			return 0;
+		return bad_value(device, key, text, "the name of a verbs device");
+	}
+	for (size_t i = 0; i < RTE_DIM(devargs_in_effect); i++) {
+		const struct syntax *syntax = devargs_in_effect[i].syntax;
+
+		if (strcmp(key, devargs_in_effect[i].key) != 0)
+			continue;
+		if (syntax->read(text, RTE_PTR_ADD(devargs, devargs_in_effect[i].offset)))
+			return 0;
+		return bad_value(device, key, text, syntax->accepts);
+	}
+	return parse_foreign(device, key, text);
+}
+
+/* A value from a configuration file may come with blanks, or with a carriage return. */
+static const char *
+trim(char *text)
+{
+	size_t length;
+
+	if (text == NULL)
+		return "";
+	length = strlen(text);
+	while (length > 0 && isspace((unsigned char)text[length - 1]))
+		text[--length] = '\0';
+	return text + strspn(text, " \t");
+}
+
+/* In-tree mlx5 takes both names of a key together, so this is no error. */
+static void
+warn_of_two_names(const char *device, const struct rte_kvargs *list)
+{
+	for (size_t i = 0; i < RTE_DIM(devargs_in_effect); i++) {
+		for (size_t older = i + 1; older < RTE_DIM(devargs_in_effect); older++) {
+			const char *key = devargs_in_effect[i].key;
+			const char *older_key = devargs_in_effect[older].key;
+
+			if (devargs_in_effect[i].offset == devargs_in_effect[older].offset &&
+			    rte_kvargs_count(list, key) > 0 &&
+			    rte_kvargs_count(list, older_key) > 0)
+				PINION_LOG(WARNING, device,
+					   "devarg %s is an older name of %s. The later one counts",
+					   older_key, key);
+		}
+	}
+}
+
+static void
+mention_direct_keys(const char *device, const struct rte_kvargs *list)
+{
+	for (size_t i = 0; i < RTE_DIM(devargs_in_effect); i++) {
+		const char *key = devargs_in_effect[i].key;
+
+		if (devargs_in_effect[i].direct_only && rte_kvargs_count(list, key) > 0)
+			PINION_LOG(NOTICE, device, "devarg %s has no effect with datapath=verbs",
+				   key);
+	}
+}
+
+/* rte_kvargs would read a=b=c as b=c. */
+static bool
+lacks_a_comma(const char *text)
+{
+	for (const char *sign = strchr(text, '='); sign != NULL; sign = strchr(sign + 1, '='))
+		if (sign[1 + strcspn(sign + 1, ",=")] == '=')
+			return true;
+	return false;
+}
+
+bool
+pinion_devargs_name_class(const char *text)
+{
+	struct rte_kvargs *list = text == NULL ? NULL : rte_kvargs_parse(text, NULL);
+	bool found = list != NULL && rte_kvargs_count(list, "class") > 0;
+
+	rte_kvargs_free(list);
+	return found;
+}
+
+int
+pinion_devargs_parse(const char *device, const char *text, struct pinion_devargs *devargs)
+{
+	struct rte_kvargs *list = rte_kvargs_parse(text == NULL ? "" : text, NULL);
+	int ret = 0;
+
+	*devargs = defaults;
+	if (list == NULL || (text != NULL && lacks_a_comma(text))) {
+		PINION_LOG(ERR, device, "cannot read devargs '%s'. Give up to %d as key=value,...",
+			   text, RTE_KVARGS_MAX);
+		rte_kvargs_free(list);
+		return -EINVAL;
+	}
+	for (unsigned int i = 0; i < list->count && ret == 0; i++) {
+		const char *key = list->pairs[i].key == NULL ? "" : list->pairs[i].key;
+		const char *value = trim(list->pairs[i].value);
+
+		/* EAL's layered syntax leaves the key that chose the driver in the list. */
+		if (strcmp(key, "driver") == 0)
+			continue;
+		ret = parse_pair(device, key, value, devargs);
+		if (ret == 0 && rte_kvargs_count(list, key) > 1 && strcmp(key, "port") != 0) {
+			PINION_LOG(ERR, device, "devarg %s is given twice. Keep one", key);
+			ret = -EINVAL;
+		}
+	}
+	if (ret == 0)
+		warn_of_two_names(device, list);
+	if (ret == 0 && devargs->datapath == PINION_DATAPATH_VERBS)
+		mention_direct_keys(device, list);
+	rte_kvargs_free(list);
+	return ret;
+}

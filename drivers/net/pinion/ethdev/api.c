@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The functions of rte_pmd_pinion.h. */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <rte_string_fns.h>
+
+#include "port/port.h"
+#include "rte_pmd_pinion.h"
+
+/* Telemetry runs on a thread that the application cannot keep away from a closing port. */
+static pthread_rwlock_t ports_lock = PTHREAD_RWLOCK_INITIALIZER;
+static struct pinion_port *ports[RTE_MAX_ETHPORTS];
+
+void
+pinion_port_publish(uint16_t port_id, struct pinion_port *port)
+{
+	pthread_rwlock_wrlock(&ports_lock);
+	ports[port_id] = port;
+	pthread_rwlock_unlock(&ports_lock);
+}
+
+int
+pinion_port_get(uint16_t port_id, struct pinion_port **port)
+{
+	pthread_rwlock_rdlock(&ports_lock);
+	*port = port_id < RTE_MAX_ETHPORTS ? ports[port_id] : NULL;
+	if (*port != NULL)
+		return 0;
+	pthread_rwlock_unlock(&ports_lock);
+	return rte_eth_dev_is_valid_port(port_id) ? -ENOTSUP : -ENODEV;
+}
+
+void
+pinion_port_put(void)
+{
+	pthread_rwlock_unlock(&ports_lock);
+}
+
+static int
+get_if(bool arguments_valid, uint16_t port_id, struct pinion_port **port)
+{
+	return arguments_valid ? pinion_port_get(port_id, port) : -EINVAL;
+}
+
+static int
+put_and_return(int ret)
+{
+	pinion_port_put();
+	return ret;
+}
+
+int
+rte_pmd_pinion_pool_register(uint16_t port_id, struct rte_mempool *mp)
+{
+	struct pinion_port *port;
+	int ret = get_if(mp != NULL, port_id, &port);
+
+	return ret < 0 ? ret : put_and_return(pinion_mr_pool_register(port->cache, mp));
+}
+
+int
+rte_pmd_pinion_pool_release(uint16_t port_id, struct rte_mempool *mp)
+{
+	struct pinion_port *port;
+	int ret = get_if(mp != NULL, port_id, &port);
+
+	return ret < 0 ? ret : put_and_return(pinion_mr_pool_unregister(port->cache, mp));
+}
+
+int
+rte_pmd_pinion_mr_lookup(uint16_t port_id, const void *addr, size_t length, uint32_t *lkey)
+{
+	struct pinion_port *port;
+	int ret = get_if(lkey != NULL, port_id, &port);
+
+	return ret < 0 ?
+		       ret :
+		       put_and_return(pinion_mr_lookup(port->cache, (uintptr_t)addr, length, lkey));
+}
+
+static void
+export_region(const struct pinion_mr_info *info, struct rte_pmd_pinion_mr *region)
+{
+	static const enum rte_pmd_pinion_mr_owner owners[] = {
+		[PINION_MR_OWNER_POOL] = RTE_PMD_PINION_MR_POOL,
+		[PINION_MR_OWNER_MAP] = RTE_PMD_PINION_MR_MAP,
+		[PINION_MR_OWNER_HEAP] = RTE_PMD_PINION_MR_HEAP,
+		[PINION_MR_OWNER_QUEUE] = RTE_PMD_PINION_MR_QUEUE,
+		[PINION_MR_OWNER_NONE] = RTE_PMD_PINION_MR_RETIRED,
+	};
+
+	*region = (struct rte_pmd_pinion_mr){
+		.addr = (void *)info->params.start,
+		.length = info->params.length,
+		.lkey = info->lkey,
+		.rkey = info->rkey,
+		.access = info->params.access,
+		.pd_number = info->params.pd.number,
+		.owner = owners[info->owner],
+		.users = info->users,
+	};
+	rte_strscpy(region->name, info->name, sizeof(region->name));
+}
+
+int
+rte_pmd_pinion_mr_list(uint16_t port_id, struct rte_pmd_pinion_mr *regions, unsigned int max)
+{
+	struct pinion_mr_info *infos;
+	struct pinion_port *port;
+	int ret = get_if(regions != NULL || max == 0, port_id, &port);
+
+	if (ret < 0)
+		return ret;
+	ret = put_and_return(pinion_mr_list(port->cache, &infos));
+	for (int i = 0; i < ret && (unsigned int)i < max; i++)
+		export_region(&infos[i], &regions[i]);
+	free(infos);
+	return ret;
+}
+
+static int
+import_pd(const struct pinion_port *port, const struct rte_pmd_pinion_pd *given,
+	  struct pinion_pd *pd)
+{
+	if (given == NULL)
+		*pd = port->device->pd;
+	else if (given->verbs == NULL)
+		*pd = (struct pinion_pd){.number = given->number};
+	else
+		return pinion_pd_from_verbs(given->verbs, pd);
+	return 0;
+}
+
+static int
+reregister(struct pinion_port *port, void *addr, const struct rte_pmd_pinion_mr_change *given,
+	   struct pinion_mr_info *info, bool *key_kept)
+{
+	struct pinion_extent range = {(uintptr_t)given->addr,
+				      (uintptr_t)given->addr + given->length};
+	struct pinion_pd pd;
+	struct pinion_mr_change change = {
+		.range = given->flags & RTE_PMD_PINION_MR_CHANGE_RANGE ? &range : NULL,
+		.access = given->flags & RTE_PMD_PINION_MR_CHANGE_ACCESS ? &given->access : NULL,
+		.pd = given->flags & RTE_PMD_PINION_MR_CHANGE_PD ? &pd : NULL,
+	};
+
+	/* A PD of another provider has no number. The cache refuses it by its context. */
+	if (change.pd != NULL)
+		import_pd(port, given->pd, &pd);
+	return pinion_mr_reregister(port->cache, (uintptr_t)addr, &change, info, key_kept);
+}
+
+int
+rte_pmd_pinion_mr_reregister(uint16_t port_id, void *addr,
+			     const struct rte_pmd_pinion_mr_change *change,
+			     struct rte_pmd_pinion_mr *region, bool *key_kept)
+{
+	const uint32_t known = RTE_PMD_PINION_MR_CHANGE_RANGE | RTE_PMD_PINION_MR_CHANGE_ACCESS |
+			       RTE_PMD_PINION_MR_CHANGE_PD;
+	bool valid = change != NULL && (change->flags & ~known) == 0, kept = false;
+	struct pinion_mr_info info = {0};
+	struct pinion_port *port;
+	int ret = pinion_port_get(port_id, &port);
+
+	if (ret == 0) {
+		/* Changing nothing still describes the mapping. */
+		ret = put_and_return(reregister(
+			port, addr, valid ? change : &(struct rte_pmd_pinion_mr_change){0}, &info,
+			&kept));
+		ret = valid ? ret : -EINVAL;
+	}
+	if (region != NULL)
+		export_region(&info, region);
+	if (key_kept != NULL)
+		*key_kept = kept;
+	return ret;
+}
+
+int
+rte_pmd_pinion_pd_alloc(uint16_t port_id, struct rte_pmd_pinion_pd *pd)
+{
+	struct pinion_port *port;
+	struct pinion_pd made;
+	int ret = get_if(pd != NULL, port_id, &port);
+
+	if (ret == 0)
+		ret = put_and_return(pinion_mr_alloc_pd(port->cache, &made));
+	if (ret == 0)
+		*pd = (struct rte_pmd_pinion_pd){made.verbs, made.number};
+	return ret;
+}
+
+int
+rte_pmd_pinion_pd_free(uint16_t port_id, const struct rte_pmd_pinion_pd *pd)
+{
+	struct pinion_port *port;
+	int ret = get_if(pd != NULL, port_id, &port);
+
+	return ret < 0 ? ret : put_and_return(pinion_mr_free_pd(port->cache, pd->number));
+}
+
+int
+rte_pmd_pinion_context_get(uint16_t port_id, struct ibv_context **context)
+{
+	struct pinion_port *port;
+	int ret = get_if(context != NULL, port_id, &port);
+
+	if (ret < 0)
+		return ret;
+	*context = port->device->context;
+	return put_and_return(0);
+}

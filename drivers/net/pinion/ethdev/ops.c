@@ -1,0 +1,266 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The ethdev operations that describe and configure a port. */
+
+#include <stdio.h>
+#include <string.h>
+
+#include "device/log.h"
+#include "port/port.h"
+#include "secondary/bursts.h"
+
+/* No larger than in-tree mlx5's, so that a pool that was sized for that driver suffices. */
+#define FEW_QUEUES 2
+#define DEFAULT_RING_OF_FEW_QUEUES 256
+#define DEFAULT_RING 1024
+#define DEFAULT_BURST 32
+/* As with in-tree mlx5. Whether the buffers hold a frame is checked apart. */
+#define MIN_RX_BUFFER 32
+
+static int
+get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
+{
+	const struct pinion_port *port = dev->data->dev_private;
+	const struct pinion_limits *limits = &port->limits;
+	bool few = dev->data->nb_rx_queues <= FEW_QUEUES && dev->data->nb_tx_queues <= FEW_QUEUES;
+	const struct rte_eth_dev_portconf preferred = {
+		DEFAULT_BURST, few ? DEFAULT_RING_OF_FEW_QUEUES : DEFAULT_RING, 1};
+
+	info->if_index = port->netdev.index;
+	info->speed_capa = __atomic_load_n(&port->speeds, __ATOMIC_RELAXED);
+	info->dev_capa =
+		port->device->caps.kind == PINION_DEVICE_MLX5 ? RTE_ETH_DEV_CAPA_FLOW_RULE_KEEP : 0;
+	info->min_mtu = RTE_ETHER_MIN_MTU;
+	info->max_mtu = limits->mtu;
+	info->max_rx_pktlen = limits->mtu + RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN;
+	info->min_rx_bufsize = MIN_RX_BUFFER;
+	info->max_mac_addrs = PINION_MAX_MACS;
+	info->max_rx_queues = limits->rx_queues;
+	info->max_tx_queues = PINION_MAX_QUEUES;
+	info->rx_offload_capa = limits->rx_offloads;
+	info->rx_queue_offload_capa = limits->rx_offloads & ~RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
+	info->tx_offload_capa = limits->tx_offloads;
+	if (port->device->caps.kind != PINION_DEVICE_DATAGRAM) {
+		info->hash_key_size = PINION_RSS_KEY_LENGTH;
+		info->flow_type_rss_offloads = PINION_RSS_TYPES;
+		info->reta_size = port->steering.rss.size;
+	}
+	info->rx_seg_capa = (struct rte_eth_rxseg_capa){
+		.multi_pools = 1, .offset_allowed = 1, .max_nseg = limits->rx_segments};
+	info->rx_desc_lim = (struct rte_eth_desc_lim){limits->rx_ring, PINION_RX_MIN_RING, 1,
+						      limits->rx_segments, limits->rx_segments};
+	info->tx_desc_lim = (struct rte_eth_desc_lim){limits->tx_ring, PINION_RX_MIN_RING, 1,
+						      limits->tx_chain, limits->tx_chain};
+	info->default_rxportconf = preferred;
+	info->default_txportconf = preferred;
+	info->default_rxconf.rx_drop_en = 1;
+	return 0;
+}
+
+static int
+refuse(const struct rte_eth_dev *dev, const char *what)
+{
+	PINION_LOG(ERR, dev->data->name, "%s is not supported", what);
+	return -ENOTSUP;
+}
+
+static int
+configure(struct rte_eth_dev *dev)
+{
+	struct pinion_port *port = dev->data->dev_private;
+	const struct rte_eth_conf *conf = &dev->data->dev_conf;
+
+	if ((conf->rxmode.mq_mode & ~RTE_ETH_MQ_RX_RSS_FLAG) || conf->txmode.mq_mode)
+		return refuse(dev, "an mq_mode with DCB or VMDq");
+	/* In-tree mlx4 ignores it too, so an application may well be setting it. */
+	if (conf->lpbk_mode != 0 && port->device->caps.kind == PINION_DEVICE_MLX4)
+		PINION_LOG(WARNING, dev->data->name,
+			   "a ConnectX-3 has no loopback mode, so its frames go to the wire");
+	return pinion_steering_configure(port);
+}
+
+static int
+set_up_rxq(struct rte_eth_dev *dev, uint16_t index, uint16_t descriptors, unsigned int socket,
+	   const struct rte_eth_rxconf *conf, struct rte_mempool *mp)
+{
+	struct pinion_rxq *rxq;
+	int ret;
+
+	if (mp == NULL && conf->rx_nseg == 0)
+		return refuse(dev, "an Rx queue that picks among pools by length");
+	ret = pinion_rxq_create(dev->data->dev_private, index, descriptors, (int)socket, conf, mp,
+				&rxq);
+	if (ret < 0)
+		return ret;
+	dev->data->rx_queues[index] = rxq;
+	return 0;
+}
+
+static int
+set_up_txq(struct rte_eth_dev *dev, uint16_t index, uint16_t descriptors, unsigned int socket,
+	   const struct rte_eth_txconf *conf)
+{
+	struct pinion_txq *txq;
+	int ret;
+
+	ret = pinion_txq_create(dev->data->dev_private, index, descriptors, (int)socket, &txq);
+	if (ret < 0)
+		return ret;
+	txq->deferred = conf->tx_deferred_start;
+	dev->data->tx_queues[index] = txq;
+	return 0;
+}
+
+static void
+get_rxq_info(struct rte_eth_dev *dev, uint16_t index, struct rte_eth_rxq_info *info)
+{
+	const struct pinion_rxq *rxq = dev->data->rx_queues[index];
+
+	info->mp = rxq->mp;
+	info->nb_desc = rxq->mbufs_asked;
+	info->scattered_rx = rxq->segment_count > 1;
+	info->conf.rx_deferred_start = rxq->deferred;
+	info->rx_buf_size = rxq->segments[0].room;
+	info->conf.rx_free_thresh = rxq->batch;
+	info->conf.rx_drop_en = 1;
+	info->conf.offloads = pinion_rxq_offloads(rxq);
+}
+
+static void
+get_txq_info(struct rte_eth_dev *dev, uint16_t index, struct rte_eth_txq_info *info)
+{
+	const struct pinion_txq *txq = dev->data->tx_queues[index];
+
+	info->nb_desc = txq->size;
+	info->conf.tx_deferred_start = txq->deferred;
+	info->conf.offloads = dev->data->dev_conf.txmode.offloads;
+}
+
+static const uint32_t *
+packet_types_of(const struct rte_eth_dev *dev, size_t *count)
+{
+	static const uint32_t types[] = {
+		RTE_PTYPE_L2_ETHER,
+		RTE_PTYPE_L3_IPV4_EXT_UNKNOWN,
+		RTE_PTYPE_L3_IPV6_EXT_UNKNOWN,
+		RTE_PTYPE_L4_TCP,
+		RTE_PTYPE_L4_UDP,
+		RTE_PTYPE_L4_FRAG,
+		RTE_PTYPE_L4_NONFRAG,
+		RTE_PTYPE_UNKNOWN,
+	};
+	const struct pinion_port *port = dev->data->dev_private;
+
+	*count = RTE_DIM(types) - 1;
+	return port->direct ? types : NULL;
+}
+
+PINION_DEFINE_PTYPES_OP(get_packet_types, packet_types_of)
+PINION_DEFINE_STATS_OP(get_stats, pinion_stats_get)
+
+static int
+get_firmware_version(struct rte_eth_dev *dev, char *version, size_t size)
+{
+	const struct pinion_port *port = dev->data->dev_private;
+	int length = snprintf(version, size, "%s", port->device->caps.firmware);
+
+	return (size_t)length < size ? 0 : length + 1;
+}
+
+static int
+read_clock(struct rte_eth_dev *dev, uint64_t *clock)
+{
+	const struct pinion_port *port = dev->data->dev_private;
+	struct ibv_values_ex values = {.comp_mask = IBV_VALUES_MASK_RAW_CLOCK};
+	int ret = -ibv_query_rt_values_ex(port->device->context, &values);
+
+	/* The card's ticks, as in its timestamps, whatever the member's name says. */
+	*clock = values.raw_clock.tv_nsec;
+	return ret;
+}
+
+static int
+set_mtu(struct rte_eth_dev *dev, uint16_t mtu)
+{
+	struct pinion_port *port = dev->data->dev_private;
+	struct rte_eth_dev_data *data = dev->data;
+	int ret = 0;
+
+	/* A stopped port may yet get other pools, and is checked when it starts. */
+	for (uint16_t i = 0; data->dev_started && i < data->nb_rx_queues && ret == 0; i++)
+		ret = pinion_rx_segments_check(data->rx_queues[i], mtu);
+	if (ret == 0 && port->device->caps.kind != PINION_DEVICE_DATAGRAM)
+		ret = pinion_netdev_set_mtu(&port->netdev, mtu);
+	for (uint16_t i = 0; data->dev_started && i < data->nb_tx_queues && ret == 0; i++)
+		pinion_txq_set_max_frame(data->tx_queues[i], PINION_FRAME_LENGTH(mtu));
+	/* For queues that start later. */
+	if (ret == 0)
+		port->max_frame = PINION_FRAME_LENGTH(mtu);
+	return ret;
+}
+
+static int
+is_removed(struct rte_eth_dev *dev)
+{
+	const struct pinion_port *port = dev->data->dev_private;
+
+	return __atomic_load_n(&port->removed, __ATOMIC_RELAXED);
+}
+
+/* What needs only shared memory. The flow operations give a secondary a reason for refusing. */
+#define OPS_OF_ANY_PROCESS                                                                         \
+	.dev_infos_get = get_info, .fw_version_get = get_firmware_version,                         \
+	.is_removed = is_removed, .link_update = pinion_link_update, .rxq_info_get = get_rxq_info, \
+	.txq_info_get = get_txq_info, .rx_burst_mode_get = pinion_datapath_rx_mode,                \
+	.tx_burst_mode_get = pinion_datapath_tx_mode,                                              \
+	.dev_supported_ptypes_get = get_packet_types, .rss_hash_conf_get = pinion_rss_get_conf,    \
+	.reta_query = pinion_rss_get_table, .flow_ops_get = pinion_flow_get_ops,                   \
+	.stats_get = get_stats, .stats_reset = pinion_stats_reset,                                 \
+	.xstats_get = pinion_xstats_get, .xstats_get_names = pinion_xstats_get_names
+
+/* The rest are left out, as ethdev changes shared data before it calls some of them. */
+const struct eth_dev_ops pinion_secondary_ops = {
+	OPS_OF_ANY_PROCESS,
+	.dev_close = pinion_secondary_close,
+	.tx_done_cleanup = pinion_secondary_tx_done_cleanup,
+};
+
+const struct eth_dev_ops pinion_dev_ops = {
+	OPS_OF_ANY_PROCESS,
+	.dev_configure = configure,
+	.dev_start = pinion_port_start,
+	.dev_stop = pinion_port_stop,
+	.dev_close = pinion_port_close,
+	.mtu_set = set_mtu,
+	.read_clock = read_clock,
+	.dev_set_link_up = pinion_link_set_up,
+	.dev_set_link_down = pinion_link_set_down,
+	.flow_ctrl_get = pinion_link_get_pause,
+	.flow_ctrl_set = pinion_link_set_pause,
+
+	.rx_queue_setup = set_up_rxq,
+	.tx_queue_setup = set_up_txq,
+	.rx_queue_release = pinion_port_release_rxq,
+	.tx_queue_release = pinion_port_release_txq,
+	.rx_queue_start = pinion_port_start_rxq,
+	.tx_queue_start = pinion_port_start_txq,
+	.rx_queue_stop = pinion_port_stop_rxq,
+	.tx_queue_stop = pinion_port_stop_txq,
+	.rx_queue_intr_enable = pinion_rx_interrupt_enable,
+	.rx_queue_intr_disable = pinion_rx_interrupt_disable,
+	.tx_done_cleanup = pinion_tx_done_cleanup,
+
+	.promiscuous_enable = pinion_promiscuous_enable,
+	.promiscuous_disable = pinion_promiscuous_disable,
+	.allmulticast_enable = pinion_all_multicast_enable,
+	.allmulticast_disable = pinion_all_multicast_disable,
+	.mac_addr_set = pinion_mac_set,
+	.mac_addr_add = pinion_mac_add,
+	.mac_addr_remove = pinion_mac_remove,
+	.set_mc_addr_list = pinion_multicast_set,
+	.vlan_filter_set = pinion_vlan_filter_set,
+	.vlan_offload_set = pinion_vlan_offload_set,
+	.vlan_strip_queue_set = pinion_vlan_strip_queue_set,
+	.rss_hash_update = pinion_rss_update_conf,
+	.reta_update = pinion_rss_update_table,
+};

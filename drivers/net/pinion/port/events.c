@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Listens on EAL's interrupt thread, and handles the card's removal there. */
+
+#include <fcntl.h>
+#include <string.h>
+
+#include <rte_interrupts.h>
+
+#include "device/log.h"
+#include "port/port.h"
+
+int
+pinion_events_listen(int fd, rte_intr_callback_fn handler, void *argument,
+		     struct rte_intr_handle **handle)
+{
+	int ret;
+
+	*handle = rte_intr_instance_alloc(RTE_INTR_INSTANCE_F_PRIVATE);
+	if (*handle == NULL)
+		return -ENOMEM;
+	rte_intr_fd_set(*handle, fd);
+	rte_intr_type_set(*handle, RTE_INTR_HANDLE_EXT);
+	ret = fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ?
+		      pinion_errno() :
+		      rte_intr_callback_register(*handle, handler, argument);
+	if (ret < 0) {
+		rte_intr_instance_free(*handle);
+		*handle = NULL;
+	}
+	return ret;
+}
+
+void
+pinion_events_unlisten(struct rte_intr_handle *handle, rte_intr_callback_fn handler, void *argument)
+{
+	/* Waiting for the handler from inside it would never end. */
+	if (!rte_thread_is_intr())
+		rte_intr_callback_unregister_sync(handle, handler, argument);
+	else if (rte_intr_callback_unregister(handle, handler, argument) == -EAGAIN)
+		rte_intr_callback_unregister_pending(handle, handler, argument, NULL);
+	rte_intr_instance_free(handle);
+}
+
+/* Empties the card's event queue. Returns whether it is gone. */
+static bool
+read_events(struct ibv_context *context)
+{
+	struct ibv_async_event event;
+	bool fatal = false;
+
+	while (ibv_get_async_event(context, &event) == 0) {
+		fatal |= event.event_type == IBV_EVENT_DEVICE_FATAL;
+		ibv_ack_async_event(&event);
+	}
+	return fatal || errno == EIO;
+}
+
+static void
+on_card_event(void *argument)
+{
+	struct pinion_adapter *adapter = argument;
+	struct rte_eth_dev *listeners[PINION_MAX_PORTS];
+	size_t count = 0;
+
+	if (!read_events(adapter->device.context))
+		return;
+	/* The descriptor stays readable from now on, so EAL would call us without end. */
+	rte_intr_callback_unregister_pending(adapter->events, on_card_event, adapter, NULL);
+	pthread_mutex_lock(&adapter->ports_mutex);
+	for (size_t i = 0; i < RTE_DIM(adapter->ports); i++) {
+		struct pinion_port *port = adapter->ports[i];
+
+		if (port == NULL)
+			continue;
+		pinion_control_halt_for_good(port);
+		PINION_LOG(ERR, port->data->name, "the card was removed or reset. Close the port");
+		if (port->data->dev_conf.intr_conf.rmv)
+			listeners[count++] = &rte_eth_devices[port->data->port_id];
+	}
+	pthread_mutex_unlock(&adapter->ports_mutex);
+
+	/* The application may close ports in its callback, so the adapter is not touched again. */
+	for (size_t i = 0; i < count; i++)
+		if (listeners[i]->state != RTE_ETH_DEV_UNUSED)
+			rte_eth_dev_callback_process(listeners[i], RTE_ETH_EVENT_INTR_RMV, NULL);
+}
+
+int
+pinion_events_open(struct pinion_adapter *adapter)
+{
+	int ret = pinion_events_listen(adapter->device.context->async_fd, on_card_event, adapter,
+				       &adapter->events);
+
+	if (ret < 0)
+		PINION_LOG(ERR, adapter->device.name, "cannot listen for the card's events: %s",
+			   strerror(-ret));
+	return ret;
+}
+
+void
+pinion_events_close(struct pinion_adapter *adapter)
+{
+	pinion_events_unlisten(adapter->events, on_card_event, adapter);
+}

@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The pools of an Rx queue, and how a frame is spread over their buffers. */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <rte_malloc.h>
+
+#include "device/log.h"
+#include "mr/mempool.h"
+#include "port/port.h"
+#include "queue/rxq.h"
+
+static int
+add_segment(struct pinion_rxq *rxq, const struct rte_eth_rxseg_split *given)
+{
+	struct pinion_rx_segment *segment = &rxq->segments[rxq->segments_given];
+	uint16_t data_room = rte_pktmbuf_data_room_size(given->mp);
+	uint32_t offset = given->offset + (rxq->segments_given == 0 ? RTE_PKTMBUF_HEADROOM : 0);
+	int ret;
+
+	if (offset >= data_room || given->proto_hdr != 0) {
+		PINION_LOG(ERR, rxq->port->data->name,
+			   "segment %u of Rx queue %u needs a length, and room behind its offset",
+			   rxq->segments_given, rxq->index);
+		return -EINVAL;
+	}
+	*segment = (struct pinion_rx_segment){
+		.mp = given->mp,
+		.offset = offset,
+		.room = given->length != 0 ? given->length : data_room - offset,
+		.ol_flags = pinion_mempool_is_pinned(given->mp) ? RTE_MBUF_F_EXTERNAL : 0,
+	};
+	ret = pinion_mr_pool_acquire(rxq->port->cache, given->mp, &segment->pool);
+	if (ret == 0)
+		rxq->segments_given++;
+	return ret;
+}
+
+int
+pinion_rx_segments_acquire(struct pinion_rxq *rxq, const struct rte_eth_rxconf *conf,
+			   struct rte_mempool *mp)
+{
+	const struct pinion_rx_segment *last;
+	int ret = 0;
+
+	if (mp != NULL)
+		ret = add_segment(rxq, &(struct rte_eth_rxseg_split){.mp = mp});
+	for (uint16_t i = 0; mp == NULL && i < conf->rx_nseg && ret == 0; i++)
+		ret = add_segment(rxq, &conf->rx_seg[i].split);
+	if (ret < 0)
+		return ret;
+	rxq->mp = rxq->segments[0].mp;
+
+	/* A longer frame goes on in the last pool. Only its first buffer has headroom. */
+	last = &rxq->segments[rxq->segments_given - 1];
+	for (size_t i = rxq->segments_given; i < PINION_RX_MAX_SEGMENTS; i++) {
+		rxq->segments[i] = *last;
+		rxq->segments[i].pool = NULL;
+		if (mp != NULL) {
+			rxq->segments[i].room += last->offset;
+			rxq->segments[i].offset = 0;
+		}
+	}
+	return pinion_rx_segments_check(rxq, rxq->port->data->mtu);
+}
+
+void
+pinion_rx_segments_release(struct pinion_rxq *rxq)
+{
+	for (size_t i = 0; i < rxq->segments_given; i++)
+		pinion_mr_pool_release(rxq->port->cache, rxq->segments[i].pool);
+}
+
+/* Returns how many segments a frame of that MTU needs, or -EINVAL. */
+static int
+count_segments(const struct pinion_rxq *rxq, uint16_t mtu)
+{
+	bool scatters = pinion_rxq_offloads(rxq) & RTE_ETH_RX_OFFLOAD_SCATTER;
+	uint32_t most = scatters ? rxq->port->limits.rx_segments : rxq->segments_given;
+	uint32_t room = 0;
+
+	for (uint32_t count = 1; count <= most; count++) {
+		room += rxq->segments[count - 1].room;
+		if (room >= (uint32_t)PINION_FRAME_LENGTH(mtu))
+			return (int)count;
+	}
+	PINION_LOG(ERR, rxq->port->data->name,
+		   "an MTU of %u needs %u bytes after the headroom of each mbuf, and those of Rx "
+		   "queue %u have %u. Use larger mbufs%s",
+		   mtu, PINION_FRAME_LENGTH(mtu), rxq->index, room,
+		   scatters ? "" : ", or the scatter offload");
+	return -EINVAL;
+}
+
+int
+pinion_rx_segments_check(const struct pinion_rxq *rxq, uint16_t mtu)
+{
+	int count = count_segments(rxq, mtu);
+
+	if (count < 0 || rxq->cq_object == NULL || count <= rxq->segment_count)
+		return RTE_MIN(count, 0);
+	PINION_LOG(ERR, rxq->port->data->name,
+		   "an MTU of %u needs more buffers for each frame than Rx queue %u was started "
+		   "with. Stop the port first",
+		   mtu, rxq->index);
+	return -EBUSY;
+}
+
+int
+pinion_rx_segments_lay_out(struct pinion_rxq *rxq)
+{
+	int count = count_segments(rxq, rxq->port->data->mtu);
+
+	if (count < 0)
+		return count;
+	rxq->segment_count = count;
+	rxq->segment_stride = rte_align32pow2(count);
+	/* Pools are sized for the number of descriptors, so each segment counts as one. */
+	rxq->size = RTE_MAX(rxq->mbufs_asked / rxq->segment_stride, (uint32_t)PINION_RX_MIN_RING);
+	rxq->batch = RTE_MIN(rxq->size / 4, (uint32_t)PINION_RX_REFILL);
+	memset(rxq->mbufs, 0, (size_t)rxq->size * count * sizeof(rxq->mbufs[0]));
+	return 0;
+}
+
+static int
+start_pool(struct pinion_rxq *rxq, struct pinion_rx_segment *segment)
+{
+	struct pinion_port *port = rxq->port;
+	struct pinion_mr_range *windows;
+	int count = pinion_mr_pool_start(port->cache, segment->pool, &windows);
+
+	if (count < 0)
+		return count;
+	/* A secondary process must be able to read them. */
+	segment->windows =
+		pinion_queue_alloc(port->device, count * sizeof(*windows), SOCKET_ID_ANY);
+	segment->window_count = count;
+	if (segment->windows != NULL)
+		memcpy(segment->windows, windows, count * sizeof(*windows));
+	else
+		pinion_mr_pool_stop(port->cache, segment->pool);
+	free(windows);
+	return segment->windows == NULL ? -ENOMEM : 0;
+}
+
+int
+pinion_rx_segments_start(struct pinion_rxq *rxq)
+{
+	int ret = 0;
+
+	for (size_t i = 0; i < rxq->segments_given && ret == 0; i++)
+		ret = start_pool(rxq, &rxq->segments[i]);
+	for (size_t i = rxq->segments_given; i < rxq->segment_count; i++) {
+		rxq->segments[i].windows = rxq->segments[i - 1].windows;
+		rxq->segments[i].window_count = rxq->segments[i - 1].window_count;
+	}
+	return ret;
+}
+
+void
+pinion_rx_segments_stop(struct pinion_rxq *rxq)
+{
+	for (size_t i = 0; i < rxq->segments_given; i++) {
+		struct pinion_rx_segment *segment = &rxq->segments[i];
+
+		if (segment->windows != NULL)
+			pinion_mr_pool_stop(rxq->port->cache, segment->pool);
+		rte_free(segment->windows);
+		segment->windows = NULL;
+	}
+}

@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The fast path of a secondary process: the primary's bursts, behind the gates. */
+
+#include "secondary/bursts.h"
+#include "mr/epoch.h"
+#include "port/port.h"
+
+struct pinion_handle pinion_handles[RTE_MAX_ETHPORTS][PINION_DIRECTIONS][PINION_MAX_QUEUES];
+
+/* One call's stay in a queue. */
+struct visit {
+	struct pinion_handle *handle;
+	enum pinion_role role;
+	uint32_t *ticket;
+};
+
+static __rte_always_inline int
+leave(const struct visit *visit, int result)
+{
+	if (visit->ticket != NULL)
+		__atomic_store_n(visit->ticket, 0, __ATOMIC_RELEASE);
+	if (visit->role == PINION_USER)
+		pinion_epoch_leave(&visit->handle->epoch);
+	else
+		__atomic_fetch_sub(&visit->handle->onlookers, 1, __ATOMIC_RELEASE);
+	return result;
+}
+
+/* Returns the queue, and must then be followed by leave(), or NULL. */
+static __rte_always_inline void *
+enter(struct visit *visit, struct pinion_handle *handle, enum pinion_role role)
+{
+	struct pinion_gate *gate;
+	void *queue = NULL;
+
+	*visit = (struct visit){.handle = handle, .role = role};
+	/* While a port comes or goes, a poller can pair our function with ethdev's dummy queue. */
+	if (unlikely((uintptr_t)handle - (uintptr_t)pinion_handles >= sizeof(pinion_handles)))
+		return NULL;
+	/* A free callback that calls back in. */
+	if (unlikely(role == PINION_USER && handle->epoch % 2 != 0))
+		return NULL;
+	if (role == PINION_USER)
+		pinion_epoch_enter(&handle->epoch);
+	else
+		__atomic_fetch_add(&handle->onlookers, 1, __ATOMIC_SEQ_CST);
+	gate = __atomic_load_n(&handle->gate, __ATOMIC_ACQUIRE);
+	/* The first look keeps a guest that polls a stopped queue from being taken for its user. */
+	if (likely(gate != NULL && __atomic_load_n(&gate->queue, __ATOMIC_RELAXED) != NULL)) {
+		visit->ticket = &gate->tickets[role];
+		__atomic_store_n(visit->ticket, handle->ticket, __ATOMIC_RELAXED);
+		/* Pairs with pinion_epoch_fence() in the primary. */
+		__atomic_signal_fence(__ATOMIC_SEQ_CST);
+		queue = __atomic_load_n(&gate->queue, __ATOMIC_ACQUIRE);
+	}
+	if (unlikely(queue == NULL))
+		leave(visit, 0);
+	return queue;
+}
+
+static uint16_t
+receive(void *argument, struct rte_mbuf **packets, uint16_t count)
+{
+	struct pinion_handle *handle = argument;
+	struct visit visit;
+	struct pinion_rxq *rxq = enter(&visit, handle, PINION_USER);
+
+	if (unlikely(rxq == NULL))
+		return 0;
+	return leave(&visit, handle->vectors && rxq->segment_count == 1 ?
+				     PINION_VECTOR(pinion_rx_burst, )(rxq, packets, count) :
+				     pinion_rx_burst_chains(rxq, packets, count));
+}
+
+static uint16_t
+transmit(void *argument, struct rte_mbuf **packets, uint16_t count)
+{
+	struct pinion_handle *handle = argument;
+	struct visit visit;
+	struct pinion_txq *txq = enter(&visit, handle, PINION_USER);
+
+	if (unlikely(txq == NULL))
+		return 0;
+	/* The queue has just started, and its doorbell is about to be mapped. */
+	if (unlikely(__atomic_load_n(&handle->doorbell_place, __ATOMIC_ACQUIRE) !=
+		     txq->doorbell_place))
+		return leave(&visit, 0);
+	return leave(&visit, (handle->vectors ? PINION_VECTOR(pinion_tx_burst, _offloads) :
+						pinion_tx_burst_scalar_offloads)(
+				     txq, packets, count, handle->doorbell));
+}
+
+static uint16_t
+prepare(void *handle, struct rte_mbuf **packets, uint16_t count)
+{
+	struct visit visit;
+	void *txq = enter(&visit, handle, PINION_ONLOOKER);
+
+	/* The packets are not at fault if the queue is stopped. */
+	return txq == NULL ? count : leave(&visit, pinion_tx_prepare(txq, packets, count));
+}
+
+static pinion_rx_count_t
+count_ready(void *handle)
+{
+	struct visit visit;
+	void *rxq = enter(&visit, handle, PINION_ONLOOKER);
+
+	return rxq == NULL ? 0 : leave(&visit, (int)pinion_rx_count_ready(rxq));
+}
+
+static int
+rx_status(void *handle, uint16_t offset)
+{
+	struct visit visit;
+	void *rxq = enter(&visit, handle, PINION_ONLOOKER);
+
+	return rxq == NULL ? RTE_ETH_RX_DESC_UNAVAIL :
+			     leave(&visit, pinion_rx_descriptor_status(rxq, offset));
+}
+
+static int
+tx_status(void *handle, uint16_t offset)
+{
+	struct visit visit;
+	void *txq = enter(&visit, handle, PINION_USER);
+
+	return txq == NULL ? RTE_ETH_TX_DESC_UNAVAIL :
+			     leave(&visit, pinion_tx_descriptor_status(txq, offset));
+}
+
+/* For this call ethdev passes the primary's queue. */
+int
+pinion_secondary_tx_done_cleanup(void *queue, uint32_t limit)
+{
+	const struct pinion_txq *txq = queue;
+	struct pinion_handle *handle;
+	struct visit visit;
+
+	if (txq == NULL)
+		return -ENODEV;
+	handle = &pinion_handles[txq->port->data->port_id][PINION_TX][txq->index];
+	queue = enter(&visit, handle, PINION_USER);
+	return queue == NULL ? 0 : leave(&visit, pinion_tx_done_cleanup(queue, limit));
+}
+
+/*
+ * rte_eth_dev_probing_finish() would hand out the primary's arrays of queues, which come and go
+ * as that process configures the port. So this does its work on the fast path's table instead.
+ */
+void
+pinion_secondary_install_bursts(struct rte_eth_dev *dev, uint16_t port_id)
+{
+	static void *queues[RTE_MAX_ETHPORTS][PINION_DIRECTIONS][PINION_MAX_QUEUES];
+	struct rte_eth_fp_ops *ops = &rte_eth_fp_ops[port_id];
+
+	for (size_t direction = 0; direction < PINION_DIRECTIONS; direction++)
+		for (size_t i = 0; i < PINION_MAX_QUEUES; i++)
+			queues[port_id][direction][i] = &pinion_handles[port_id][direction][i];
+	ops->rxq = (struct rte_ethdev_qdata){queues[port_id][PINION_RX],
+					     (void *)dev->post_rx_burst_cbs};
+	ops->txq = (struct rte_ethdev_qdata){queues[port_id][PINION_TX],
+					     (void *)dev->pre_tx_burst_cbs};
+	ops->rx_pkt_burst = dev->rx_pkt_burst = receive;
+	ops->tx_pkt_burst = dev->tx_pkt_burst = transmit;
+	ops->tx_pkt_prepare = dev->tx_pkt_prepare = prepare;
+	ops->rx_queue_count = dev->rx_queue_count = count_ready;
+	ops->rx_descriptor_status = dev->rx_descriptor_status = rx_status;
+	ops->tx_descriptor_status = dev->tx_descriptor_status = tx_status;
+}

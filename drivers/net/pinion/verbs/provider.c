@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What the two directions of the verbs data path share. */
+
+#include "verbs/provider.h"
+
+void
+pinion_thread_domain_open(struct pinion_thread_domain *domain, const struct pinion_device *device)
+{
+	struct ibv_parent_domain_init_attr attr = {.pd = device->pd.verbs};
+
+	/* Only libmlx5 has them, and only while it has doorbell pages to give. */
+	domain->td = attr.td = ibv_alloc_td(device->context, &(struct ibv_td_init_attr){0});
+	domain->parent = attr.td == NULL ? NULL : ibv_alloc_parent_domain(device->context, &attr);
+	domain->pd = domain->parent != NULL ? domain->parent : device->pd.verbs;
+}
+
+void
+pinion_thread_domain_close(struct pinion_thread_domain *domain)
+{
+	if (domain->parent != NULL)
+		ibv_dealloc_pd(domain->parent);
+	if (domain->td != NULL)
+		ibv_dealloc_td(domain->td);
+}
+
+void
+pinion_verbs_drain(struct ibv_cq *cq)
+{
+	struct ibv_wc completions[PINION_VERBS_BATCH];
+
+	while (ibv_poll_cq(cq, RTE_DIM(completions), completions) > 0)
+		continue;
+}
+
+const char *
+pinion_verbs_error_text(uint8_t status)
+{
+	return ibv_wc_status_str(status);
+}
