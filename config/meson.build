@@ -43,6 +43,12 @@ rdma_core = [dependency('libibverbs'), dependency('libmlx4'), dependency('libmlx
 threads = dependency('threads')
 libdl = cc.find_library('dl', required: false)
 
+python_with_elftools = import('python').find_installation(modules: ['elftools'], required: false)
+if not python_with_elftools.found()
+    error('Python has no elftools. Run devtools/build, or install python3-pyelftools.')
+endif
+generate_pmd_info = files('generate-pmd-info')
+
 driver_headers = [
     'bus_driver.h',
     'bus_pci_driver.h',

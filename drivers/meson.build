@@ -18,11 +18,21 @@ if get_option('static_tls')
     driver_c_args += '-ftls-model=initial-exec'
 endif
 
-driver_vector_parts = []
+# Link-time optimisation would leave the tables out of the object files.
+driver_tables = static_library('pinion_tables', net_table_sources,
+        c_args: [driver_c_args, '-fno-lto'],
+        include_directories: driver_includes,
+        dependencies: driver_deps,
+        pic: true)
+pmd_info = custom_target(output: 'pmd_info.c',
+        input: driver_tables.extract_all_objects(recursive: false),
+        command: [python_with_elftools, generate_pmd_info, '@OUTPUT@', '@INPUT@'])
+
+driver_parts = [driver_tables]
 if host_machine.cpu_family() == 'x86_64'
     # DPDK's flags come last and name an older processor, so each feature is named here. Tuning
     # for that processor would split every unaligned 256-bit load in two.
-    driver_vector_parts += static_library('pinion_avx2', net_avx2_sources,
+    driver_parts += static_library('pinion_avx2', net_avx2_sources,
             c_args: [driver_c_args, '-mavx2', '-mbmi', '-mbmi2', '-mmovbe', '-mtune=haswell'],
             include_directories: driver_includes,
             dependencies: driver_deps,
@@ -30,16 +40,16 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 # Link it whole: nothing refers to the constructor that registers the driver.
-pinion_static = static_library('rte_net_pinion', common_sources, net_sources,
+pinion_static = static_library('rte_net_pinion', common_sources, net_sources, pmd_info,
         c_args: driver_c_args,
         include_directories: driver_includes,
         dependencies: driver_deps,
-        link_whole: driver_vector_parts,
+        link_whole: driver_parts,
         pic: true,
         install: true)
 
 driver_objects = []
-foreach part : [pinion_static] + driver_vector_parts
+foreach part : [pinion_static] + driver_parts
     driver_objects += part.extract_all_objects(recursive: false)
 endforeach
 

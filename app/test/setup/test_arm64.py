@@ -15,11 +15,11 @@ import pytest
 from harness import BUILD, TOP, run
 from setup.disassembly import TOOLS, disassemble, nearest
 
-ARCHIVE_OBJECTS = "drivers/librte_net_pinion.a.p/"
+ARCHIVE_OBJECTS = ("drivers/librte_net_pinion.a.p/", "drivers/libpinion_tables.a.p/")
 TOUCHES_RINGS = re.compile(r"/(mlx5|verbs|queue)/")
-# Clearing a record is no announcement: the queue is stopped then.
-RECORD_STORE = re.compile(r"\*\w+->record = (?!0;)")
-REGISTER_STORE = re.compile(r"\*(\w+->)?doorbell = |rte_write64")
+# Clearing a doorbell record is no announcement: the queue is stopped then.
+RECORD_STORE = re.compile(r"\*\w+->db_record = (?!0;)")
+REGISTER_STORE = re.compile(r"\*(\w+->)?uar = |rte_write64")
 
 
 @pytest.fixture(scope="module")

@@ -2,14 +2,12 @@
 
 /* Asks a card what it can do. Nothing is decided by its PCI id. */
 
-#include <string.h>
-
 #include <infiniband/mlx5dv.h>
 
+#include <rte_ether.h>
 #include <rte_string_fns.h>
 
-#include "device/device.h"
-#include "device/log.h"
+#include "device/caps.h"
 #include "device/prm.h"
 
 /* An Ethernet header with one VLAN tag. */
@@ -27,27 +25,47 @@ enum {
 	VPORT_INLINES_L2
 };
 
+/* The MTUs are the limits of mlx5_core and mlx4_en. */
+static const struct pinion_caps caps_of_provider[] = {
+	[PINION_PROVIDER_MLX5] = {.raw_packet_qps = true,
+				  .mlx5_wqes = true,
+				  .flow_tables = true,
+				  .vport_filter = true,
+				  .tirs = true,
+				  .loopback = true,
+				  .max_mtu = 9978},
+	[PINION_PROVIDER_MLX4] = {.raw_packet_qps = true,
+				  .default_flows = true,
+				  .one_qp_hashes_all = true,
+				  .consecutive_wq_numbers = true,
+				  .ports_share_function = true,
+				  .qp_needs_rq = true,
+				  .needs_steering_option = true,
+				  .rereg_range_unsafe = true,
+				  .contiguous_header = RTE_ETHER_ADDR_LEN,
+				  .max_mtu = 9900},
+	[PINION_PROVIDER_OTHER] = {.loopback = true, .qp_needs_rq = true},
+};
+
 static int
-query_firmware(struct pinion_device *device, enum pinion_cmd_opcode opcode, uint16_t op_mod,
+query_firmware(struct ibv_context *context, enum pinion_cmd_opcode opcode, uint16_t op_mod,
 	       uint32_t out[DEVX_ST_SZ_DW(query_out)])
 {
 	uint32_t in[DEVX_ST_SZ_DW(mbox_in)] = {0};
 
 	DEVX_SET(mbox_in, in, opcode, opcode);
 	DEVX_SET(mbox_in, in, op_mod, op_mod);
-	return -mlx5dv_devx_general_cmd(device->context, in, sizeof(in), out,
-					DEVX_ST_SZ_BYTES(query_out));
+	return -mlx5dv_devx_general_cmd(context, in, sizeof(in), out, DEVX_ST_SZ_BYTES(query_out));
 }
 
 static int
-query_devx(struct pinion_device *device)
+query_devx(struct ibv_context *context, struct pinion_caps *caps)
 {
 	uint32_t out[DEVX_ST_SZ_DW(query_out)] = {0};
-	struct pinion_caps *caps = &device->caps;
 	uint32_t mode;
 	int ret;
 
-	ret = query_firmware(device, PINION_CMD_QUERY_HCA_CAP, PINION_HCA_CAP_GENERAL, out);
+	ret = query_firmware(context, PINION_CMD_QUERY_HCA_CAP, PINION_HCA_CAP_GENERAL, out);
 	if (ret < 0)
 		return ret;
 	caps->relaxed_read = DEVX_GET(query_out, out, hca_cap.relaxed_ordering_read);
@@ -55,7 +73,7 @@ query_devx(struct pinion_device *device)
 	if (!DEVX_GET(query_out, out, hca_cap.eth_net_offloads))
 		return 0;
 
-	ret = query_firmware(device, PINION_CMD_QUERY_HCA_CAP, PINION_HCA_CAP_ETHERNET, out);
+	ret = query_firmware(context, PINION_CMD_QUERY_HCA_CAP, PINION_HCA_CAP_ETHERNET, out);
 	if (ret < 0)
 		return ret;
 	mode = DEVX_GET(query_out, out, ethernet_cap.wqe_inline_mode);
@@ -63,7 +81,7 @@ query_devx(struct pinion_device *device)
 	if (mode != CARD_ASKS_VPORT)
 		return 0;
 
-	ret = query_firmware(device, PINION_CMD_QUERY_NIC_VPORT_CONTEXT, 0, out);
+	ret = query_firmware(context, PINION_CMD_QUERY_NIC_VPORT_CONTEXT, 0, out);
 	mode = DEVX_GET(query_out, out, vport_context.min_wqe_inline_mode);
 	if (mode != VPORT_INLINES_L2)
 		caps->min_inline = mode == VPORT_INLINES_NOTHING ? 0 : INLINE_ALL_HEADERS;
@@ -71,12 +89,11 @@ query_devx(struct pinion_device *device)
 }
 
 static int
-query_mlx5(struct pinion_device *device)
+query_mlx5(struct ibv_context *context, struct pinion_caps *caps)
 {
 	const uint64_t empw = MLX5DV_CONTEXT_FLAGS_MPW_ALLOWED | MLX5DV_CONTEXT_FLAGS_ENHANCED_MPW;
 	struct mlx5dv_context direct = {.comp_mask = MLX5DV_CONTEXT_MASK_CQE_COMPRESION};
-	struct pinion_caps *caps = &device->caps;
-	int ret = -mlx5dv_query_device(device->context, &direct);
+	int ret = -mlx5dv_query_device(context, &direct);
 
 	if (ret < 0)
 		return ret;
@@ -84,17 +101,19 @@ query_mlx5(struct pinion_device *device)
 	caps->ports = 1;
 	caps->empw = (direct.flags & empw) == empw;
 	caps->cqe_compression = direct.cqe_comp_caps.supported_format & MLX5DV_CQE_RES_FORMAT_HASH;
-	/* Only DevX can tell. Cards from before eMPW may need the header, and all accept it. */
+	/*
+	 * Only DevX can tell the inline mode. Cards from before eMPW may need the L2 header inline,
+	 * and all accept it.
+	 */
 	caps->min_inline = caps->empw ? 0 : INLINE_L2;
-	return caps->devx ? query_devx(device) : 0;
+	return caps->devx ? query_devx(context, caps) : 0;
 }
 
 static int
-query_verbs(struct pinion_device *device)
+query_verbs(struct ibv_context *context, struct pinion_caps *caps)
 {
-	struct pinion_caps *caps = &device->caps;
 	struct ibv_device_attr_ex attr;
-	int ret = -ibv_query_device_ex(device->context, NULL, &attr);
+	int ret = -ibv_query_device_ex(context, NULL, &attr);
 
 	if (ret < 0)
 		return ret;
@@ -102,7 +121,8 @@ query_verbs(struct pinion_device *device)
 	caps->max_ring_size = RTE_MIN(attr.orig_attr.max_qp_wr, attr.orig_attr.max_cqe);
 	caps->max_segments = attr.orig_attr.max_sge;
 	caps->max_rss_table = RTE_MAX(attr.rss_caps.max_rwq_indirection_table_size, 1u);
-	caps->flow_steering = attr.device_cap_flags_ex & IBV_DEVICE_MANAGED_FLOW_STEERING;
+	caps->needs_steering_option &=
+		!(attr.device_cap_flags_ex & IBV_DEVICE_MANAGED_FLOW_STEERING);
 	caps->checksums = attr.device_cap_flags_ex & IBV_DEVICE_RAW_IP_CSUM;
 	caps->vlan_strip = attr.raw_packet_caps & IBV_RAW_PACKET_CAP_CVLAN_STRIPPING;
 	caps->timestamps = attr.completion_timestamp_mask != 0 && attr.hca_core_clock != 0;
@@ -113,13 +133,13 @@ query_verbs(struct pinion_device *device)
 }
 
 int
-pinion_device_query_caps(struct pinion_device *device)
+pinion_caps_query(struct ibv_context *context, enum pinion_provider provider, bool devx,
+		  struct pinion_caps *caps)
 {
-	int ret = query_verbs(device);
+	int ret;
 
-	if (ret == 0 && device->caps.kind == PINION_DEVICE_MLX5)
-		ret = query_mlx5(device);
-	if (ret < 0)
-		PINION_LOG(ERR, device->name, "cannot query the card: %s", strerror(-ret));
-	return ret;
+	*caps = caps_of_provider[provider];
+	caps->devx = devx;
+	ret = query_verbs(context, caps);
+	return ret == 0 && provider == PINION_PROVIDER_MLX5 ? query_mlx5(context, caps) : ret;
 }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <rte_common.h>
+#include <rte_cpuflags.h>
+#include <rte_vect.h>
 
 #ifdef RTE_ARCH_X86
 #include <cpuid.h>
@@ -40,4 +42,18 @@ pinion_cpu_wants_relaxed_ordering(void)
 		return !pinion_cpu_is_haswell_or_broadwell(eax);
 #endif
 	return true;
+}
+
+bool
+pinion_cpu_has_avx2(void)
+{
+#ifdef RTE_ARCH_X86_64
+	/* The vector files are built for Haswell, which has these three. */
+	return rte_vect_get_max_simd_bitwidth() >= RTE_VECT_SIMD_256 &&
+	       rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX2) == 1 &&
+	       rte_cpu_get_flag_enabled(RTE_CPUFLAG_BMI2) == 1 &&
+	       rte_cpu_get_flag_enabled(RTE_CPUFLAG_MOVBE) == 1;
+#else
+	return false;
+#endif
 }

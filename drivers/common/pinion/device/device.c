@@ -14,7 +14,6 @@
 #include "device/cpu.h"
 #include "device/device.h"
 #include "device/log.h"
-#include "mr/extent.h"
 
 /* Otherwise rdma-core keeps its memory for the objects of a card that was removed. */
 RTE_INIT(allow_cleanup_after_removal)
@@ -31,32 +30,43 @@ has_pci_address(const struct ibv_device *verbs, const char *pci_address)
 	return realpath(link, target) != NULL && strcmp(basename(target), pci_address) == 0;
 }
 
+static enum pinion_provider
+provider_of(struct ibv_device *verbs, const char *name)
+{
+	if (mlx5dv_is_supported(verbs))
+		return PINION_PROVIDER_MLX5;
+	/* Only a ConnectX-3 is left among the PCI devices that we take. */
+	return has_pci_address(verbs, name) ? PINION_PROVIDER_MLX4 : PINION_PROVIDER_OTHER;
+}
+
 static int
 open_context(struct pinion_device *device, struct ibv_device *verbs)
 {
 	struct mlx5dv_context_attr with_devx = {.flags = MLX5DV_CONTEXT_FLAGS_DEVX};
-	struct mlx5dv_context_attr plain = {0};
+	enum pinion_provider provider = provider_of(verbs, device->name);
+	bool devx;
 	int ret;
 
 	rte_strscpy(device->ibdev_path, verbs->ibdev_path, sizeof(device->ibdev_path));
-	if (mlx5dv_is_supported(verbs)) {
+	if (provider == PINION_PROVIDER_MLX5)
 		device->context = mlx5dv_open_device(verbs, &with_devx);
-		device->caps.devx = device->context != NULL;
-		if (device->context == NULL)
-			device->context = mlx5dv_open_device(verbs, &plain);
-	} else {
-		/* Only a ConnectX-3 is left among the PCI devices that we take. */
-		device->caps.kind = has_pci_address(verbs, device->name) ? PINION_DEVICE_MLX4 :
-									   PINION_DEVICE_DATAGRAM;
-		device->context = ibv_open_device(verbs);
+	devx = device->context != NULL;
+	if (!devx)
+		device->context =
+			provider == PINION_PROVIDER_MLX5 ?
+				mlx5dv_open_device(verbs, &(struct mlx5dv_context_attr){0}) :
+				ibv_open_device(verbs);
+	if (device->context == NULL) {
+		ret = pinion_errno();
+		PINION_LOG(ERR, device->name,
+			   "cannot open /dev/infiniband/%s: %s. Give this user read and write "
+			   "access to it, and in a container pass it through",
+			   verbs->dev_name, strerror(-ret));
+		return ret;
 	}
-	if (device->context != NULL)
-		return 0;
-	ret = pinion_errno();
-	PINION_LOG(ERR, device->name,
-		   "cannot open /dev/infiniband/%s: %s. Give this user read and write access to "
-		   "it, and in a container pass it through",
-		   verbs->dev_name, strerror(-ret));
+	ret = pinion_caps_query(device->context, provider, devx, &device->caps);
+	if (ret < 0)
+		PINION_LOG(ERR, device->name, "cannot query the card: %s", strerror(-ret));
 	return ret;
 }
 
@@ -79,9 +89,8 @@ find_and_open(struct pinion_device *device, const char *ibdev)
 		PINION_LOG(ERR, device->name,
 			   "no verbs device has this PCI address. Leave the card bound to "
 			   "mlx5_core, run 'modprobe -a mlx5_ib ib_uverbs' (for a ConnectX-3: "
-			   "mlx4_core "
-			   "and mlx4_ib), and install "
-			   "ibverbs-providers; in a container, pass /dev/infiniband through");
+			   "mlx4_core and mlx4_ib), and install ibverbs-providers; in a container, "
+			   "pass /dev/infiniband through");
 	if (list != NULL)
 		ibv_free_device_list(list);
 	return ret;
@@ -129,13 +138,14 @@ prepare_context(struct pinion_device *device)
 {
 	struct mlx5dv_ctx_allocators mlx5 = {allocate_ring, free_ring, device};
 	struct mlx4dv_ctx_allocators mlx4 = {allocate_ring, free_ring, device};
+	enum pinion_provider provider = provider_of(device->context->device, device->name);
 	struct ibv_pd *pd;
 	int ret = 0;
 
-	if (device->caps.kind == PINION_DEVICE_MLX5)
+	if (provider == PINION_PROVIDER_MLX5)
 		ret = -mlx5dv_set_context_attr(device->context, MLX5DV_CTX_ATTR_BUF_ALLOCATORS,
 					       &mlx5);
-	if (device->caps.kind == PINION_DEVICE_MLX4)
+	if (provider == PINION_PROVIDER_MLX4)
 		ret = -mlx4dv_set_context_attr(device->context, MLX4DV_SET_CTX_ATTR_BUF_ALLOCATORS,
 					       &mlx4);
 	if (ret == 0) {
@@ -148,7 +158,7 @@ prepare_context(struct pinion_device *device)
 	return ret;
 }
 
-/* libmlx5 opens a device even if it got no doorbell page for it, and then every CQ fails. */
+/* libmlx5 opens a device even if it got no UAR page for it, and then every CQ fails. */
 static int
 try_context(const struct pinion_device *device)
 {
@@ -174,8 +184,6 @@ pinion_device_open(struct pinion_device *device, const char *name, const char *i
 	};
 	rte_strscpy(device->name, name, sizeof(device->name));
 	ret = find_and_open(device, ibdev);
-	if (ret == 0)
-		ret = pinion_device_query_caps(device);
 	if (ret == 0)
 		ret = try_context(device);
 	if (ret == 0)

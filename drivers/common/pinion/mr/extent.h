@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "mr/backend/page.h"
+#include "device/cpu.h"
 
 struct pinion_extent {
 	uintptr_t start;

@@ -19,9 +19,9 @@
 
 #include <rte_string_fns.h>
 
+#include "device/cpu.h"
 #include "device/log.h"
 #include "mr/backend/fork.h"
-#include "mr/backend/page.h"
 #include "mr/epoch.h"
 #include "mr/region.h"
 

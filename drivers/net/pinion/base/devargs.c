@@ -142,6 +142,12 @@ static const struct syntax miss = {"copy or drop", read_miss};
 static const struct syntax datapath = {"direct or verbs", read_datapath};
 static const struct syntax port = {"0 or 1", read_port};
 
+const char pinion_devargs_help[] =
+	"mr_backend=verbs|devx mr_budget=<size> mr_miss=copy|drop mr_mempool_reg_en=0|1 "
+	"datapath=direct|verbs port=0|1 ibdev=<name> vf_nl_en=0|1 "
+	"rx_vec_en=0|1 rxq_cqe_comp_en=<0-4> txq_mpw_en=0|1 "
+	"txqs_min_inline=<int> txq_inline_min=<int> txq_inline_max=<int> txq_inline_mpw=<int>";
+
 #define MEMBER(name) offsetof(struct pinion_devargs, name)
 
 static const struct {
@@ -271,7 +277,7 @@ parse_foreign(const char *device, const char *key, const char *text)
 			   key, lacking);
 		return -ENOTSUP;
 	}
-	PINION_LOG(ERR, device, "unknown devarg '%s'. Pinion accepts " PINION_DEVARGS_HELP, key);
+	PINION_LOG(ERR, device, "unknown devarg '%s'. Pinion accepts %s", key, pinion_devargs_help);
 	return -EINVAL;
 }
 

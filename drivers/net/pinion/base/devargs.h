@@ -1,17 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#ifndef PINION_DEVARGS_H
-#define PINION_DEVARGS_H
+/* The device arguments, parsed. */
+#ifndef PINION_BASE_DEVARGS_H
+#define PINION_BASE_DEVARGS_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
 /* For dpdk-pmdinfo.py, and for the message about an unknown key. */
-#define PINION_DEVARGS_HELP                                                                        \
-	"mr_backend=verbs|devx mr_budget=<size> mr_miss=copy|drop mr_mempool_reg_en=0|1 "          \
-	"datapath=direct|verbs port=0|1 ibdev=<name> vf_nl_en=0|1 "                                \
-	"rx_vec_en=0|1 rxq_cqe_comp_en=<0-4> txq_mpw_en=0|1 "                                      \
-	"txqs_min_inline=<int> txq_inline_min=<int> txq_inline_max=<int> txq_inline_mpw=<int>"
+extern const char pinion_devargs_help[];
 
 enum {
 	PINION_BACKEND_VERBS,
@@ -51,4 +48,4 @@ bool pinion_devargs_name_class(const char *text);
 /* Returns 0, or -EINVAL or -ENOTSUP after a message that names the key. */
 int pinion_devargs_parse(const char *device, const char *text, struct pinion_devargs *devargs);
 
-#endif /* PINION_DEVARGS_H */
+#endif /* PINION_BASE_DEVARGS_H */

@@ -10,35 +10,6 @@
 #include "port/port.h"
 #include "rte_pmd_pinion.h"
 
-/* Telemetry runs on a thread that the application cannot keep away from a closing port. */
-static pthread_rwlock_t ports_lock = PTHREAD_RWLOCK_INITIALIZER;
-static struct pinion_port *ports[RTE_MAX_ETHPORTS];
-
-void
-pinion_port_publish(uint16_t port_id, struct pinion_port *port)
-{
-	pthread_rwlock_wrlock(&ports_lock);
-	ports[port_id] = port;
-	pthread_rwlock_unlock(&ports_lock);
-}
-
-int
-pinion_port_get(uint16_t port_id, struct pinion_port **port)
-{
-	pthread_rwlock_rdlock(&ports_lock);
-	*port = port_id < RTE_MAX_ETHPORTS ? ports[port_id] : NULL;
-	if (*port != NULL)
-		return 0;
-	pthread_rwlock_unlock(&ports_lock);
-	return rte_eth_dev_is_valid_port(port_id) ? -ENOTSUP : -ENODEV;
-}
-
-void
-pinion_port_put(void)
-{
-	pthread_rwlock_unlock(&ports_lock);
-}
-
 static int
 get_if(bool arguments_valid, uint16_t port_id, struct pinion_port **port)
 {
@@ -58,7 +29,7 @@ rte_pmd_pinion_pool_register(uint16_t port_id, struct rte_mempool *mp)
 	struct pinion_port *port;
 	int ret = get_if(mp != NULL, port_id, &port);
 
-	return ret < 0 ? ret : put_and_return(pinion_mr_pool_register(port->cache, mp));
+	return ret < 0 ? ret : put_and_return(pinion_mr_pool_register(port->config.cache, mp));
 }
 
 int
@@ -67,7 +38,7 @@ rte_pmd_pinion_pool_release(uint16_t port_id, struct rte_mempool *mp)
 	struct pinion_port *port;
 	int ret = get_if(mp != NULL, port_id, &port);
 
-	return ret < 0 ? ret : put_and_return(pinion_mr_pool_unregister(port->cache, mp));
+	return ret < 0 ? ret : put_and_return(pinion_mr_pool_unregister(port->config.cache, mp));
 }
 
 int
@@ -76,9 +47,9 @@ rte_pmd_pinion_mr_lookup(uint16_t port_id, const void *addr, size_t length, uint
 	struct pinion_port *port;
 	int ret = get_if(lkey != NULL, port_id, &port);
 
-	return ret < 0 ?
-		       ret :
-		       put_and_return(pinion_mr_lookup(port->cache, (uintptr_t)addr, length, lkey));
+	return ret < 0 ? ret :
+			 put_and_return(pinion_mr_lookup(port->config.cache, (uintptr_t)addr,
+							 length, lkey));
 }
 
 static void
@@ -114,7 +85,7 @@ rte_pmd_pinion_mr_list(uint16_t port_id, struct rte_pmd_pinion_mr *regions, unsi
 
 	if (ret < 0)
 		return ret;
-	ret = put_and_return(pinion_mr_list(port->cache, &infos));
+	ret = put_and_return(pinion_mr_list(port->config.cache, &infos));
 	for (int i = 0; i < ret && (unsigned int)i < max; i++)
 		export_region(&infos[i], &regions[i]);
 	free(infos);
@@ -126,7 +97,7 @@ import_pd(const struct pinion_port *port, const struct rte_pmd_pinion_pd *given,
 	  struct pinion_pd *pd)
 {
 	if (given == NULL)
-		*pd = port->device->pd;
+		*pd = port->config.device->pd;
 	else if (given->verbs == NULL)
 		*pd = (struct pinion_pd){.number = given->number};
 	else
@@ -150,7 +121,7 @@ reregister(struct pinion_port *port, void *addr, const struct rte_pmd_pinion_mr_
 	/* A PD of another provider has no number. The cache refuses it by its context. */
 	if (change.pd != NULL)
 		import_pd(port, given->pd, &pd);
-	return pinion_mr_reregister(port->cache, (uintptr_t)addr, &change, info, key_kept);
+	return pinion_mr_reregister(port->config.cache, (uintptr_t)addr, &change, info, key_kept);
 }
 
 int
@@ -166,7 +137,7 @@ rte_pmd_pinion_mr_reregister(uint16_t port_id, void *addr,
 	int ret = pinion_port_get(port_id, &port);
 
 	if (ret == 0) {
-		/* Changing nothing still describes the mapping. */
+		/* A change of nothing still fills in the description of the mapping. */
 		ret = put_and_return(reregister(
 			port, addr, valid ? change : &(struct rte_pmd_pinion_mr_change){0}, &info,
 			&kept));
@@ -187,7 +158,7 @@ rte_pmd_pinion_pd_alloc(uint16_t port_id, struct rte_pmd_pinion_pd *pd)
 	int ret = get_if(pd != NULL, port_id, &port);
 
 	if (ret == 0)
-		ret = put_and_return(pinion_mr_alloc_pd(port->cache, &made));
+		ret = put_and_return(pinion_mr_alloc_pd(port->config.cache, &made));
 	if (ret == 0)
 		*pd = (struct rte_pmd_pinion_pd){made.verbs, made.number};
 	return ret;
@@ -199,7 +170,7 @@ rte_pmd_pinion_pd_free(uint16_t port_id, const struct rte_pmd_pinion_pd *pd)
 	struct pinion_port *port;
 	int ret = get_if(pd != NULL, port_id, &port);
 
-	return ret < 0 ? ret : put_and_return(pinion_mr_free_pd(port->cache, pd->number));
+	return ret < 0 ? ret : put_and_return(pinion_mr_free_pd(port->config.cache, pd->number));
 }
 
 int
@@ -210,6 +181,6 @@ rte_pmd_pinion_context_get(uint16_t port_id, struct ibv_context **context)
 
 	if (ret < 0)
 		return ret;
-	*context = port->device->context;
+	*context = port->config.device->context;
 	return put_and_return(0);
 }

@@ -1,27 +1,39 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The ethdev operations that describe and configure a port. */
-
 #include <stdio.h>
 #include <string.h>
 
 #include "device/log.h"
-#include "port/port.h"
+#include "ethdev/filters.h"
+#include "ethdev/flow_ops.h"
+#include "ethdev/ops.h"
+#include "ethdev/rss.h"
+#include "ethdev/xstats.h"
+#include "port/counters.h"
+#include "port/datapaths.h"
+#include "port/life_cycle.h"
+#include "port/link.h"
+#include "queue/rx_control.h"
+#include "queue/rx_interrupts.h"
+#include "queue/rx_segments.h"
+#include "queue/tx_control.h"
+#include "queue/tx_free.h"
+#include "secondary/attach.h"
 #include "secondary/bursts.h"
 
-/* No larger than in-tree mlx5's, so that a pool that was sized for that driver suffices. */
+/* The default rings are no larger than in-tree mlx5's, so a pool sized for that driver suffices. */
 #define FEW_QUEUES 2
 #define DEFAULT_RING_OF_FEW_QUEUES 256
 #define DEFAULT_RING 1024
 #define DEFAULT_BURST 32
-/* As with in-tree mlx5. Whether the buffers hold a frame is checked apart. */
+/* This is in-tree mlx5's minimum. Whether the buffers hold a frame is checked separately. */
 #define MIN_RX_BUFFER 32
 
 static int
 get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 {
-	const struct pinion_port *port = dev->data->dev_private;
-	const struct pinion_limits *limits = &port->limits;
+	const struct pinion_port *port = pinion_port(dev);
+	const struct pinion_limits *limits = &port->config.limits;
 	bool few = dev->data->nb_rx_queues <= FEW_QUEUES && dev->data->nb_tx_queues <= FEW_QUEUES;
 	const struct rte_eth_dev_portconf preferred = {
 		DEFAULT_BURST, few ? DEFAULT_RING_OF_FEW_QUEUES : DEFAULT_RING, 1};
@@ -29,7 +41,7 @@ get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 	info->if_index = port->netdev.index;
 	info->speed_capa = __atomic_load_n(&port->speeds, __ATOMIC_RELAXED);
 	info->dev_capa =
-		port->device->caps.kind == PINION_DEVICE_MLX5 ? RTE_ETH_DEV_CAPA_FLOW_RULE_KEEP : 0;
+		port->config.device->caps.flow_tables ? RTE_ETH_DEV_CAPA_FLOW_RULE_KEEP : 0;
 	info->min_mtu = RTE_ETHER_MIN_MTU;
 	info->max_mtu = limits->mtu;
 	info->max_rx_pktlen = limits->mtu + RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN;
@@ -40,7 +52,7 @@ get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 	info->rx_offload_capa = limits->rx_offloads;
 	info->rx_queue_offload_capa = limits->rx_offloads & ~RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
 	info->tx_offload_capa = limits->tx_offloads;
-	if (port->device->caps.kind != PINION_DEVICE_DATAGRAM) {
+	if (port->config.device->caps.raw_packet_qps) {
 		info->hash_key_size = PINION_RSS_KEY_LENGTH;
 		info->flow_type_rss_offloads = PINION_RSS_TYPES;
 		info->reta_size = port->steering.rss.size;
@@ -67,29 +79,31 @@ refuse(const struct rte_eth_dev *dev, const char *what)
 static int
 configure(struct rte_eth_dev *dev)
 {
-	struct pinion_port *port = dev->data->dev_private;
+	struct pinion_port *port = pinion_port(dev);
 	const struct rte_eth_conf *conf = &dev->data->dev_conf;
 
 	if ((conf->rxmode.mq_mode & ~RTE_ETH_MQ_RX_RSS_FLAG) || conf->txmode.mq_mode)
 		return refuse(dev, "an mq_mode with DCB or VMDq");
 	/* In-tree mlx4 ignores it too, so an application may well be setting it. */
-	if (conf->lpbk_mode != 0 && port->device->caps.kind == PINION_DEVICE_MLX4)
+	if (conf->lpbk_mode != 0 && !port->config.device->caps.loopback)
 		PINION_LOG(WARNING, dev->data->name,
 			   "a ConnectX-3 has no loopback mode, so its frames go to the wire");
-	return pinion_steering_configure(port);
+	pinion_port_update_config(port);
+	return pinion_rss_configure(port);
 }
 
 static int
 set_up_rxq(struct rte_eth_dev *dev, uint16_t index, uint16_t descriptors, unsigned int socket,
 	   const struct rte_eth_rxconf *conf, struct rte_mempool *mp)
 {
+	struct pinion_port *port = pinion_port(dev);
 	struct pinion_rxq *rxq;
 	int ret;
 
 	if (mp == NULL && conf->rx_nseg == 0)
 		return refuse(dev, "an Rx queue that picks among pools by length");
-	ret = pinion_rxq_create(dev->data->dev_private, index, descriptors, (int)socket, conf, mp,
-				&rxq);
+	ret = pinion_rxq_create(&port->config, pinion_datapath(port)->rx, index, descriptors,
+				(int)socket, conf, mp, &rxq);
 	if (ret < 0)
 		return ret;
 	dev->data->rx_queues[index] = rxq;
@@ -100,10 +114,12 @@ static int
 set_up_txq(struct rte_eth_dev *dev, uint16_t index, uint16_t descriptors, unsigned int socket,
 	   const struct rte_eth_txconf *conf)
 {
+	struct pinion_port *port = pinion_port(dev);
 	struct pinion_txq *txq;
 	int ret;
 
-	ret = pinion_txq_create(dev->data->dev_private, index, descriptors, (int)socket, &txq);
+	ret = pinion_txq_create(&port->config, pinion_datapath(port)->tx, index, descriptors,
+				(int)socket, &txq);
 	if (ret < 0)
 		return ret;
 	txq->deferred = conf->tx_deferred_start;
@@ -149,20 +165,20 @@ packet_types_of(const struct rte_eth_dev *dev, size_t *count)
 		RTE_PTYPE_L4_NONFRAG,
 		RTE_PTYPE_UNKNOWN,
 	};
-	const struct pinion_port *port = dev->data->dev_private;
+	const struct pinion_port *port = pinion_port(dev);
 
 	*count = RTE_DIM(types) - 1;
-	return port->direct ? types : NULL;
+	return port->config.limits.rx_metadata ? types : NULL;
 }
 
 PINION_DEFINE_PTYPES_OP(get_packet_types, packet_types_of)
-PINION_DEFINE_STATS_OP(get_stats, pinion_stats_get)
+PINION_DEFINE_STATS_OP(get_stats, pinion_counters_get)
 
 static int
 get_firmware_version(struct rte_eth_dev *dev, char *version, size_t size)
 {
-	const struct pinion_port *port = dev->data->dev_private;
-	int length = snprintf(version, size, "%s", port->device->caps.firmware);
+	const struct pinion_port *port = pinion_port(dev);
+	int length = snprintf(version, size, "%s", port->config.device->caps.firmware);
 
 	return (size_t)length < size ? 0 : length + 1;
 }
@@ -170,11 +186,11 @@ get_firmware_version(struct rte_eth_dev *dev, char *version, size_t size)
 static int
 read_clock(struct rte_eth_dev *dev, uint64_t *clock)
 {
-	const struct pinion_port *port = dev->data->dev_private;
+	const struct pinion_port *port = pinion_port(dev);
 	struct ibv_values_ex values = {.comp_mask = IBV_VALUES_MASK_RAW_CLOCK};
-	int ret = -ibv_query_rt_values_ex(port->device->context, &values);
+	int ret = -ibv_query_rt_values_ex(port->config.device->context, &values);
 
-	/* The card's ticks, as in its timestamps, whatever the member's name says. */
+	/* Despite its name, this member has the card's ticks, as its timestamps do. */
 	*clock = values.raw_clock.tv_nsec;
 	return ret;
 }
@@ -182,32 +198,41 @@ read_clock(struct rte_eth_dev *dev, uint64_t *clock)
 static int
 set_mtu(struct rte_eth_dev *dev, uint16_t mtu)
 {
-	struct pinion_port *port = dev->data->dev_private;
+	struct pinion_port *port = pinion_port(dev);
 	struct rte_eth_dev_data *data = dev->data;
 	int ret = 0;
 
 	/* A stopped port may yet get other pools, and is checked when it starts. */
 	for (uint16_t i = 0; data->dev_started && i < data->nb_rx_queues && ret == 0; i++)
 		ret = pinion_rx_segments_check(data->rx_queues[i], mtu);
-	if (ret == 0 && port->device->caps.kind != PINION_DEVICE_DATAGRAM)
+	if (ret == 0 && port->config.device->caps.raw_packet_qps)
 		ret = pinion_netdev_set_mtu(&port->netdev, mtu);
-	for (uint16_t i = 0; data->dev_started && i < data->nb_tx_queues && ret == 0; i++)
-		pinion_txq_set_max_frame(data->tx_queues[i], PINION_FRAME_LENGTH(mtu));
-	/* For queues that start later. */
-	if (ret == 0)
-		port->max_frame = PINION_FRAME_LENGTH(mtu);
-	return ret;
+	if (ret < 0)
+		return ret;
+	port->config.mtu = mtu;
+	port->config.max_tx_frame = PINION_FRAME_LENGTH(mtu);
+	for (uint16_t i = 0; data->dev_started && i < data->nb_tx_queues; i++)
+		pinion_txq_update_max_frame(data->tx_queues[i]);
+	return 0;
+}
+
+static int
+clean_up_tx(void *queue, uint32_t limit)
+{
+	struct pinion_txq *txq = queue;
+
+	return txq == NULL ? -ENODEV : pinion_tx_done_cleanup(txq, txq->ops, limit);
 }
 
 static int
 is_removed(struct rte_eth_dev *dev)
 {
-	const struct pinion_port *port = dev->data->dev_private;
+	const struct pinion_port *port = pinion_port(dev);
 
 	return __atomic_load_n(&port->removed, __ATOMIC_RELAXED);
 }
 
-/* What needs only shared memory. The flow operations give a secondary a reason for refusing. */
+/* These need only shared memory. The flow operations give a secondary a reason for refusing. */
 #define OPS_OF_ANY_PROCESS                                                                         \
 	.dev_infos_get = get_info, .fw_version_get = get_firmware_version,                         \
 	.is_removed = is_removed, .link_update = pinion_link_update, .rxq_info_get = get_rxq_info, \
@@ -215,7 +240,7 @@ is_removed(struct rte_eth_dev *dev)
 	.tx_burst_mode_get = pinion_datapath_tx_mode,                                              \
 	.dev_supported_ptypes_get = get_packet_types, .rss_hash_conf_get = pinion_rss_get_conf,    \
 	.reta_query = pinion_rss_get_table, .flow_ops_get = pinion_flow_get_ops,                   \
-	.stats_get = get_stats, .stats_reset = pinion_stats_reset,                                 \
+	.stats_get = get_stats, .stats_reset = pinion_counters_reset,                              \
 	.xstats_get = pinion_xstats_get, .xstats_get_names = pinion_xstats_get_names
 
 /* The rest are left out, as ethdev changes shared data before it calls some of them. */
@@ -248,7 +273,7 @@ const struct eth_dev_ops pinion_dev_ops = {
 	.tx_queue_stop = pinion_port_stop_txq,
 	.rx_queue_intr_enable = pinion_rx_interrupt_enable,
 	.rx_queue_intr_disable = pinion_rx_interrupt_disable,
-	.tx_done_cleanup = pinion_tx_done_cleanup,
+	.tx_done_cleanup = clean_up_tx,
 
 	.promiscuous_enable = pinion_promiscuous_enable,
 	.promiscuous_disable = pinion_promiscuous_disable,
@@ -258,7 +283,7 @@ const struct eth_dev_ops pinion_dev_ops = {
 	.mac_addr_add = pinion_mac_add,
 	.mac_addr_remove = pinion_mac_remove,
 	.set_mc_addr_list = pinion_multicast_set,
-	.vlan_filter_set = pinion_vlan_filter_set,
+	.vlan_filter_set = pinion_vlan_set,
 	.vlan_offload_set = pinion_vlan_offload_set,
 	.vlan_strip_queue_set = pinion_vlan_strip_queue_set,
 	.rss_hash_update = pinion_rss_update_conf,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* /pinion/mr,<port>[,<first region>] */
+/* The telemetry command /pinion/mr,<port>[,<first region>], which lists the port's MRs. */
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -9,7 +9,7 @@
 
 #include <rte_telemetry.h>
 
-#include "port/port.h"
+#include "port/counters.h"
 
 /* DPDK cuts a reply off at 16 KiB. */
 #define REGIONS_PER_REPLY 64
@@ -62,19 +62,21 @@ add_region(struct rte_tel_data *regions, unsigned long index, const struct pinio
 }
 
 static int
-describe(struct pinion_port *port, unsigned long first, struct rte_tel_data *reply)
+list_regions(struct pinion_port *port, unsigned long first, struct rte_tel_data *reply)
 {
 	struct rte_tel_data *regions = rte_tel_data_alloc();
 	struct pinion_mr_info *infos = NULL;
+	pinion_counts_t sums[PINION_DIRECTIONS];
 	struct pinion_mr_stats stats;
-	int count = regions == NULL ? -ENOMEM : pinion_mr_list(port->cache, &infos);
+	int count = regions == NULL ? -ENOMEM : pinion_mr_list(port->config.cache, &infos);
 	unsigned long next = first;
 
 	if (count < 0) {
 		rte_tel_data_free(regions);
 		return count;
 	}
-	stats = pinion_stats_of_cache(port);
+	stats = pinion_counters_of_cache(port);
+	pinion_counters_sum(port, sums);
 	rte_tel_data_start_dict(regions);
 	while (next < (unsigned long)count && next < first + REGIONS_PER_REPLY &&
 	       add_region(regions, next, &infos[next]) == 0)
@@ -82,14 +84,14 @@ describe(struct pinion_port *port, unsigned long first, struct rte_tel_data *rep
 	free(infos);
 
 	rte_tel_data_start_dict(reply);
-	rte_tel_data_add_dict_string(reply, "backend",
-				     port->devargs->mr_backend == PINION_BACKEND_DEVX ? "devx" :
-											"verbs");
-	if (port->devargs->mr_budget != UINT64_MAX)
-		rte_tel_data_add_dict_uint(reply, "budget", port->devargs->mr_budget);
+	rte_tel_data_add_dict_string(
+		reply, "backend",
+		port->config.devargs->mr_backend == PINION_BACKEND_DEVX ? "devx" : "verbs");
+	if (port->config.devargs->mr_budget != UINT64_MAX)
+		rte_tel_data_add_dict_uint(reply, "budget", port->config.devargs->mr_budget);
 	rte_tel_data_add_dict_uint(reply, "count", count);
 	rte_tel_data_add_dict_uint(reply, "pinned_bytes", stats.pinned_bytes);
-	rte_tel_data_add_dict_uint(reply, "misses", pinion_stats_key_misses(port));
+	rte_tel_data_add_dict_uint(reply, "misses", sums[PINION_TX][PINION_LKEY_MISSES]);
 	rte_tel_data_add_dict_uint(reply, "failures", stats.failures);
 	if (next < (unsigned long)count)
 		rte_tel_data_add_dict_uint(reply, "next", next);
@@ -108,7 +110,7 @@ on_mr_command(const char *command __rte_unused, const char *parameters, struct r
 	ret = pinion_port_get(port_id, &port);
 	if (ret < 0)
 		return ret;
-	ret = describe(port, first, reply);
+	ret = list_regions(port, first, reply);
 	pinion_port_put();
 	return ret;
 }

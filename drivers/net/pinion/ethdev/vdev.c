@@ -5,7 +5,7 @@
 #include <bus_vdev_driver.h>
 
 #include "device/log.h"
-#include "port/port.h"
+#include "ethdev/probe.h"
 
 static int
 probe(struct rte_vdev_device *vdev)
@@ -21,25 +21,25 @@ probe(struct rte_vdev_device *vdev)
 			   "ibdev=rxe0");
 		ret = -EINVAL;
 	}
-	return ret < 0 ? ret : pinion_adapter_probe(&vdev->device, &devargs, NULL);
+	return ret < 0 ? ret : pinion_probe(&vdev->device, &devargs, NULL);
 }
 
 static int
 remove_device(struct rte_vdev_device *vdev)
 {
-	return pinion_adapter_remove(&vdev->device);
+	return pinion_remove(&vdev->device);
 }
 
 static int
 dma_map(struct rte_vdev_device *vdev, void *start, uint64_t iova __rte_unused, size_t length)
 {
-	return pinion_adapter_map(&vdev->device, start, length, true);
+	return pinion_dma_map(&vdev->device, start, length, true);
 }
 
 static int
 dma_unmap(struct rte_vdev_device *vdev, void *start, uint64_t iova __rte_unused, size_t length)
 {
-	return pinion_adapter_map(&vdev->device, start, length, false);
+	return pinion_dma_map(&vdev->device, start, length, false);
 }
 
 static struct rte_vdev_driver pinion_vdev_driver = {

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The address filters of a port. Each is a rule that leads to the port's RSS setting. */
-
 #include <linux/if_packet.h>
 #include <string.h>
 
 #include "device/log.h"
-#include "port/port.h"
+#include "flow/filters.h"
+#include "flow/rule.h"
+#include "queue/queue.h"
 
 #define NO_MEMBERSHIP (-1)
 
@@ -15,7 +15,8 @@ struct destination {
 	struct rte_ether_addr mask;
 	/* A virtual function gets only the frames that its kernel interface has asked for. */
 	int membership;
-	enum ibv_flow_attr_type mlx4_type;
+	/* The flow type to use on a card that cannot match the mask. */
+	enum ibv_flow_attr_type default_flow;
 };
 
 static struct destination
@@ -45,41 +46,39 @@ destination_of(unsigned int index, const struct pinion_filter *filter)
 }
 
 static int
-add_rule(struct pinion_port *port, const struct destination *destination,
-	 const struct pinion_rss *rss, uint16_t level, struct pinion_rule **rule)
+add_rule(struct pinion_steering *steering, const struct destination *destination,
+	 const struct pinion_rss *rss, uint16_t priority, struct pinion_rule **rule)
 {
 	struct pinion_rule_params params = {
 		.match = {.value.destination = destination->address,
 			  .mask.destination = destination->mask},
-		.level = level,
-		.spread = pinion_spread_get(port, rss),
+		.priority = priority,
+		.rss_context = pinion_rss_context_get(steering, rss),
 	};
 	int ret;
 
-	if (params.spread == NULL)
+	if (params.rss_context == NULL)
 		return -ENOMEM;
-	if (port->device->caps.kind == PINION_DEVICE_MLX4)
-		params.type = destination->mlx4_type;
+	if (steering->config->device->caps.default_flows)
+		params.type = destination->default_flow;
 	ret = pinion_rule_add(&params, rule);
-	pinion_spread_put(params.spread);
+	pinion_rss_context_put(params.rss_context);
 	return ret;
 }
 
 static int
-listen_to(struct pinion_port *port, const struct destination *destination, bool on)
+listen_to(struct pinion_steering *steering, const struct destination *destination, bool on)
 {
 	/* A ConnectX-3's rules reach the whole port, and mlx4_en would add rival ones. */
-	if (destination->membership == NO_MEMBERSHIP || !port->devargs->vf_nl_en ||
-	    port->device->caps.kind == PINION_DEVICE_MLX4)
+	if (destination->membership == NO_MEMBERSHIP || !steering->config->devargs->vf_nl_en ||
+	    !steering->config->device->caps.vport_filter)
 		return 0;
-	return pinion_netdev_listen(&port->netdev, destination->membership, &destination->address,
-				    on);
+	return steering->listen(steering, destination->membership, &destination->address, on);
 }
 
 static int
-apply(struct pinion_port *port, unsigned int index, struct pinion_filter *filter)
+apply(struct pinion_steering *steering, unsigned int index, struct pinion_filter *filter)
 {
-	const struct pinion_steering *steering = &port->steering;
 	struct destination destination = destination_of(index, filter);
 	bool needed = filter->wanted && steering->started && !steering->isolated;
 	int ret = 0;
@@ -87,36 +86,37 @@ apply(struct pinion_port *port, unsigned int index, struct pinion_filter *filter
 	if (needed == (filter->rule != NULL))
 		return 0;
 	if (needed) {
-		ret = listen_to(port, &destination, true);
+		ret = listen_to(steering, &destination, true);
 		if (ret < 0)
-			return pinion_queue_refused(port->device, "a steering rule", ret);
-		ret = add_rule(port, &destination, &steering->rss, steering->filter_level,
+			return pinion_log_create_failure(steering->config->device,
+							 "a steering rule", ret);
+		ret = add_rule(steering, &destination, &steering->rss, steering->filter_priority,
 			       &filter->rule);
 		if (ret == 0)
 			return 0;
 	}
 	pinion_rule_destroy(filter->rule);
 	filter->rule = NULL;
-	listen_to(port, &destination, false);
+	listen_to(steering, &destination, false);
 	return ret;
 }
 
 int
-pinion_filters_apply(struct pinion_port *port)
+pinion_filters_apply(struct pinion_steering *steering)
 {
 	int ret = 0;
 
 	for (unsigned int i = 0; i < PINION_FILTERS && ret == 0; i++)
-		ret = apply(port, i, &port->steering.filters[i]);
+		ret = apply(steering, i, &steering->filters[i]);
 	return ret;
 }
 
 int
-pinion_filters_respread(struct pinion_port *port, const struct pinion_rss *rss)
+pinion_filters_move_to_rss(struct pinion_steering *steering, const struct pinion_rss *rss)
 {
-	struct pinion_steering *steering = &port->steering;
-	/* Two rules with one match on one level would each get a copy of a frame. */
-	uint16_t level = PINION_LEVEL_FILTERS + (steering->filter_level == PINION_LEVEL_FILTERS);
+	/* Two rules with one match and one priority would each get a copy of a frame. */
+	uint16_t priority =
+		PINION_PRIORITY_FILTERS + (steering->filter_priority == PINION_PRIORITY_FILTERS);
 	struct pinion_rule *rules[PINION_FILTERS] = {NULL};
 	int ret = 0;
 
@@ -124,7 +124,7 @@ pinion_filters_respread(struct pinion_port *port, const struct pinion_rss *rss)
 		struct destination destination = destination_of(i, &steering->filters[i]);
 
 		if (steering->filters[i].rule != NULL)
-			ret = add_rule(port, &destination, rss, level, &rules[i]);
+			ret = add_rule(steering, &destination, rss, priority, &rules[i]);
 	}
 	for (unsigned int i = 0; i < PINION_FILTERS; i++) {
 		if (ret == 0)
@@ -132,22 +132,20 @@ pinion_filters_respread(struct pinion_port *port, const struct pinion_rss *rss)
 		pinion_rule_destroy(rules[i]);
 	}
 	if (ret == 0)
-		steering->filter_level = level;
+		steering->filter_priority = priority;
 	return ret;
 }
 
-/* Changes a filter without disturbing the others. Only some have an address. */
-static int
-set_filter(struct rte_eth_dev *dev, unsigned int index, bool wanted,
-	   const struct rte_ether_addr *address)
+int
+pinion_filter_set(struct pinion_steering *steering, unsigned int index, bool wanted,
+		  const struct rte_ether_addr *address)
 {
-	struct pinion_port *port = dev->data->dev_private;
-	struct pinion_filter *old = &port->steering.filters[index];
+	struct pinion_filter *old = &steering->filters[index];
 	struct pinion_filter new = {.wanted = wanted};
 	int ret;
 
 	/* Datagrams pass no filter, so the port is promiscuous for good. */
-	if (port->device->caps.kind == PINION_DEVICE_DATAGRAM && !wanted &&
+	if (!steering->config->device->caps.raw_packet_qps && !wanted &&
 	    index >= PINION_FILTER_ALL_MULTICAST)
 		return -ENOTSUP;
 	if (address != NULL)
@@ -155,73 +153,13 @@ set_filter(struct rte_eth_dev *dev, unsigned int index, bool wanted,
 	/* ethdev repeats every setting after each start. */
 	if (wanted == old->wanted && rte_is_same_ether_addr(&new.address, &old->address))
 		return 0;
-	ret = apply(port, index, &new);
+	ret = apply(steering, index, &new);
 	if (ret < 0)
 		return ret;
 	old->wanted = false;
-	apply(port, index, old);
+	apply(steering, index, old);
 	*old = new;
 	return 0;
-}
-
-/* Promiscuous mode lifts the VLAN filter. */
-static int
-set_promiscuous(struct rte_eth_dev *dev, bool on)
-{
-	struct pinion_port *port = dev->data->dev_private;
-	int ret = set_filter(dev, PINION_FILTER_PROMISCUOUS, on, NULL);
-
-	if (ret < 0)
-		return ret;
-	ret = pinion_vlan_filter_apply(port);
-	if (ret < 0) {
-		set_filter(dev, PINION_FILTER_PROMISCUOUS, !on, NULL);
-		pinion_vlan_filter_apply(port);
-	}
-	return ret;
-}
-
-int
-pinion_promiscuous_enable(struct rte_eth_dev *dev)
-{
-	return set_promiscuous(dev, true);
-}
-
-int
-pinion_promiscuous_disable(struct rte_eth_dev *dev)
-{
-	return set_promiscuous(dev, false);
-}
-
-int
-pinion_all_multicast_enable(struct rte_eth_dev *dev)
-{
-	return set_filter(dev, PINION_FILTER_ALL_MULTICAST, true, NULL);
-}
-
-int
-pinion_all_multicast_disable(struct rte_eth_dev *dev)
-{
-	return set_filter(dev, PINION_FILTER_ALL_MULTICAST, false, NULL);
-}
-
-int
-pinion_mac_set(struct rte_eth_dev *dev, struct rte_ether_addr *address)
-{
-	return set_filter(dev, 0, true, address);
-}
-
-int
-pinion_mac_add(struct rte_eth_dev *dev, struct rte_ether_addr *address, uint32_t index,
-	       uint32_t pool __rte_unused)
-{
-	return set_filter(dev, index, true, address);
-}
-
-void
-pinion_mac_remove(struct rte_eth_dev *dev, uint32_t index)
-{
-	set_filter(dev, index, false, NULL);
 }
 
 /* Returns the filter that has the group, or else a free one. */
@@ -240,10 +178,11 @@ place_of_group(const struct pinion_filter *filters, const struct rte_ether_addr 
 }
 
 static int
-check_groups(const struct pinion_port *port, const struct rte_ether_addr *groups, uint32_t count)
+check_groups(const struct pinion_steering *steering, const struct rte_ether_addr *groups,
+	     uint32_t count)
 {
 	if (count > PINION_MAX_GROUPS) {
-		PINION_LOG(ERR, port->data->name,
+		PINION_LOG(ERR, steering->config->name,
 			   "the multicast list has %u addresses, and may have %u. Use "
 			   "all-multicast mode",
 			   count, PINION_MAX_GROUPS);
@@ -251,7 +190,7 @@ check_groups(const struct pinion_port *port, const struct rte_ether_addr *groups
 	}
 	for (uint32_t i = 0; i < count; i++) {
 		if (groups == NULL || !rte_is_multicast_ether_addr(&groups[i])) {
-			PINION_LOG(ERR, port->data->name,
+			PINION_LOG(ERR, steering->config->name,
 				   "entry %u of the multicast list is not a multicast address", i);
 			return -EINVAL;
 		}
@@ -260,12 +199,12 @@ check_groups(const struct pinion_port *port, const struct rte_ether_addr *groups
 }
 
 int
-pinion_multicast_set(struct rte_eth_dev *dev, struct rte_ether_addr *groups, uint32_t count)
+pinion_filters_set_groups(struct pinion_steering *steering, const struct rte_ether_addr *groups,
+			  uint32_t count)
 {
-	struct pinion_port *port = dev->data->dev_private;
-	const struct pinion_filter *filters = port->steering.filters;
+	const struct pinion_filter *filters = steering->filters;
 	bool in_old[PINION_FILTERS], in_new[PINION_FILTERS] = {false};
-	int ret = check_groups(port, groups, count);
+	int ret = check_groups(steering, groups, count);
 
 	for (unsigned int i = 0; i < PINION_FILTERS; i++)
 		in_old[i] = filters[i].wanted;
@@ -273,10 +212,10 @@ pinion_multicast_set(struct rte_eth_dev *dev, struct rte_ether_addr *groups, uin
 		unsigned int place = place_of_group(filters, &groups[i]);
 
 		in_new[place] = true;
-		ret = set_filter(dev, place, true, &groups[i]);
+		ret = pinion_filter_set(steering, place, true, &groups[i]);
 	}
 	for (unsigned int i = PINION_FILTER_GROUPS; i < PINION_FILTER_BROADCAST; i++)
 		if (!(ret == 0 ? in_new : in_old)[i])
-			set_filter(dev, i, false, NULL);
+			pinion_filter_set(steering, i, false, NULL);
 	return ret;
 }

@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Turns an rte_flow description into a rule, or says why it cannot be one. */
-
 #include <netinet/in.h>
 #include <string.h>
 
-#include "port/port.h"
+#include "flow/parse.h"
 #include "queue/rxq.h"
 
-/* In-tree mlx5's. */
+/* This is in-tree mlx5's limit. */
 #define MAX_MARK 0xfffef
 
 enum layer {
@@ -246,7 +244,7 @@ parse_pattern(const struct rte_flow_item *item, struct pinion_match *match,
 		reached = kind->layer;
 		ret = parse_item(kind, item, match, error);
 	}
-	if (ret == 0 && !pinion_match_keeps_its_level(match))
+	if (ret == 0 && !pinion_match_keeps_its_priority(match))
 		return refuse_item(error, ENOTSUP, item,
 				   "a multicast destination cannot go with a match on fragments, "
 				   "TTL, TCP flags or the mere presence of a tag");
@@ -261,7 +259,7 @@ refuse_action(struct rte_flow_error *error, int code, const struct rte_flow_acti
 }
 
 static int
-parse_rss(const struct pinion_port *port, const struct rte_flow_action *action,
+parse_rss(const struct pinion_steering *steering, const struct rte_flow_action *action,
 	  struct pinion_rss *rss, struct rte_flow_error *error)
 {
 	const struct rte_flow_action_rss *conf = action->conf;
@@ -277,18 +275,19 @@ parse_rss(const struct pinion_port *port, const struct rte_flow_action *action,
 				     "only the IP, TCP and UDP types can be hashed");
 	if (conf->key_len != 0 && (conf->key == NULL || conf->key_len != PINION_RSS_KEY_LENGTH))
 		return refuse_action(error, ENOTSUP, action, "the RSS key must have 40 bytes");
-	if (conf->queue == NULL || conf->queue_num == 0 || conf->queue_num > port->limits.rx_queues)
+	if (conf->queue == NULL || conf->queue_num == 0 ||
+	    conf->queue_num > steering->config->limits.rx_queues)
 		return refuse_action(error, EINVAL, action,
 				     "the list of queues is empty, or longer than the RSS table");
 	rss->types = conf->types != 0 ? conf->types : RTE_ETH_RSS_IP;
 	pinion_rss_set_key(rss, conf->key_len != 0 ? conf->key : NULL);
-	pinion_rss_set_table(rss, port, conf->queue, conf->queue_num);
+	pinion_rss_set_table(rss, steering->config, conf->queue, conf->queue_num);
 	return 0;
 }
 
-/* Dropping leaves the setting as it is. */
+/* Reads a queue, rss or drop action into the RSS setting, which a drop leaves as it is. */
 static int
-parse_fate(const struct pinion_port *port, const struct rte_flow_action *action,
+parse_fate(const struct pinion_steering *steering, const struct rte_flow_action *action,
 	   struct pinion_rss *rss, struct rte_flow_error *error)
 {
 	int ret = 0;
@@ -298,22 +297,22 @@ parse_fate(const struct pinion_port *port, const struct rte_flow_action *action,
 	if (action->conf == NULL)
 		return refuse_action(error, EINVAL, action, "the action has no configuration");
 	if (action->type == RTE_FLOW_ACTION_TYPE_RSS)
-		ret = parse_rss(port, action, rss, error);
+		ret = parse_rss(steering, action, rss, error);
 	else
 		rss->table[0] = ((const struct rte_flow_action_queue *)action->conf)->index;
 	for (uint32_t i = 0; i < rss->size && ret == 0; i++)
-		if (rss->table[i] >= port->data->nb_rx_queues)
+		if (rss->table[i] >= steering->config->nb_rx_queues)
 			ret = refuse_action(error, EINVAL, action, "the port has no such Rx queue");
 	return ret;
 }
 
 static int
-parse_tag(const struct pinion_port *port, const struct rte_flow_action *action, uint32_t *tag,
-	  struct rte_flow_error *error)
+parse_tag(const struct pinion_steering *steering, const struct rte_flow_action *action,
+	  uint32_t *tag, struct rte_flow_error *error)
 {
 	const struct rte_flow_action_mark *mark = action->conf;
 
-	if (!port->direct)
+	if (!steering->config->limits.rx_metadata)
 		return refuse_action(error, ENOTSUP, action, "datapath=verbs cannot deliver marks");
 	if (*tag != 0)
 		return refuse_action(error, EINVAL, action,
@@ -326,7 +325,7 @@ parse_tag(const struct pinion_port *port, const struct rte_flow_action *action, 
 }
 
 static int
-parse_actions(struct pinion_port *port, const struct rte_flow_action *action,
+parse_actions(struct pinion_steering *steering, const struct rte_flow_action *action,
 	      struct pinion_rule_params *params, struct rte_flow_error *error)
 {
 	struct pinion_rss rss = {.size = 1};
@@ -336,13 +335,13 @@ parse_actions(struct pinion_port *port, const struct rte_flow_action *action,
 	for (; action->type != RTE_FLOW_ACTION_TYPE_END && ret == 0; action++) {
 		if (action->type == RTE_FLOW_ACTION_TYPE_MARK ||
 		    action->type == RTE_FLOW_ACTION_TYPE_FLAG) {
-			ret = parse_tag(port, action, &params->tag, error);
+			ret = parse_tag(steering, action, &params->tag, error);
 		} else if (action->type == RTE_FLOW_ACTION_TYPE_QUEUE ||
 			   action->type == RTE_FLOW_ACTION_TYPE_RSS ||
 			   action->type == RTE_FLOW_ACTION_TYPE_DROP) {
 			params->drop = action->type == RTE_FLOW_ACTION_TYPE_DROP;
 			fates++;
-			ret = parse_fate(port, action, &rss, error);
+			ret = parse_fate(steering, action, &rss, error);
 		} else if (action->type != RTE_FLOW_ACTION_TYPE_VOID) {
 			ret = refuse_action(
 				error, ENOTSUP, action,
@@ -354,8 +353,8 @@ parse_actions(struct pinion_port *port, const struct rte_flow_action *action,
 	if (fates != 1)
 		return refuse_action(error, EINVAL, action,
 				     "a rule needs exactly one queue, rss or drop action");
-	params->spread = pinion_spread_get(port, &rss);
-	return params->spread == NULL ?
+	params->rss_context = pinion_rss_context_get(steering, &rss);
+	return params->rss_context == NULL ?
 		       refuse_action(error, ENOMEM, action, "no memory for the rule") :
 		       0;
 }
@@ -368,7 +367,7 @@ refuse_attr(struct rte_flow_error *error, enum rte_flow_error_type type,
 }
 
 int
-pinion_flow_parse(struct pinion_port *port, const struct rte_flow_attr *attr,
+pinion_flow_parse(struct pinion_steering *steering, const struct rte_flow_attr *attr,
 		  const struct rte_flow_item *pattern, const struct rte_flow_action *actions,
 		  struct pinion_rule_params *params, struct rte_flow_error *error)
 {
@@ -389,7 +388,7 @@ pinion_flow_parse(struct pinion_port *port, const struct rte_flow_attr *attr,
 	if (attr->priority >= PINION_FLOW_PRIORITIES)
 		return refuse_attr(error, RTE_FLOW_ERROR_TYPE_ATTR_PRIORITY, attr,
 				   "the priority must be 0 to 3");
-	*params = (struct pinion_rule_params){.level = attr->priority * PINION_RULE_LEVELS};
+	*params = (struct pinion_rule_params){.priority = attr->priority * PINION_RULE_PRIORITIES};
 	ret = parse_pattern(pattern, &params->match, error);
-	return ret < 0 ? ret : parse_actions(port, actions, params, error);
+	return ret < 0 ? ret : parse_actions(steering, actions, params, error);
 }

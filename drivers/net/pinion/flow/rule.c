@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * A hash QP of a ConnectX-4 or later hashes one fixed set of fields, so a rule has a part for each
+ * A TIR hashes one fixed set of fields, so a rule has a part for each
  * class of traffic that is hashed. Parts are verbs flows, which every card has. Only those that
  * verbs cannot express go through a matcher of libmlx5.
  */
@@ -12,7 +12,7 @@
 
 #include "device/log.h"
 #include "flow/rule.h"
-#include "port/port.h"
+#include "queue/queue.h"
 
 /* The kernel fills the later parts of a match with zeros. */
 #define OUTER_HEADERS_ONLY 1
@@ -65,7 +65,7 @@ fits_verbs(const struct pinion_match *match)
 }
 
 bool
-pinion_match_keeps_its_level(const struct pinion_match *match)
+pinion_match_keeps_its_priority(const struct pinion_match *match)
 {
 	const uint8_t *value = &match->value.destination_ip[PINION_MATCH_IPV4_OFFSET];
 	const uint8_t *mask = &match->mask.destination_ip[PINION_MATCH_IPV4_OFFSET];
@@ -159,21 +159,23 @@ add_match(struct verbs_flow *flow, const struct pinion_match *match)
 
 static struct ibv_flow *
 create_with_verbs(const struct pinion_rule_params *params, const struct pinion_rule_part *part,
-		  struct ibv_qp *target)
+		  struct ibv_qp *tir)
 {
-	const struct pinion_port *port = params->spread->port;
+	const struct pinion_config *config = params->rss_context->config;
 	struct verbs_flow flow = {
-		.attr = {.type = params->type, .size = sizeof(flow.attr), .port = port->verbs_port},
+		.attr = {.type = params->type,
+			 .size = sizeof(flow.attr),
+			 .port = config->verbs_port},
 	};
 
 	if (params->type != IBV_FLOW_ATTR_NORMAL)
-		return ibv_create_flow(target, &flow.attr);
-	flow.attr.priority = part->level;
+		return ibv_create_flow(tir, &flow.attr);
+	flow.attr.priority = part->priority;
 	/*
 	 * If the first specification has a multicast address, mlx5_ib ignores the priority and puts
 	 * the flow behind all others. So the first is an empty one, which the second overwrites.
 	 */
-	if (port->device->caps.kind == PINION_DEVICE_MLX5 &&
+	if (config->device->caps.flow_tables &&
 	    rte_is_multicast_ether_addr(&part->match.value.destination))
 		add_spec(&flow, IBV_FLOW_SPEC_ETH, sizeof(struct ibv_flow_spec_eth));
 	add_match(&flow, &part->match);
@@ -186,12 +188,12 @@ create_with_verbs(const struct pinion_rule_params *params, const struct pinion_r
 
 		tag->tag_id = params->tag;
 	}
-	return ibv_create_flow(target, &flow.attr);
+	return ibv_create_flow(tir, &flow.attr);
 }
 
 static struct ibv_flow *
 create_with_matcher(const struct pinion_rule_params *params, struct pinion_rule_part *part,
-		    struct ibv_qp *target)
+		    struct ibv_qp *tir)
 {
 	union {
 		struct mlx5dv_flow_match_parameters match;
@@ -200,20 +202,20 @@ create_with_matcher(const struct pinion_rule_params *params, struct pinion_rule_
 	} bits = {.room = {0}};
 	struct mlx5dv_flow_matcher_attr attr = {
 		.type = IBV_FLOW_ATTR_NORMAL,
-		.priority = part->level,
+		.priority = part->priority,
 		.match_criteria_enable = OUTER_HEADERS_ONLY,
 		.match_mask = &bits.match,
 	};
 	struct mlx5dv_flow_action_attr actions[] = {
 		{.type = params->drop ? MLX5DV_FLOW_ACTION_DROP : MLX5DV_FLOW_ACTION_DEST_IBV_QP,
-		 .qp = target},
+		 .qp = tir},
 		{.type = MLX5DV_FLOW_ACTION_TAG, .tag_value = params->tag},
 	};
 	void *headers = &bits.room[sizeof(bits.match)];
 
 	bits.match.match_sz = sizeof(struct pinion_headers);
 	memcpy(headers, &part->match.mask, sizeof(part->match.mask));
-	part->matcher = mlx5dv_create_flow_matcher(target->context, &attr);
+	part->matcher = mlx5dv_create_flow_matcher(tir->context, &attr);
 	if (part->matcher == NULL)
 		return NULL;
 	memcpy(headers, &part->match.value, sizeof(part->match.value));
@@ -221,7 +223,7 @@ create_with_matcher(const struct pinion_rule_params *params, struct pinion_rule_
 				  params->tag != 0 && !params->drop ? 2 : 1, actions);
 }
 
-/* Narrows the rule's match to a class of traffic. False if it has none of that. */
+/* Narrows the rule's match to a class of traffic. Returns false if none of that class matches. */
 static bool
 narrow(const struct pinion_rule_params *params, uint64_t hashed, struct pinion_rule_part *part)
 {
@@ -233,8 +235,8 @@ narrow(const struct pinion_rule_params *params, uint64_t hashed, struct pinion_r
 	    ((hashed & PINION_HASH_TCP) && !pinion_match_protocol(match, IPPROTO_TCP)) ||
 	    ((hashed & PINION_HASH_UDP) && !pinion_match_protocol(match, IPPROTO_UDP)))
 		return false;
-	part->level = params->level + (match->mask.protocol != UINT8_MAX) +
-		      (match->mask.ether_type != RTE_BE16(UINT16_MAX));
+	part->priority = params->priority + (match->mask.protocol != UINT8_MAX) +
+			 (match->mask.ether_type != RTE_BE16(UINT16_MAX));
 	return true;
 }
 
@@ -242,14 +244,13 @@ static unsigned int
 split(const struct pinion_rule_params *params,
       struct pinion_rule_part parts[PINION_TRAFFIC_CLASSES])
 {
-	const struct pinion_spread *spread = params->spread;
+	const struct pinion_rss_context *rss_context = params->rss_context;
 	uint64_t classes[PINION_TRAFFIC_CLASSES];
-	unsigned int class_count = pinion_rss_classes(spread->rss.types, classes), count = 0;
+	unsigned int class_count = pinion_rss_classes(rss_context->rss.types, classes), count = 0;
 
-	/* A ConnectX-3 picks the fields for each packet by itself. */
-	if (spread->port->device->caps.kind == PINION_DEVICE_MLX4) {
-		parts[0] =
-			(struct pinion_rule_part){.match = params->match, .level = params->level};
+	if (rss_context->config->device->caps.one_qp_hashes_all) {
+		parts[0] = (struct pinion_rule_part){.match = params->match,
+						     .priority = params->priority};
 		while (class_count-- > 0)
 			parts[0].hashed |= classes[class_count];
 		return 1;
@@ -276,7 +277,7 @@ pinion_rule_create(const struct pinion_rule_params *params)
 	rule->params = *params;
 	rule->part_count = count;
 	memcpy(rule->parts, parts, count * sizeof(parts[0]));
-	params->spread->users++;
+	params->rss_context->users++;
 	return rule;
 }
 
@@ -286,7 +287,7 @@ pinion_rule_destroy(struct pinion_rule *rule)
 	if (rule == NULL)
 		return;
 	pinion_rule_remove(rule);
-	pinion_spread_put(rule->params.spread);
+	pinion_rss_context_put(rule->params.rss_context);
 	free(rule);
 }
 
@@ -297,14 +298,14 @@ pinion_rule_install(struct pinion_rule *rule)
 
 	for (unsigned int i = 0; i < rule->part_count && ret == 0; i++) {
 		struct pinion_rule_part *part = &rule->parts[i];
-		struct ibv_qp *target;
+		struct ibv_qp *tir;
 
-		ret = pinion_spread_target(rule->params.spread, part->hashed, &target);
+		ret = pinion_rss_context_get_tir(rule->params.rss_context, part->hashed, &tir);
 		if (ret < 0)
 			break;
 		part->flow = fits_verbs(&part->match) ?
-				     create_with_verbs(&rule->params, part, target) :
-				     create_with_matcher(&rule->params, part, target);
+				     create_with_verbs(&rule->params, part, tir) :
+				     create_with_matcher(&rule->params, part, tir);
 		if (part->flow == NULL)
 			ret = pinion_errno();
 	}
@@ -339,5 +340,6 @@ pinion_rule_add(const struct pinion_rule_params *params, struct pinion_rule **ad
 		return 0;
 	}
 	pinion_rule_destroy(rule);
-	return pinion_queue_refused(params->spread->port->device, "a steering rule", ret);
+	return pinion_log_create_failure(params->rss_context->config->device, "a steering rule",
+					 ret);
 }

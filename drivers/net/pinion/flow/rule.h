@@ -1,20 +1,25 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* One steering rule on the card. */
-#ifndef PINION_RULE_H
-#define PINION_RULE_H
+/* A steering rule: a match, a priority and a fate, and how they get onto the card. */
+#ifndef PINION_FLOW_RULE_H
+#define PINION_FLOW_RULE_H
+
+#include <infiniband/mlx5dv.h>
 
 #include <rte_ether.h>
 
 #include "flow/rss_context.h"
 
-/* The lowest level wins. A rule takes three: for its TCP and UDP, its IP, and its other frames. */
-#define PINION_RULE_LEVELS 3
+/*
+ * The kernel has 16 priorities, and the lowest number wins. A rule takes three of them: one for its
+ * TCP and UDP packets, one for its other IP packets, and one for the rest.
+ */
+#define PINION_RULE_PRIORITIES 3
 #define PINION_FLOW_PRIORITIES 4
-/* Its rules name no protocol, so they stand on the last of the three. */
-#define PINION_LEVEL_VLAN_FILTER ((PINION_FLOW_PRIORITIES - 1) * PINION_RULE_LEVELS)
-/* And the next, so that new filters can stand before the old ones go. The kernel has 16 in all. */
-#define PINION_LEVEL_FILTERS (PINION_FLOW_PRIORITIES * PINION_RULE_LEVELS)
+/* The VLAN filter's rules name no protocol, so they take the last of the three. */
+#define PINION_PRIORITY_VLAN_FILTER ((PINION_FLOW_PRIORITIES - 1) * PINION_RULE_PRIORITIES)
+/* The address filters use this and the next, so that new ones can come before the old ones go. */
+#define PINION_PRIORITY_FILTERS (PINION_FLOW_PRIORITIES * PINION_RULE_PRIORITIES)
 
 #define PINION_MATCH_CVLAN RTE_BE16(0x8000)
 #define PINION_MATCH_SVLAN RTE_BE16(0x4000)
@@ -48,16 +53,17 @@ struct pinion_match {
 struct pinion_rule_params {
 	struct pinion_match match;
 	enum ibv_flow_attr_type type;
-	uint16_t level;
+	uint16_t priority;
 	bool drop;
 	uint32_t tag;
-	struct pinion_spread *spread; /* also for dropping, as verbs hangs each rule on a QP */
+	/* A rule that drops has one too, as verbs attaches every flow to a QP. */
+	struct pinion_rss_context *rss_context;
 };
 
-/* What the card gets for one class of traffic. */
+/* The verbs flow that stands for the rule in one class of traffic. */
 struct pinion_rule_part {
 	struct pinion_match match;
-	uint16_t level;
+	uint16_t priority;
 	uint64_t hashed; /* IBV_RX_HASH_* */
 	struct ibv_flow *flow;
 	struct mlx5dv_flow_matcher *matcher;
@@ -73,11 +79,11 @@ struct pinion_rule {
 bool pinion_match_ether_type(struct pinion_match *match, uint16_t ether_type);
 bool pinion_match_protocol(struct pinion_match *match, uint8_t protocol);
 /* False for the few matches that the kernel would put behind all other rules. */
-bool pinion_match_keeps_its_level(const struct pinion_match *match);
+bool pinion_match_keeps_its_priority(const struct pinion_match *match);
 
-/* Holds on to the spread, and leaves the card alone. NULL if memory is short. */
+/* Takes a reference to the RSS context, and installs nothing. Returns NULL if memory is short. */
 struct pinion_rule *pinion_rule_create(const struct pinion_rule_params *params);
-/* Takes NULL, and also a rule that is installed. */
+/* The rule may be NULL, or still installed. */
 void pinion_rule_destroy(struct pinion_rule *rule);
 /* Leaves nothing behind if it fails, and logs nothing. */
 int pinion_rule_install(struct pinion_rule *rule);
@@ -85,4 +91,4 @@ void pinion_rule_remove(struct pinion_rule *rule);
 /* Creates and installs. Logs a failure. */
 int pinion_rule_add(const struct pinion_rule_params *params, struct pinion_rule **added);
 
-#endif /* PINION_RULE_H */
+#endif /* PINION_FLOW_RULE_H */

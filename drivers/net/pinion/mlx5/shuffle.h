@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* Byte shuffles for the AVX2 bursts. */
-#ifndef PINION_AVX2_H
-#define PINION_AVX2_H
+#ifndef PINION_MLX5_SHUFFLE_H
+#define PINION_MLX5_SHUFFLE_H
 
 #include <immintrin.h>
 
@@ -12,4 +12,4 @@
 /* Gives a zero byte. */
 #define Z (-1)
 
-#endif /* PINION_AVX2_H */
+#endif /* PINION_MLX5_SHUFFLE_H */

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The work that bursts may not do, and the switch that gives them a queue or takes it away. */
-
 #include <string.h>
 #include <unistd.h>
 
 #include "device/log.h"
-#include "pinion_compat.h"
-#include "port/port.h"
+#include "port/control.h"
+#include "port/gates.h"
+#include "queue/rx_control.h"
+#include "queue/tx_control.h"
+#include "queue/tx_miss.h"
 
 /* A burst cannot wake the thread without a system call, so it polls. */
 #define TICK_US 2000
@@ -26,9 +27,9 @@ run_control_thread(void *argument)
 		for (uint16_t i = 0; i < data->nb_tx_queues; i++)
 			pinion_txq_recover(data->tx_queues[i]);
 		pthread_mutex_unlock(&port->queues_mutex);
-		pinion_mr_cache_poll(port->cache);
+		pinion_mr_cache_poll(port->config.cache);
 		for (uint16_t i = 0; i < data->nb_tx_queues; i++)
-			pinion_txq_serve_misses(data->tx_queues[i]);
+			pinion_tx_serve_misses(data->tx_queues[i]);
 		usleep(TICK_US);
 	}
 	return NULL;
@@ -43,7 +44,7 @@ state_of(const struct pinion_port *port, enum pinion_direction direction, uint16
 }
 
 static uint8_t *
-shown_states(const struct pinion_port *port, enum pinion_direction direction)
+ethdev_states(const struct pinion_port *port, enum pinion_direction direction)
 {
 	return direction == PINION_RX ? port->data->rx_queue_state : port->data->tx_queue_state;
 }
@@ -55,20 +56,20 @@ set_started(struct pinion_port *port, enum pinion_direction direction, uint16_t 
 	__atomic_store_n(state_of(port, direction, index),
 			 started && !port->removed ? PINION_QUEUE_RUNNING : PINION_QUEUE_HALTED,
 			 __ATOMIC_RELEASE);
-	shown_states(port, direction)[index] =
+	ethdev_states(port, direction)[index] =
 		started ? RTE_ETH_QUEUE_STATE_STARTED : RTE_ETH_QUEUE_STATE_STOPPED;
 	pthread_mutex_unlock(&port->queues_mutex);
 }
 
 void
-pinion_control_release(struct pinion_port *port, enum pinion_direction direction, uint16_t index)
+pinion_control_run_queue(struct pinion_port *port, enum pinion_direction direction, uint16_t index)
 {
 	set_started(port, direction, index, true);
 	pinion_gate_open(port, direction, index);
 }
 
 void
-pinion_control_halt(struct pinion_port *port, enum pinion_direction direction, uint16_t index)
+pinion_control_halt_queue(struct pinion_port *port, enum pinion_direction direction, uint16_t index)
 {
 	pinion_gate_shut(port, direction, index);
 	set_started(port, direction, index, false);
@@ -76,13 +77,13 @@ pinion_control_halt(struct pinion_port *port, enum pinion_direction direction, u
 
 /* Only started queues are touched: the application may be setting the others up. */
 void
-pinion_control_halt_for_good(struct pinion_port *port)
+pinion_control_halt_removed(struct pinion_port *port)
 {
 	pthread_mutex_lock(&port->queues_mutex);
 	__atomic_store_n(&port->removed, true, __ATOMIC_RELAXED);
 	for (enum pinion_direction direction = 0; direction < PINION_DIRECTIONS; direction++)
 		for (uint16_t i = 0; i < RTE_MAX_QUEUES_PER_PORT; i++)
-			if (shown_states(port, direction)[i] == RTE_ETH_QUEUE_STATE_STARTED)
+			if (ethdev_states(port, direction)[i] == RTE_ETH_QUEUE_STATE_STARTED)
 				__atomic_store_n(state_of(port, direction, i), PINION_QUEUE_HALTED,
 						 __ATOMIC_RELEASE);
 	pthread_mutex_unlock(&port->queues_mutex);

@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Listens on EAL's interrupt thread, and handles the card's removal there. */
-
 #include <fcntl.h>
 #include <string.h>
 
 #include <rte_interrupts.h>
 
 #include "device/log.h"
-#include "port/port.h"
+#include "port/control.h"
+#include "port/events.h"
 
 int
 pinion_events_listen(int fd, rte_intr_callback_fn handler, void *argument,
@@ -42,7 +41,7 @@ pinion_events_unlisten(struct rte_intr_handle *handle, rte_intr_callback_fn hand
 	rte_intr_instance_free(handle);
 }
 
-/* Empties the card's event queue. Returns whether it is gone. */
+/* Empties the card's event queue. Returns whether the card is gone. */
 static bool
 read_events(struct ibv_context *context)
 {
@@ -73,7 +72,7 @@ on_card_event(void *argument)
 
 		if (port == NULL)
 			continue;
-		pinion_control_halt_for_good(port);
+		pinion_control_halt_removed(port);
 		PINION_LOG(ERR, port->data->name, "the card was removed or reset. Close the port");
 		if (port->data->dev_conf.intr_conf.rmv)
 			listeners[count++] = &rte_eth_devices[port->data->port_id];

@@ -10,7 +10,9 @@
 
 #include "device/log.h"
 #include "mr/epoch.h"
-#include "port/port.h"
+#include "port/datapaths.h"
+#include "port/gates.h"
+#include "queue/tx_control.h"
 
 #define NAP_US 100
 #define NAPS (PINION_REPLY_SECONDS * 1000000 / NAP_US)
@@ -34,14 +36,15 @@ report_pool(void *argument)
 	struct pinion_port *port;
 
 	if (pinion_port_get(message->port_id, &port) == 0) {
-		pinion_mr_report_pool(port->cache, message->pool,
+		pinion_mr_report_pool(port->config.cache, message->pool,
 				      message->kind == PINION_POOL_MADE);
 		pinion_port_put();
 	}
 	free(message);
 }
 
-/* A guest may hold EAL's locks while it waits for this thread, so another one has to take them. */
+/* A secondary may hold EAL's locks while it waits for this thread, so another one has to take them.
+ */
 static int
 defer_report(const struct pinion_message *message)
 {
@@ -74,7 +77,7 @@ on_message(const struct rte_mp_msg *packed, const void *peer)
 	pinion_message_pack(&reply, PINION_TO_PRIMARY, &message);
 	if (found) {
 		pinion_epoch_share(message.reachable);
-		reply.fds[reply.num_fds++] = port->device->context->cmd_fd;
+		reply.fds[reply.num_fds++] = port->config.device->context->cmd_fd;
 	}
 	ret = rte_mp_reply(&reply, peer);
 	if (found)
@@ -83,7 +86,7 @@ on_message(const struct rte_mp_msg *packed, const void *peer)
 }
 
 static void
-listen_to_guests(void)
+listen_to_secondaries(void)
 {
 	/* This fails only where EAL allows no secondary process. */
 	rte_mp_action_register(PINION_TO_PRIMARY, on_message);
@@ -94,24 +97,25 @@ pinion_gates_create(struct pinion_port *port)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	pthread_once(&once, listen_to_guests);
-	port->gates = pinion_queue_alloc(port->device, sizeof(*port->gates), SOCKET_ID_ANY);
-	return port->gates == NULL ? -ENOMEM : 0;
+	pthread_once(&once, listen_to_secondaries);
+	port->config.gates =
+		pinion_queue_alloc(port->config.device, sizeof(*port->config.gates), SOCKET_ID_ANY);
+	return port->config.gates == NULL ? -ENOMEM : 0;
 }
 
 static bool
 is_any_alive(const struct pinion_port *port, uint32_t first_ticket, uint32_t count)
 {
-	struct flock lock = pinion_ticket_lock(port->verbs_port, first_ticket, count);
+	struct flock lock = pinion_ticket_lock(port->config.verbs_port, first_ticket, count);
 
-	return count > 0 &&
-	       (fcntl(port->device->context->cmd_fd, F_GETLK, &lock) < 0 || lock.l_type != F_UNLCK);
+	return count > 0 && (fcntl(port->config.device->context->cmd_fd, F_GETLK, &lock) < 0 ||
+			     lock.l_type != F_UNLCK);
 }
 
 static uint32_t
 tickets(const struct pinion_port *port)
 {
-	return __atomic_load_n(&port->gates->tickets, __ATOMIC_SEQ_CST);
+	return __atomic_load_n(&port->config.gates->tickets, __ATOMIC_SEQ_CST);
 }
 
 void
@@ -124,9 +128,9 @@ pinion_gates_announce(struct pinion_port *port)
 	if (!is_any_alive(port, 1, tickets(port)))
 		return;
 	pinion_message_pack(
-		&packed, PINION_TO_GUESTS,
+		&packed, PINION_TO_SECONDARIES,
 		&(struct pinion_message){.kind = PINION_CHANGED, .port_id = port->data->port_id});
-	/* A guest that is late only has empty bursts for longer. */
+	/* A secondary that is late only has empty bursts for longer. */
 	rte_mp_request_sync(&packed, &replies, &patience);
 	free(replies.msgs);
 }
@@ -134,25 +138,24 @@ pinion_gates_announce(struct pinion_port *port)
 void
 pinion_gates_destroy(struct pinion_port *port)
 {
-	__atomic_store_n(&port->gates->closed, true, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&port->config.gates->closed, true, __ATOMIC_SEQ_CST);
 	pinion_gates_announce(port);
 	if (!is_any_alive(port, 1, tickets(port)))
-		rte_free(port->gates);
+		rte_free(port->config.gates);
 }
 
 void
 pinion_gate_open(struct pinion_port *port, enum pinion_direction direction, uint16_t index)
 {
-	struct pinion_gate *gate = &port->gates->at[direction][index];
+	struct pinion_gate *gate = &port->config.gates->at[direction][index];
 	void *queue =
 		(direction == PINION_RX ? port->data->rx_queues : port->data->tx_queues)[index];
 
-	/* The verbs path keeps a queue's state in the provider, where no other process can get. */
-	if (!port->direct)
+	if (!pinion_datapath(port)->shares_queues)
 		return;
 	if (direction == PINION_TX)
-		__atomic_store_n(&gate->doorbell_place,
-				 ((struct pinion_txq *)queue)->doorbell_place, __ATOMIC_RELAXED);
+		__atomic_store_n(&gate->uar_offset, ((struct pinion_txq *)queue)->uar_offset,
+				 __ATOMIC_RELAXED);
 	__atomic_store_n(&gate->queue, queue, __ATOMIC_RELEASE);
 }
 
@@ -167,7 +170,7 @@ check_ticket(const struct pinion_port *port, uint32_t *place)
 {
 	uint32_t ticket = __atomic_load_n(place, __ATOMIC_ACQUIRE);
 
-	/* It may have finished its burst, and left in good order since. */
+	/* The secondary may have finished its burst and exited since the ticket was read. */
 	if (ticket != 0 && !is_any_alive(port, ticket, 1) &&
 	    __atomic_compare_exchange_n(place, &ticket, 0, false, __ATOMIC_ACQ_REL,
 					__ATOMIC_ACQUIRE))
@@ -184,28 +187,28 @@ reclaim(const struct pinion_port *port, enum pinion_direction direction, uint16_
 		   "a secondary process died in a burst, so %s queue %u restarts",
 		   direction == PINION_RX ? "Rx" : "Tx", index);
 	if (direction == PINION_RX)
-		pinion_queue_move(&rx_queues[index]->state, PINION_QUEUE_RUNNING,
-				  PINION_QUEUE_FAILED);
+		pinion_queue_change_state(&rx_queues[index]->state, PINION_QUEUE_RUNNING,
+					  PINION_QUEUE_FAILED);
 	else
 		pinion_txq_reclaim(port->data->tx_queues[index]);
 }
 
-/* Returns whether a guest that is alive is in the queue. Needs the port's mutex for its queues. */
+/* Returns whether a living secondary is in the queue. The caller holds queues_mutex. */
 static bool
 is_occupied(struct pinion_port *port, enum pinion_direction direction, uint16_t index)
 {
-	uint32_t *places = port->gates->at[direction][index].tickets;
-	enum holder user = check_ticket(port, &places[PINION_USER]);
+	uint32_t *places = port->config.gates->at[direction][index].tickets;
+	enum holder burst = check_ticket(port, &places[PINION_ROLE_BURST]);
 
-	if (user == DEAD)
+	if (burst == DEAD)
 		reclaim(port, direction, index);
-	return check_ticket(port, &places[PINION_ONLOOKER]) == ALIVE || user == ALIVE;
+	return check_ticket(port, &places[PINION_ROLE_QUERY]) == ALIVE || burst == ALIVE;
 }
 
 void
 pinion_gate_shut(struct pinion_port *port, enum pinion_direction direction, uint16_t index)
 {
-	bool occupied = __atomic_exchange_n(&port->gates->at[direction][index].queue, NULL,
+	bool occupied = __atomic_exchange_n(&port->config.gates->at[direction][index].queue, NULL,
 					    __ATOMIC_SEQ_CST) != NULL &&
 			tickets(port) > 0;
 

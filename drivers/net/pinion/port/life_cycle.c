@@ -1,14 +1,24 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The life of a port. The card's queues exist only between start and stop. */
-
 #include <infiniband/mlx4dv.h>
 
 #include <rte_cycles.h>
 #include <rte_malloc.h>
 
 #include "device/log.h"
-#include "port/port.h"
+#include "flow/flows.h"
+#include "flow/steering.h"
+#include "port/adapter.h"
+#include "port/control.h"
+#include "port/counters.h"
+#include "port/datapaths.h"
+#include "port/gates.h"
+#include "port/life_cycle.h"
+#include "port/link.h"
+#include "queue/rx_control.h"
+#include "queue/rx_interrupts.h"
+#include "queue/tx_control.h"
+#include "queue/tx_packet.h"
 
 /* How long a stop waits for the card to send what it was given. */
 #define DRAIN_MS 500
@@ -21,39 +31,55 @@ read_interface(struct pinion_port *port)
 
 	/* ethdev frees this. */
 	data->mac_addrs = pinion_queue_alloc(
-		port->device, PINION_MAX_MACS * sizeof(data->mac_addrs[0]), SOCKET_ID_ANY);
+		port->config.device, PINION_MAX_MACS * sizeof(data->mac_addrs[0]), SOCKET_ID_ANY);
 	if (data->mac_addrs == NULL)
 		return -ENOMEM;
 	/* The interface only carries such a port's datagrams, and may carry those of several. */
-	if (port->device->caps.kind == PINION_DEVICE_DATAGRAM) {
+	if (!port->config.device->caps.raw_packet_qps) {
 		rte_eth_random_addr(data->mac_addrs[0].addr_bytes);
-		data->mtu = RTE_MIN(port->limits.mtu, RTE_ETHER_MTU);
+		data->mtu = RTE_MIN(port->config.limits.mtu, RTE_ETHER_MTU);
 		data->promiscuous = data->all_multicast = 1;
-		return pinion_datagram_open(port);
+		return 0;
 	}
 	ret = pinion_netdev_get_mac(&port->netdev, &data->mac_addrs[0]);
 	return ret < 0 ? ret : pinion_netdev_get_mtu(&port->netdev, &data->mtu);
 }
 
+static int
+listen_on_netdev(struct pinion_steering *steering, int type, const struct rte_ether_addr *address,
+		 bool on)
+{
+	return pinion_netdev_listen(&container_of(steering, struct pinion_port, steering)->netdev,
+				    type, address, on);
+}
+
 int
 pinion_port_open(struct rte_eth_dev *dev, struct pinion_adapter *adapter, uint8_t verbs_port)
 {
-	struct pinion_port *port = dev->data->dev_private;
+	struct pinion_port *port = pinion_port(dev);
 	int ret;
 
 	port->data = dev->data;
 	port->adapter = adapter;
-	port->device = &adapter->device;
-	port->devargs = &adapter->devargs;
-	port->cache = adapter->cache;
-	port->verbs_port = verbs_port;
+	port->config = (struct pinion_config){
+		.name = dev->data->name,
+		.port_id = dev->data->port_id,
+		.verbs_port = verbs_port,
+		.device = &adapter->device,
+		.cache = adapter->cache,
+		.mr_stats = &adapter->mr_stats,
+		.devargs = &adapter->devargs,
+	};
 	pthread_mutex_init(&port->queues_mutex, NULL);
 	ret = pinion_datapath_select(port);
 	if (ret == 0)
-		ret = pinion_netdev_open(&port->netdev, port->device, verbs_port);
+		ret = pinion_netdev_open(&port->netdev, port->config.device, verbs_port);
 	if (ret < 0)
 		return ret;
-	ret = read_interface(port);
+	port->config.ifindex = port->netdev.index;
+	ret = pinion_datapath(port)->open(&port->config);
+	if (ret == 0)
+		ret = read_interface(port);
 	if (ret == 0)
 		ret = pinion_gates_create(port);
 	if (ret < 0)
@@ -62,9 +88,11 @@ pinion_port_open(struct rte_eth_dev *dev, struct pinion_adapter *adapter, uint8_
 	if (ret < 0)
 		goto destroy_gates;
 
-	pinion_steering_init(port);
-	pinion_stats_init(port);
-	dev->dev_ops = &pinion_dev_ops;
+	pinion_port_update_config(port);
+	port->steering.config = &port->config;
+	port->steering.listen = listen_on_netdev;
+	pinion_steering_init(&port->steering, &dev->data->mac_addrs[0]);
+	pinion_counters_init(port);
 	dev->intr_handle = NULL;
 	dev->rx_pkt_burst = rte_eth_pkt_burst_dummy;
 	dev->tx_pkt_burst = rte_eth_pkt_burst_dummy;
@@ -86,7 +114,7 @@ static int
 apply_mtu(struct pinion_port *port)
 {
 	uint16_t mtu = port->data->mtu;
-	int ret = port->device->caps.kind == PINION_DEVICE_DATAGRAM ?
+	int ret = !port->config.device->caps.raw_packet_qps ?
 			  0 :
 			  pinion_netdev_get_mtu(&port->netdev, &mtu);
 
@@ -94,7 +122,7 @@ apply_mtu(struct pinion_port *port)
 		mtu = port->data->mtu;
 		ret = pinion_netdev_set_mtu(&port->netdev, mtu);
 	}
-	port->max_frame = PINION_FRAME_LENGTH(RTE_MIN(mtu, port->limits.mtu));
+	port->config.max_tx_frame = PINION_FRAME_LENGTH(RTE_MIN(mtu, port->config.limits.mtu));
 	return ret;
 }
 
@@ -122,20 +150,20 @@ start_queue(struct pinion_port *port, enum pinion_direction direction, uint16_t 
 					   pinion_txq_start(data->tx_queues[index]);
 
 	if (ret == 0)
-		pinion_control_release(port, direction, index);
+		pinion_control_run_queue(port, direction, index);
 	return ret;
 }
 
-/* The work queues of a ConnectX-3's RSS table must have consecutive numbers. */
+/* The WQs of a ConnectX-3's RSS table must have consecutive numbers. */
 static int
 reserve_queue_numbers(const struct pinion_port *port)
 {
 	uint8_t log_count = rte_log2_u32(port->steering.rss.size);
 
-	if (port->device->caps.kind != PINION_DEVICE_MLX4)
+	if (!port->config.device->caps.consecutive_wq_numbers)
 		return 0;
-	return -mlx4dv_set_context_attr(port->device->context, MLX4DV_SET_CTX_ATTR_LOG_WQS_RANGE_SZ,
-					&log_count);
+	return -mlx4dv_set_context_attr(port->config.device->context,
+					MLX4DV_SET_CTX_ATTR_LOG_WQS_RANGE_SZ, &log_count);
 }
 
 static int
@@ -175,12 +203,13 @@ start_queues(struct pinion_port *port)
 		if (!txq->deferred)
 			ret = start_queue(port, PINION_TX, i);
 	}
-	return ret < 0 ? ret : pinion_steering_start(port);
+	return ret < 0 ? ret : pinion_steering_start(&port->steering);
 }
 
-/* Their room under the lock limit and the budget may be needed for new Rx pools. */
+/* Once no port of the adapter sends, the MRs that only Tx uses are destroyed. New Rx pools may need
+ * their room under RLIMIT_MEMLOCK and the budget. */
 static void
-release_idle_keys(struct pinion_port *port)
+release_idle_mrs(struct pinion_port *port)
 {
 	struct pinion_adapter *adapter = port->adapter;
 	bool wanted = false;
@@ -192,8 +221,8 @@ release_idle_keys(struct pinion_port *port)
 	pthread_mutex_unlock(&adapter->ports_mutex);
 	if (wanted)
 		return;
-	pinion_mr_register_ahead(port->cache, false);
-	pinion_mr_release_heap(port->cache);
+	pinion_mr_register_ahead(port->config.cache, false);
+	pinion_mr_release_heap(port->config.cache);
 }
 
 static void
@@ -205,30 +234,30 @@ stop_queues(struct pinion_port *port)
 	for (uint16_t i = 0; i < data->nb_tx_queues; i++) {
 		if (data->tx_queues[i] == NULL)
 			continue;
-		pinion_control_halt(port, PINION_TX, i);
+		pinion_control_halt_queue(port, PINION_TX, i);
 		pinion_txq_stop(data->tx_queues[i], deadline);
 	}
-	pinion_steering_stop(port);
+	pinion_steering_stop(&port->steering);
 	pinion_rx_interrupts_close(&rte_eth_devices[data->port_id]);
 	for (uint16_t i = 0; i < data->nb_rx_queues; i++) {
 		if (data->rx_queues[i] == NULL)
 			continue;
-		pinion_control_halt(port, PINION_RX, i);
+		pinion_control_halt_queue(port, PINION_RX, i);
 		pinion_rxq_close(data->rx_queues[i]);
 	}
-	release_idle_keys(port);
+	release_idle_mrs(port);
 }
 
 int
 pinion_port_start_rxq(struct rte_eth_dev *dev, uint16_t index)
 {
-	return start_queue(dev->data->dev_private, PINION_RX, index);
+	return start_queue(pinion_port(dev), PINION_RX, index);
 }
 
 int
 pinion_port_start_txq(struct rte_eth_dev *dev, uint16_t index)
 {
-	struct pinion_port *port = dev->data->dev_private;
+	struct pinion_port *port = pinion_port(dev);
 	int ret = start_queue(port, PINION_TX, index);
 
 	if (ret == 0)
@@ -239,22 +268,22 @@ pinion_port_start_txq(struct rte_eth_dev *dev, uint16_t index)
 int
 pinion_port_stop_rxq(struct rte_eth_dev *dev, uint16_t index)
 {
-	struct pinion_port *port = dev->data->dev_private;
+	struct pinion_port *port = pinion_port(dev);
 	int ret;
 
-	pinion_control_halt(port, PINION_RX, index);
+	pinion_control_halt_queue(port, PINION_RX, index);
 	ret = pinion_rxq_stop(dev->data->rx_queues[index]);
 	if (ret < 0)
-		pinion_control_release(port, PINION_RX, index);
+		pinion_control_run_queue(port, PINION_RX, index);
 	return ret;
 }
 
 int
 pinion_port_stop_txq(struct rte_eth_dev *dev, uint16_t index)
 {
-	struct pinion_port *port = dev->data->dev_private;
+	struct pinion_port *port = pinion_port(dev);
 
-	pinion_control_halt(port, PINION_TX, index);
+	pinion_control_halt_queue(port, PINION_TX, index);
 	pinion_txq_stop(dev->data->tx_queues[index], drain_deadline(port));
 	return 0;
 }
@@ -262,11 +291,12 @@ pinion_port_stop_txq(struct rte_eth_dev *dev, uint16_t index)
 int
 pinion_port_start(struct rte_eth_dev *dev)
 {
-	struct pinion_port *port = dev->data->dev_private;
+	struct pinion_port *port = pinion_port(dev);
 	int ret = apply_mtu(port);
 
 	if (ret < 0)
 		return ret;
+	pinion_port_update_config(port);
 	pinion_netdev_bring_up(&port->netdev);
 	ret = start_queues(port);
 	if (ret == 0)
@@ -277,11 +307,12 @@ pinion_port_start(struct rte_eth_dev *dev)
 		stop_queues(port);
 		return ret;
 	}
-	/* After the rings, which must not lose their room under the lock limit to an idle pool. */
+	/* Pools are registered ahead only now, so that an idle one cannot take the rings' room
+	 * under RLIMIT_MEMLOCK. */
 	port->sends = dev->data->nb_tx_queues > 0;
-	if (port->sends && port->devargs->mr_mempool_reg_en)
-		pinion_mr_register_ahead(port->cache, true);
-	pinion_datapath_choose_bursts(dev);
+	if (port->sends && port->config.devargs->mr_mempool_reg_en)
+		pinion_mr_register_ahead(port->config.cache, true);
+	pinion_datapath_install_bursts(dev);
 	pinion_link_refresh(port);
 	pinion_gates_announce(port);
 	return 0;
@@ -290,7 +321,7 @@ pinion_port_start(struct rte_eth_dev *dev)
 int
 pinion_port_stop(struct rte_eth_dev *dev)
 {
-	struct pinion_port *port = dev->data->dev_private;
+	struct pinion_port *port = pinion_port(dev);
 
 	pinion_control_stop(port);
 	stop_queues(port);
@@ -305,7 +336,7 @@ pinion_port_release_rxq(struct rte_eth_dev *dev, uint16_t index)
 
 	if (rxq == NULL)
 		return;
-	pinion_stats_release_queue(dev->data->dev_private, PINION_RX, index);
+	pinion_counters_release_queue(pinion_port(dev), PINION_RX, index);
 	pinion_rxq_destroy(rxq);
 }
 
@@ -316,14 +347,14 @@ pinion_port_release_txq(struct rte_eth_dev *dev, uint16_t index)
 
 	if (txq == NULL)
 		return;
-	pinion_stats_release_queue(dev->data->dev_private, PINION_TX, index);
+	pinion_counters_release_queue(pinion_port(dev), PINION_TX, index);
 	pinion_txq_destroy(txq);
 }
 
 int
 pinion_port_close(struct rte_eth_dev *dev)
 {
-	struct pinion_port *port = dev->data->dev_private;
+	struct pinion_port *port = pinion_port(dev);
 
 	/* A device can be removed from under a started port. */
 	if (dev->data->dev_started)
@@ -331,12 +362,12 @@ pinion_port_close(struct rte_eth_dev *dev)
 	pinion_port_publish(dev->data->port_id, NULL);
 	pinion_gates_destroy(port);
 	pinion_link_close(port);
-	pinion_flows_clear(port);
+	pinion_flows_clear(&port->steering);
 	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
 		pinion_port_release_rxq(dev, i);
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)
 		pinion_port_release_txq(dev, i);
 	pinion_netdev_close(&port->netdev);
-	pinion_adapter_leave(port);
+	pinion_adapter_remove_port(port);
 	return 0;
 }

@@ -1,15 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/*
- * The link, which is the kernel interface's. Asking the kernel can wait seconds for its RTNL lock,
- * so the port keeps a copy, and renews it when the kernel announces a change.
- */
-
 #include <string.h>
 #include <unistd.h>
 
 #include "device/log.h"
-#include "port/port.h"
+#include "port/events.h"
+#include "port/link.h"
 
 /* Autonegotiation takes seconds. */
 #define LINK_POLLS 90
@@ -50,7 +46,7 @@ on_interface_event(void *argument)
 	    link.link_speed == port->announced_link.link_speed)
 		return;
 	port->announced_link = link;
-	/* Last, as the application may close the port. */
+	/* This comes last, as the application may close the port in its callback. */
 	if (port->data->dev_conf.intr_conf.lsc)
 		rte_eth_dev_callback_process(dev_of(port), RTE_ETH_EVENT_INTR_LSC, NULL);
 }
@@ -80,7 +76,7 @@ pinion_link_close(struct pinion_port *port)
 int
 pinion_link_update(struct rte_eth_dev *dev, int wait)
 {
-	struct pinion_port *port = dev->data->dev_private;
+	struct pinion_port *port = pinion_port(dev);
 	int polls = dev->data->dev_started ? LINK_POLLS : 0;
 
 	if (!wait || rte_eal_process_type() != RTE_PROC_PRIMARY)
@@ -103,19 +99,19 @@ set_link(struct pinion_port *port, bool up)
 int
 pinion_link_set_up(struct rte_eth_dev *dev)
 {
-	return set_link(dev->data->dev_private, true);
+	return set_link(pinion_port(dev), true);
 }
 
 int
 pinion_link_set_down(struct rte_eth_dev *dev)
 {
-	return set_link(dev->data->dev_private, false);
+	return set_link(pinion_port(dev), false);
 }
 
 int
 pinion_link_get_pause(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 {
-	const struct pinion_port *port = dev->data->dev_private;
+	const struct pinion_port *port = pinion_port(dev);
 	struct ethtool_pauseparam pause = {.cmd = ETHTOOL_GPAUSEPARAM};
 	int ret = pinion_netdev_pause(&port->netdev, &pause);
 
@@ -130,7 +126,7 @@ pinion_link_get_pause(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 int
 pinion_link_set_pause(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 {
-	const struct pinion_port *port = dev->data->dev_private;
+	const struct pinion_port *port = pinion_port(dev);
 	struct ethtool_pauseparam pause = {
 		.cmd = ETHTOOL_SPAUSEPARAM,
 		.autoneg = conf->autoneg,

@@ -44,7 +44,7 @@ is_of_port(const struct pinion_netdev *netdev, const char *name)
 {
 	char path[PATH_MAX], number[16];
 
-	if (netdev->device->caps.kind != PINION_DEVICE_MLX4)
+	if (!netdev->device->caps.ports_share_function)
 		return !is_representor(netdev->device->ibdev_path, name);
 	snprintf(path, sizeof(path), "%s/device/net/%s/dev_port", netdev->device->ibdev_path, name);
 	return read_line(path, number, sizeof(number)) &&
@@ -87,7 +87,7 @@ static int
 open_sockets(struct pinion_netdev *netdev)
 {
 	const struct sockaddr_nl links = {.nl_family = AF_NETLINK, .nl_groups = RTMGRP_LINK};
-	bool datagrams = netdev->device->caps.kind == PINION_DEVICE_DATAGRAM;
+	bool datagrams = !netdev->device->caps.raw_packet_qps;
 	int ret;
 
 	/* With protocol 0 it receives nothing. It needs the same privilege as the queues will. */
@@ -117,8 +117,8 @@ pinion_netdev_open(struct pinion_netdev *netdev, const struct pinion_device *dev
 {
 	netdev->device = device;
 	netdev->verbs_port = verbs_port;
-	netdev->index = device->caps.kind == PINION_DEVICE_DATAGRAM ? find_by_address(netdev) :
-								      find_below_pci(netdev);
+	netdev->index =
+		!device->caps.raw_packet_qps ? find_by_address(netdev) : find_below_pci(netdev);
 	if (netdev->index != 0)
 		return open_sockets(netdev);
 	PINION_LOG(ERR, device->name,

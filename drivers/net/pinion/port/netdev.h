@@ -4,8 +4,8 @@
  * The kernel's network interface of a card. It stays with its kernel driver, and owns the link, the
  * MTU and the function's address filter. Functions return 0 or a negative errno.
  */
-#ifndef PINION_NETDEV_H
-#define PINION_NETDEV_H
+#ifndef PINION_PORT_NETDEV_H
+#define PINION_PORT_NETDEV_H
 
 #include <linux/ethtool.h>
 
@@ -40,7 +40,7 @@ int pinion_netdev_get_link(const struct pinion_netdev *netdev, struct rte_eth_li
 /* Adds or drops a PACKET_MR_* membership. The kernel drops them all when the process ends. */
 int pinion_netdev_listen(const struct pinion_netdev *netdev, int type,
 			 const struct rte_ether_addr *address, bool on);
-/* Frames that found no receive descriptor. The card's counter wraps at 32 bits. */
+/* Frames that found no WQE in their RQ. The card's counter wraps at 32 bits. */
 int pinion_netdev_read_missed(const struct pinion_netdev *netdev, uint32_t *missed);
 
-#endif /* PINION_NETDEV_H */
+#endif /* PINION_PORT_NETDEV_H */

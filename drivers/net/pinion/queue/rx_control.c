@@ -1,24 +1,28 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Sets up, starts, stops and recovers the receive queues of either data path. */
-
 #include <fcntl.h>
 #include <string.h>
 
+#include <rte_errno.h>
 #include <rte_malloc.h>
+#include <rte_mbuf_dyn.h>
 
 #include "device/log.h"
-#include "port/port.h"
-#include "queue/rx_buffers.h"
+#include "queue/rx_control.h"
+#include "queue/rx_segments.h"
 
-uint64_t
-pinion_rxq_offloads(const struct pinion_rxq *rxq)
-{
-	return (rxq->offloads | rxq->port->data->dev_conf.rxmode.offloads) & ~rxq->offloads_off;
-}
+#define MBUF_OFFSET(member)                                                                        \
+	(offsetof(struct rte_mbuf, member) - offsetof(struct rte_mbuf, data_off))
+#define SAME_PLACE(ours, theirs) (offsetof(struct pinion_rx_fields, ours) == MBUF_OFFSET(theirs))
+
+_Static_assert(SAME_PLACE(ol_flags, ol_flags) && SAME_PLACE(packet_type, packet_type) &&
+		       SAME_PLACE(pkt_len, pkt_len) && SAME_PLACE(data_len, data_len) &&
+		       SAME_PLACE(rss, hash.rss) && sizeof(struct pinion_rx_fields) == 32,
+	       "struct pinion_rx_fields must mirror the mbuf");
 
 int
-pinion_rxq_create(struct pinion_port *port, uint16_t index, uint16_t descriptors, int socket,
+pinion_rxq_create(const struct pinion_config *config, const struct pinion_rxq_ops *ops,
+		  uint16_t index, uint16_t descriptors, int socket,
 		  const struct rte_eth_rxconf *conf, struct rte_mempool *mp,
 		  struct pinion_rxq **created)
 {
@@ -29,13 +33,13 @@ pinion_rxq_create(struct pinion_port *port, uint16_t index, uint16_t descriptors
 	struct pinion_rxq *rxq;
 	int ret;
 
-	rxq = pinion_queue_alloc(port->device, sizeof(*rxq) + places * sizeof(rxq->mbufs[0]),
+	rxq = pinion_queue_alloc(config->device, ops->size + places * sizeof(rxq->mbufs[0]),
 				 socket);
 	if (rxq == NULL)
 		return -ENOMEM;
-	rxq->mbufs = (struct rte_mbuf **)(rxq + 1);
-	rxq->port = port;
-	rxq->ring = port->rx_ring;
+	rxq->mbufs = RTE_PTR_ADD(rxq, ops->size);
+	rxq->config = config;
+	rxq->ops = ops;
 	rxq->index = index;
 	rxq->mbufs_asked = size;
 	rxq->offloads = conf->offloads;
@@ -76,15 +80,75 @@ pinion_rxq_reset_wq(struct pinion_rxq *rxq)
 	};
 	int ret = pinion_rxq_set_wq_state(rxq, IBV_WQS_RESET);
 
-	/* The kernel tells the firmware the state that it last set, and knows of no error since. */
+	/*
+	 * The kernel tells the firmware the RQ state that it last set, and knows of no error since.
+	 */
 	return ret < 0 && ibv_modify_wq(rxq->wq, &from_error) != 0 ? ret : 0;
+}
+
+uint64_t
+pinion_rxq_rearm_data(const struct pinion_rxq *rxq)
+{
+	struct rte_mbuf model = {
+		.data_off = rxq->segments[0].offset,
+		.refcnt = 1,
+		.nb_segs = 1,
+		.port = rxq->config->port_id,
+	};
+	uint64_t rearm_data;
+
+	memcpy(&rearm_data, RTE_PTR_ADD(&model, offsetof(struct rte_mbuf, data_off)),
+	       sizeof(rearm_data));
+	return rearm_data;
+}
+
+static int
+prepare_extras(struct pinion_rxq *rxq)
+{
+	uint64_t offloads = pinion_rxq_offloads(rxq);
+
+	rxq->extras = offloads & RTE_ETH_RX_OFFLOAD_VLAN_STRIP ? PINION_RX_VLAN : 0;
+	if (!(offloads & RTE_ETH_RX_OFFLOAD_TIMESTAMP))
+		return 0;
+	rxq->extras |= PINION_RX_TIMESTAMP;
+	if (rte_mbuf_dyn_rx_timestamp_register(&rxq->timestamp_offset, &rxq->timestamp_flag) == 0)
+		return 0;
+	PINION_LOG(ERR, rxq->config->name, "mbufs have no room for a timestamp: %s",
+		   rte_strerror(rte_errno));
+	return -rte_errno;
+}
+
+int
+pinion_rxq_update_vlan_strip(struct pinion_rxq *rxq)
+{
+	struct ibv_wq_attr attr = {.attr_mask = IBV_WQ_ATTR_FLAGS,
+				   .flags_mask = IBV_WQ_FLAGS_CVLAN_STRIPPING};
+	int ret;
+
+	if (rxq->wq == NULL)
+		return 0;
+	if (pinion_rxq_offloads(rxq) & RTE_ETH_RX_OFFLOAD_VLAN_STRIP) {
+		pinion_rxq_want_extras(rxq, PINION_RX_VLAN);
+		attr.flags = IBV_WQ_FLAGS_CVLAN_STRIPPING;
+	}
+	/* The firmware modifies no RQ that is in RESET. Such a queue catches up when it starts. */
+	if (rxq->wq->state != IBV_WQS_RDY || rxq->strips == (attr.flags != 0))
+		return 0;
+	ret = -ibv_modify_wq(rxq->wq, &attr);
+	if (ret == 0)
+		rxq->strips = attr.flags != 0;
+	else
+		PINION_LOG(ERR, rxq->config->name,
+			   "cannot change VLAN stripping on Rx queue %u: %s", rxq->index,
+			   strerror(-ret));
+	return ret;
 }
 
 static int
 create_channel(struct pinion_rxq *rxq)
 {
 	rxq->interrupts = 0;
-	rxq->channel = ibv_create_comp_channel(rxq->port->device->context);
+	rxq->channel = ibv_create_comp_channel(rxq->config->device->context);
 	return rxq->channel == NULL || fcntl(rxq->channel->fd, F_SETFL, O_NONBLOCK) < 0 ?
 		       pinion_errno() :
 		       0;
@@ -96,17 +160,17 @@ pinion_rxq_open(struct pinion_rxq *rxq)
 	int ret = pinion_rx_segments_lay_out(rxq);
 
 	if (ret == 0)
-		ret = pinion_rx_prepare_extras(rxq);
+		ret = prepare_extras(rxq);
 	if (ret < 0)
 		return ret;
-	if (rxq->port->data->dev_conf.intr_conf.rxq)
+	if (rxq->config->rx_interrupts)
 		ret = create_channel(rxq);
 	if (ret == 0)
-		ret = rxq->ring->create(rxq);
+		ret = rxq->ops->create(rxq);
 	if (ret == 0)
 		return 0;
 	pinion_rxq_close(rxq);
-	return pinion_queue_refused(rxq->port->device, "an Rx queue", ret);
+	return pinion_log_create_failure(rxq->config->device, "an Rx queue", ret);
 }
 
 static void
@@ -123,7 +187,7 @@ release_buffers(struct pinion_rxq *rxq)
 		}
 	}
 	pinion_rx_segments_stop(rxq);
-	rxq->taken = rxq->posted = rxq->block_left = rxq->block_done = 0;
+	rxq->taken = rxq->posted = 0;
 	rxq->recovery_attempts = 0;
 }
 
@@ -134,7 +198,7 @@ common_data_offset(const struct pinion_rxq *rxq)
 	const struct pinion_rx_segment *segment = rxq->segments;
 	uint32_t offset = sizeof(struct rte_mbuf) + rte_pktmbuf_priv_size(rxq->mp);
 
-	if (rxq->segment_count > 1 || segment->window_count > 1 || segment->ol_flags != 0)
+	if (rxq->segment_count > 1 || segment->range_count > 1 || segment->ol_flags != 0)
 		return 0;
 	for (uint32_t i = 0; i < rxq->size; i++)
 		if (rxq->mbufs[i]->buf_addr != RTE_PTR_ADD(rxq->mbufs[i], offset))
@@ -169,7 +233,7 @@ fill_ring(struct pinion_rxq *rxq)
 	for (size_t i = 0; i < rxq->segment_count; i++)
 		needed += rxq->segments[i].mp == scarce ? rxq->size : 0;
 	release_buffers(rxq);
-	PINION_LOG(ERR, rxq->port->data->name,
+	PINION_LOG(ERR, rxq->config->name,
 		   "Rx queue %u needs %u mbufs, and pool %s has %u free. Enlarge the pool, "
 		   "or use fewer descriptors",
 		   rxq->index, needed, scarce->name, rte_mempool_avail_count(scarce));
@@ -179,18 +243,18 @@ fill_ring(struct pinion_rxq *rxq)
 int
 pinion_rxq_start(struct pinion_rxq *rxq)
 {
-	int ret = pinion_rx_segments_check(rxq, rxq->port->data->mtu);
+	int ret = pinion_rx_segments_check(rxq, rxq->config->mtu);
 
 	if (ret == 0)
 		ret = pinion_rx_segments_start(rxq);
 	if (ret == 0)
 		ret = fill_ring(rxq);
 	if (ret == 0) {
-		pinion_rx_prepare_fields(rxq);
-		ret = rxq->ring->run(rxq);
+		rxq->ops->prepare_fields(rxq);
+		ret = rxq->ops->run(rxq);
 		if (ret < 0) {
-			rxq->ring->reset(rxq);
-			pinion_queue_refused(rxq->port->device, "an Rx queue", ret);
+			rxq->ops->reset(rxq);
+			pinion_log_create_failure(rxq->config->device, "an Rx queue", ret);
 		}
 	}
 	if (ret < 0)
@@ -201,12 +265,12 @@ pinion_rxq_start(struct pinion_rxq *rxq)
 int
 pinion_rxq_stop(struct pinion_rxq *rxq)
 {
-	int ret = rxq->ring->reset(rxq);
+	int ret = rxq->ops->reset(rxq);
 
 	if (ret == 0)
 		release_buffers(rxq);
 	else
-		PINION_LOG(ERR, rxq->port->data->name, "cannot stop Rx queue %u: %s", rxq->index,
+		PINION_LOG(ERR, rxq->config->name, "cannot stop Rx queue %u: %s", rxq->index,
 			   strerror(-ret));
 	return ret;
 }
@@ -215,7 +279,7 @@ void
 pinion_rxq_close(struct pinion_rxq *rxq)
 {
 	/* The card must be done with the buffers before anyone else gets them. */
-	rxq->ring->destroy(rxq);
+	rxq->ops->destroy(rxq);
 	if (rxq->channel != NULL)
 		ibv_destroy_comp_channel(rxq->channel);
 	rxq->wq = NULL;
@@ -235,7 +299,10 @@ reverse(struct rte_mbuf **first, struct rte_mbuf **end)
 	}
 }
 
-/* After a reset the card starts at slot 0. The same mbufs serve, as the pool may be empty. */
+/*
+ * After a reset the card starts at WQE 0. The same mbufs are posted again, as the pool may be
+ * empty.
+ */
 static void
 move_mbufs_to_start(struct pinion_rxq *rxq)
 {
@@ -257,9 +324,9 @@ log_first_frame_error(struct pinion_rxq *rxq)
 
 	if (syndrome == 0 || rxq->frame_error_logged)
 		return;
-	PINION_LOG(NOTICE, rxq->port->data->name,
+	PINION_LOG(NOTICE, rxq->config->name,
 		   "Rx queue %u lost a frame to %s (%#x). From now on these are only counted",
-		   rxq->index, rxq->ring->error_text(syndrome), syndrome);
+		   rxq->index, rxq->ops->error_text(syndrome), syndrome);
 	rxq->frame_error_logged = true;
 }
 
@@ -272,20 +339,20 @@ pinion_rxq_recover(struct pinion_rxq *rxq)
 	if (!pinion_queue_is(&rxq->state, PINION_QUEUE_FAILED))
 		return;
 	if (rxq->recovery_attempts++ == 0 && rxq->syndrome != 0)
-		PINION_LOG(WARNING, rxq->port->data->name, "Rx queue %u restarts after %s (%#x)",
-			   rxq->index, rxq->ring->error_text(rxq->syndrome), rxq->syndrome);
-	ret = rxq->ring->reset(rxq);
+		PINION_LOG(WARNING, rxq->config->name, "Rx queue %u restarts after %s (%#x)",
+			   rxq->index, rxq->ops->error_text(rxq->syndrome), rxq->syndrome);
+	ret = rxq->ops->reset(rxq);
 	if (ret == 0) {
 		move_mbufs_to_start(rxq);
-		ret = rxq->ring->run(rxq);
+		ret = rxq->ops->run(rxq);
 	}
 	if (ret < 0) {
 		if (rxq->recovery_attempts == 1)
-			pinion_queue_restart_refused(rxq->port->device, "Rx", rxq->index, ret);
+			pinion_log_restart_failure(rxq->config->device, "Rx", rxq->index, ret);
 		return;
 	}
 	rxq->recovery_attempts = 0;
 	rxq->syndrome = 0;
 	rxq->counters.total[PINION_RECOVERIES]++;
-	pinion_queue_move(&rxq->state, PINION_QUEUE_FAILED, PINION_QUEUE_RUNNING);
+	pinion_queue_change_state(&rxq->state, PINION_QUEUE_FAILED, PINION_QUEUE_RUNNING);
 }

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Rx interrupts: EAL polls each queue's completion channel, and leaves the reading to us. */
-
 #include <rte_interrupts.h>
 
 #include "device/log.h"
-#include "port/port.h"
+#include "queue/rx_interrupts.h"
 #include "queue/rxq.h"
 
 int
@@ -44,7 +42,7 @@ pinion_rx_interrupts_close(struct rte_eth_dev *dev)
 	dev->intr_handle = NULL;
 }
 
-/* A request cannot be taken back, so this only reads what has come of it. */
+/* An armed CQ cannot be disarmed, so this only reads the events that have come. */
 int
 pinion_rx_interrupt_disable(struct rte_eth_dev *dev, uint16_t index)
 {
@@ -68,8 +66,8 @@ int
 pinion_rx_interrupt_enable(struct rte_eth_dev *dev, uint16_t index)
 {
 	struct pinion_rxq *rxq = dev->data->rx_queues[index];
-	/* The card ignores a request that does not count its last answer. */
+	/* The card ignores an arm request whose sequence number does not count its last event. */
 	int ret = pinion_rx_interrupt_disable(dev, index);
 
-	return ret < 0 ? ret : rxq->ring->arm(rxq);
+	return ret < 0 ? ret : rxq->ops->arm(rxq);
 }

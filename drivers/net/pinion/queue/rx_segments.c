@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The pools of an Rx queue, and how a frame is spread over their buffers. */
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,8 +7,7 @@
 
 #include "device/log.h"
 #include "mr/mempool.h"
-#include "port/port.h"
-#include "queue/rxq.h"
+#include "queue/rx_segments.h"
 
 static int
 add_segment(struct pinion_rxq *rxq, const struct rte_eth_rxseg_split *given)
@@ -21,7 +18,7 @@ add_segment(struct pinion_rxq *rxq, const struct rte_eth_rxseg_split *given)
 	int ret;
 
 	if (offset >= data_room || given->proto_hdr != 0) {
-		PINION_LOG(ERR, rxq->port->data->name,
+		PINION_LOG(ERR, rxq->config->name,
 			   "segment %u of Rx queue %u needs a length, and room behind its offset",
 			   rxq->segments_given, rxq->index);
 		return -EINVAL;
@@ -32,7 +29,7 @@ add_segment(struct pinion_rxq *rxq, const struct rte_eth_rxseg_split *given)
 		.room = given->length != 0 ? given->length : data_room - offset,
 		.ol_flags = pinion_mempool_is_pinned(given->mp) ? RTE_MBUF_F_EXTERNAL : 0,
 	};
-	ret = pinion_mr_pool_acquire(rxq->port->cache, given->mp, &segment->pool);
+	ret = pinion_mr_pool_acquire(rxq->config->cache, given->mp, &segment->pool);
 	if (ret == 0)
 		rxq->segments_given++;
 	return ret;
@@ -63,14 +60,14 @@ pinion_rx_segments_acquire(struct pinion_rxq *rxq, const struct rte_eth_rxconf *
 			rxq->segments[i].offset = 0;
 		}
 	}
-	return pinion_rx_segments_check(rxq, rxq->port->data->mtu);
+	return pinion_rx_segments_check(rxq, rxq->config->mtu);
 }
 
 void
 pinion_rx_segments_release(struct pinion_rxq *rxq)
 {
 	for (size_t i = 0; i < rxq->segments_given; i++)
-		pinion_mr_pool_release(rxq->port->cache, rxq->segments[i].pool);
+		pinion_mr_pool_release(rxq->config->cache, rxq->segments[i].pool);
 }
 
 /* Returns how many segments a frame of that MTU needs, or -EINVAL. */
@@ -78,7 +75,7 @@ static int
 count_segments(const struct pinion_rxq *rxq, uint16_t mtu)
 {
 	bool scatters = pinion_rxq_offloads(rxq) & RTE_ETH_RX_OFFLOAD_SCATTER;
-	uint32_t most = scatters ? rxq->port->limits.rx_segments : rxq->segments_given;
+	uint32_t most = scatters ? rxq->config->limits.rx_segments : rxq->segments_given;
 	uint32_t room = 0;
 
 	for (uint32_t count = 1; count <= most; count++) {
@@ -86,7 +83,7 @@ count_segments(const struct pinion_rxq *rxq, uint16_t mtu)
 		if (room >= (uint32_t)PINION_FRAME_LENGTH(mtu))
 			return (int)count;
 	}
-	PINION_LOG(ERR, rxq->port->data->name,
+	PINION_LOG(ERR, rxq->config->name,
 		   "an MTU of %u needs %u bytes after the headroom of each mbuf, and those of Rx "
 		   "queue %u have %u. Use larger mbufs%s",
 		   mtu, PINION_FRAME_LENGTH(mtu), rxq->index, room,
@@ -101,7 +98,7 @@ pinion_rx_segments_check(const struct pinion_rxq *rxq, uint16_t mtu)
 
 	if (count < 0 || rxq->cq_object == NULL || count <= rxq->segment_count)
 		return RTE_MIN(count, 0);
-	PINION_LOG(ERR, rxq->port->data->name,
+	PINION_LOG(ERR, rxq->config->name,
 		   "an MTU of %u needs more buffers for each frame than Rx queue %u was started "
 		   "with. Stop the port first",
 		   mtu, rxq->index);
@@ -111,13 +108,16 @@ pinion_rx_segments_check(const struct pinion_rxq *rxq, uint16_t mtu)
 int
 pinion_rx_segments_lay_out(struct pinion_rxq *rxq)
 {
-	int count = count_segments(rxq, rxq->port->data->mtu);
+	int count = count_segments(rxq, rxq->config->mtu);
 
 	if (count < 0)
 		return count;
 	rxq->segment_count = count;
 	rxq->segment_stride = rte_align32pow2(count);
-	/* Pools are sized for the number of descriptors, so each segment counts as one. */
+	/*
+	 * Applications size their pools by the number of descriptors, so each segment counts as
+	 * one.
+	 */
 	rxq->size = RTE_MAX(rxq->mbufs_asked / rxq->segment_stride, (uint32_t)PINION_RX_MIN_RING);
 	rxq->batch = RTE_MIN(rxq->size / 4, (uint32_t)PINION_RX_REFILL);
 	memset(rxq->mbufs, 0, (size_t)rxq->size * count * sizeof(rxq->mbufs[0]));
@@ -127,22 +127,22 @@ pinion_rx_segments_lay_out(struct pinion_rxq *rxq)
 static int
 start_pool(struct pinion_rxq *rxq, struct pinion_rx_segment *segment)
 {
-	struct pinion_port *port = rxq->port;
-	struct pinion_mr_range *windows;
-	int count = pinion_mr_pool_start(port->cache, segment->pool, &windows);
+	const struct pinion_config *config = rxq->config;
+	struct pinion_mr_range *ranges;
+	int count = pinion_mr_pool_start(config->cache, segment->pool, &ranges);
 
 	if (count < 0)
 		return count;
-	/* A secondary process must be able to read them. */
-	segment->windows =
-		pinion_queue_alloc(port->device, count * sizeof(*windows), SOCKET_ID_ANY);
-	segment->window_count = count;
-	if (segment->windows != NULL)
-		memcpy(segment->windows, windows, count * sizeof(*windows));
+	/* The copy is in DPDK's heap, where the bursts of a secondary process can read it. */
+	segment->ranges =
+		pinion_queue_alloc(config->device, count * sizeof(*ranges), SOCKET_ID_ANY);
+	segment->range_count = count;
+	if (segment->ranges != NULL)
+		memcpy(segment->ranges, ranges, count * sizeof(*ranges));
 	else
-		pinion_mr_pool_stop(port->cache, segment->pool);
-	free(windows);
-	return segment->windows == NULL ? -ENOMEM : 0;
+		pinion_mr_pool_stop(config->cache, segment->pool);
+	free(ranges);
+	return segment->ranges == NULL ? -ENOMEM : 0;
 }
 
 int
@@ -153,8 +153,8 @@ pinion_rx_segments_start(struct pinion_rxq *rxq)
 	for (size_t i = 0; i < rxq->segments_given && ret == 0; i++)
 		ret = start_pool(rxq, &rxq->segments[i]);
 	for (size_t i = rxq->segments_given; i < rxq->segment_count; i++) {
-		rxq->segments[i].windows = rxq->segments[i - 1].windows;
-		rxq->segments[i].window_count = rxq->segments[i - 1].window_count;
+		rxq->segments[i].ranges = rxq->segments[i - 1].ranges;
+		rxq->segments[i].range_count = rxq->segments[i - 1].range_count;
 	}
 	return ret;
 }
@@ -165,9 +165,9 @@ pinion_rx_segments_stop(struct pinion_rxq *rxq)
 	for (size_t i = 0; i < rxq->segments_given; i++) {
 		struct pinion_rx_segment *segment = &rxq->segments[i];
 
-		if (segment->windows != NULL)
-			pinion_mr_pool_stop(rxq->port->cache, segment->pool);
-		rte_free(segment->windows);
-		segment->windows = NULL;
+		if (segment->ranges != NULL)
+			pinion_mr_pool_stop(rxq->config->cache, segment->pool);
+		rte_free(segment->ranges);
+		segment->ranges = NULL;
 	}
 }

@@ -1,12 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Frees sent packets that do not all go back to one pool as they are, also outside a burst. */
-
-#include <rte_ethdev.h>
-
-#include "mlx5/tx/wqe.h"
+#include "queue/tx_free.h"
 #include "mr/epoch.h"
-#include "verbs/provider.h"
 
 static __rte_always_inline bool
 is_whole_and_simple(const struct rte_mbuf *m, const struct rte_mempool *pool)
@@ -18,7 +13,7 @@ is_whole_and_simple(const struct rte_mbuf *m, const struct rte_mempool *pool)
 	return counts == 0x00010001 && m->pool == pool && RTE_MBUF_DIRECT(m);
 }
 
-/* rte_mempool_put() for when the lcore's cache has room, at half the instructions. */
+/* Does what rte_mempool_put() does when the lcore's cache has room, at half the instructions. */
 static __rte_always_inline bool
 put_in_cache(struct rte_mbuf *m, size_t lcore)
 {
@@ -36,7 +31,7 @@ put_in_cache(struct rte_mbuf *m, size_t lcore)
 	return false;
 }
 
-/* Out of line, to leave the loops their registers. */
+/* This is out of line, to leave the loops their registers. */
 static __rte_noinline void
 free_slowly(struct rte_mbuf *m)
 {
@@ -108,7 +103,10 @@ pinion_tx_free_any(struct pinion_txq *txq, uint32_t count)
 
 		if (txq->mixed > 0)
 			run = RTE_MIN(run, txq->mixed);
-		/* First, so that a process killed here loses mbufs, and frees none twice. */
+		/*
+		 * The index moves first, so that a process killed here loses mbufs, and frees none
+		 * twice.
+		 */
 		txq->freed += run;
 		if (txq->mixed > 0) {
 			txq->mixed -= run;
@@ -121,18 +119,18 @@ pinion_tx_free_any(struct pinion_txq *txq, uint32_t count)
 	txq->freeing = false;
 }
 
-/* Takes completions. Returns how many packets can be freed, or -1 if the queue does not run. */
+/*
+ * Takes the CQEs that have come. Returns how many packets can be freed, or -1 if the queue does not
+ * run.
+ */
 static int
-poll_queue(struct pinion_txq *txq)
+poll_queue(struct pinion_txq *txq, const struct pinion_txq_ops *ops)
 {
 	int finished = -1;
 
 	pinion_epoch_enter(&txq->epoch);
 	if (pinion_queue_is(&txq->state, PINION_QUEUE_RUNNING)) {
-		if (txq->verbs != NULL)
-			pinion_tx_verbs_poll(txq);
-		else
-			tx_poll(txq);
+		ops->poll(txq);
 		finished = (int)(txq->done - txq->freed);
 	}
 	pinion_epoch_leave(&txq->epoch);
@@ -140,14 +138,10 @@ poll_queue(struct pinion_txq *txq)
 }
 
 int
-pinion_tx_done_cleanup(void *queue, uint32_t limit)
+pinion_tx_done_cleanup(struct pinion_txq *txq, const struct pinion_txq_ops *ops, uint32_t limit)
 {
-	struct pinion_txq *txq = queue;
-	int finished;
+	int finished = txq->freeing ? 0 : poll_queue(txq, ops);
 
-	if (txq == NULL)
-		return -ENODEV;
-	finished = txq->freeing ? 0 : poll_queue(txq);
 	if (finished <= 0)
 		return 0;
 	if (limit > 0 && limit < (uint32_t)finished)
@@ -156,15 +150,14 @@ pinion_tx_done_cleanup(void *queue, uint32_t limit)
 	return finished;
 }
 
-/* A descriptor is a packet here, and the offset counts from the place of the next one. */
+/* To ethdev a descriptor is a packet, and the offset counts from the place of the next one. */
 int
-pinion_tx_descriptor_status(void *queue, uint16_t offset)
+pinion_tx_descriptor_status(struct pinion_txq *txq, const struct pinion_txq_ops *ops,
+			    uint16_t offset)
 {
-	struct pinion_txq *txq = queue;
-
 	if (offset >= txq->size)
 		return -EINVAL;
-	if (poll_queue(txq) < 0)
+	if (poll_queue(txq, ops) < 0)
 		return RTE_ETH_TX_DESC_UNAVAIL;
 	return offset < txq->size - (txq->head - txq->done) ? RTE_ETH_TX_DESC_DONE :
 							      RTE_ETH_TX_DESC_FULL;

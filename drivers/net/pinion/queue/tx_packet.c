@@ -1,17 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/*
- * Checks any one packet, and finds keys for its data: a chain, a buffer that spans keys or has
- * none. What cannot be sent is dropped and counted here, so that it never holds up its neighbours.
- */
-
 #include <rte_errno.h>
 #include <rte_ip.h>
 #include <rte_memcpy.h>
 #include <rte_tcp.h>
 
-#include "mlx5/tx/wqe.h"
-#include "port/port.h"
+#include "queue/tx_miss.h"
+#include "queue/tx_packet.h"
 
 #define TUNNEL_FLAGS                                                                               \
 	(RTE_MBUF_F_TX_OUTER_IPV4 | RTE_MBUF_F_TX_OUTER_IPV6 | RTE_MBUF_F_TX_TUNNEL_MASK)
@@ -19,7 +14,10 @@
 #define ALL_REQUESTS                                                                               \
 	(RTE_MBUF_F_TX_OFFLOAD_MASK & ~(RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IPV6 | TUNNEL_FLAGS))
 
-/* Returns the length of the longest frame that comes of it, less any tag, or 0. */
+/*
+ * Returns the length of the longest frame that TSO makes of the packet, less any tag, or 0 if it is
+ * unfit.
+ */
 static uint32_t
 measure_tso(const struct pinion_txq *txq, struct pinion_tx_packet *packet)
 {
@@ -40,7 +38,7 @@ measure_tso(const struct pinion_txq *txq, struct pinion_tx_packet *packet)
 static bool
 can_be_sent(const struct pinion_txq *txq, struct rte_mbuf *head, struct pinion_tx_packet *packet)
 {
-	uint64_t requests = head->ol_flags & txq->requests;
+	uint64_t requests = head->ol_flags & txq->offload_flags;
 	const struct rte_mbuf *m = head;
 	uint32_t frame;
 
@@ -69,7 +67,7 @@ is_supported(const struct pinion_txq *txq, uint64_t flags)
 	/* UDP's value has TCP's bit, and also that of SCTP. */
 	if ((requests & RTE_MBUF_F_TX_L4_MASK) == RTE_MBUF_F_TX_UDP_CKSUM)
 		requests &= ~RTE_MBUF_F_TX_SCTP_CKSUM;
-	return (requests & ~txq->requests) == 0;
+	return (requests & ~txq->offload_flags) == 0;
 }
 
 uint16_t
@@ -97,13 +95,14 @@ drop(struct pinion_txq *txq, struct rte_mbuf *head, enum pinion_counter reason)
 }
 
 enum pinion_tx_outcome
-pinion_tx_measure(struct pinion_txq *txq, struct rte_mbuf *head, struct pinion_tx_packet *packet)
+pinion_tx_check_packet(struct pinion_txq *txq, struct rte_mbuf *head,
+		       struct pinion_tx_packet *packet)
 {
 	return likely(can_be_sent(txq, head, packet)) ? PINION_TX_READY :
 							drop(txq, head, PINION_BAD_PACKETS);
 }
 
-/* The pool that owns an mbuf's data, or NULL. */
+/* Returns the pool that owns an mbuf's data, or NULL. */
 static const struct rte_mempool *
 data_pool(struct rte_mbuf *m)
 {
@@ -122,68 +121,35 @@ data_pool(struct rte_mbuf *m)
 	return NULL;
 }
 
-/* Whether this burst is a secondary process's. Asking EAL would be a call out of the driver. */
-static bool
-has_guest(const struct pinion_txq *txq)
-{
-	const struct pinion_gate *gate = &txq->port->gates->at[PINION_TX][txq->index];
-
-	return __atomic_load_n(&gate->tickets[PINION_USER], __ATOMIC_RELAXED) != 0;
-}
-
-static void
-report_miss(struct pinion_txq *txq, uintptr_t address, const struct rte_mempool *pool)
-{
-	uint32_t reported = txq->misses_reported;
-	uint32_t waiting = reported - __atomic_load_n(&txq->misses_served, __ATOMIC_ACQUIRE);
-
-	/* A miss that finds no room will happen again. One for each page is enough. */
-	if (waiting == PINION_MISSES ||
-	    (waiting > 0 &&
-	     (txq->misses[(reported - 1) % PINION_MISSES].address ^ address) < RTE_PGSIZE_4K))
-		return;
-	txq->misses[reported % PINION_MISSES] =
-		(struct pinion_tx_miss){address, pool, has_guest(txq)};
-	__atomic_store_n(&txq->misses_reported, reported + 1, __ATOMIC_RELEASE);
-}
-
-/* Once any pool has been freed, a new one may stand where the refused one did. */
-static bool
-is_refused(const struct pinion_txq *txq, const struct rte_mempool *pool)
-{
-	const uint64_t *pools_freed = &txq->port->adapter->mr_stats.pools_freed;
-
-	return __atomic_load_n(&txq->pools_freed, __ATOMIC_ACQUIRE) ==
-		       __atomic_load_n(pools_freed, __ATOMIC_RELAXED) &&
-	       tx_pool_was_refused(txq, pool);
-}
-
-/* Points at a buffer, in as many pieces as it has keys. Returns how far it came. */
+/* Adds a data segment for each MR that the buffer lies in. Returns how many bytes they cover. */
 static uint32_t
-point_at(const struct pinion_txq *txq, struct pinion_tx_packet *packet, uintptr_t address,
-	 uint32_t length, uint32_t max_count)
+add_data_segs(const struct pinion_txq *txq, struct pinion_tx_packet *packet, uintptr_t address,
+	      uint32_t length, uint32_t max_count)
 {
 	uint32_t done = 0;
 
 	while (done < length && packet->count < max_count) {
-		const struct pinion_mr_range *window =
-			pinion_mr_table_lookup(txq->keys, address + done, length - done);
+		const struct pinion_mr_range *range =
+			pinion_mr_table_lookup(txq->mr_table, address + done, length - done);
 		uint32_t piece = length - done;
 
-		if (unlikely(window == NULL)) {
-			window = pinion_mr_table_lookup(txq->keys, address + done, 1);
-			if (window == NULL)
+		if (unlikely(range == NULL)) {
+			range = pinion_mr_table_lookup(txq->mr_table, address + done, 1);
+			if (range == NULL)
 				break;
-			piece = RTE_MIN((uintptr_t)piece, window->end - (address + done));
+			piece = RTE_MIN((uintptr_t)piece, range->end - (address + done));
 		}
-		tx_set_pointer(&packet->segments[packet->count++], address + done, piece,
-			       window->lkey);
+		tx_set_data_seg(&packet->segments[packet->count++], address + done, piece,
+				range->lkey);
 		done += piece;
 	}
 	return done;
 }
 
-/* Adds a pointer to room in the bounce ring, for the caller to fill. NULL if the ring is full. */
+/*
+ * Adds a data segment for room in the bounce ring, which the caller fills. Returns NULL if the ring
+ * is full.
+ */
 static char *
 reserve_bounce(const struct pinion_txq *txq, struct pinion_tx_packet *packet, uint32_t length)
 {
@@ -196,14 +162,16 @@ reserve_bounce(const struct pinion_txq *txq, struct pinion_tx_packet *packet, ui
 	if (head + length - txq->bounce_done > txq->bounce_size)
 		return NULL;
 	copy = txq->bounce + (head & mask);
-	tx_set_pointer(&packet->segments[packet->count++], (uintptr_t)copy, length,
-		       txq->bounce_key);
+	tx_set_data_seg(&packet->segments[packet->count++], (uintptr_t)copy, length,
+			txq->bounce_lkey);
 	packet->bounce_head = RTE_ALIGN_CEIL(head + length, RTE_CACHE_LINE_SIZE);
 	packet->copied = true;
 	return copy;
 }
 
-/* Adds an mbuf's data from an offset on, and leaves a pointer for each mbuf that follows. */
+/*
+ * Adds an mbuf's data from an offset on, and keeps a data segment free for each mbuf that follows.
+ */
 static enum pinion_tx_outcome
 add_data(struct pinion_txq *txq, struct pinion_tx_packet *packet, struct rte_mbuf *m,
 	 uint32_t offset, uint32_t following)
@@ -211,22 +179,29 @@ add_data(struct pinion_txq *txq, struct pinion_tx_packet *packet, struct rte_mbu
 	const struct rte_mempool *pool;
 	uintptr_t address = rte_pktmbuf_mtod_offset(m, uintptr_t, offset);
 	uint32_t length = m->data_len - offset, first = packet->count;
-	uint32_t keyed = point_at(txq, packet, address, length, packet->max_count - following);
-	bool out_of_keys = packet->count < packet->max_count - following;
+	uint32_t covered =
+		add_data_segs(txq, packet, address, length, packet->max_count - following);
+	bool lacks_lkey = packet->count < packet->max_count - following;
 	char *copy;
 
-	/* That includes an empty mbuf, whose length the card would take for 2 GiB. */
-	if (likely(keyed == length))
+	/*
+	 * An empty mbuf ends here without a data segment, as the card would read a length of 0 as 2
+	 * GiB.
+	 */
+	if (likely(covered == length))
 		return PINION_TX_READY;
 	packet->count = first;
 	pool = data_pool(m);
-	report_miss(txq, address + keyed, pool);
-	/* A pinned pool is about to get its keys, and the processor may be unable to read it. */
-	if (pool != NULL && RTE_MBUF_HAS_EXTBUF(m) && out_of_keys && !is_refused(txq, pool))
+	pinion_tx_report_miss(txq, address + covered, pool);
+	/*
+	 * A pinned pool is about to be registered, and the processor may be unable to copy from it.
+	 */
+	if (pool != NULL && RTE_MBUF_HAS_EXTBUF(m) && lacks_lkey &&
+	    !pinion_tx_pool_is_refused(txq, pool))
 		return PINION_TX_MUST_WAIT;
 	if (txq->bounce == NULL) {
-		txq->counters.total[PINION_KEY_MISSES]++;
-		return drop(txq, packet->head, PINION_NO_KEY_PACKETS);
+		txq->counters.total[PINION_LKEY_MISSES]++;
+		return drop(txq, packet->head, PINION_NO_LKEY_PACKETS);
 	}
 	copy = reserve_bounce(txq, packet, length);
 	if (copy == NULL)
@@ -266,7 +241,10 @@ pinion_tx_gather_with_front(struct pinion_txq *txq, struct pinion_tx_packet *pac
 		first = first->next;
 	if (likely(first->data_len >= front))
 		return outcome;
-	/* This is rare enough to copy all of it, which needs no further pointer. */
+	/*
+	 * A short first mbuf is rare enough to copy the whole packet, which needs no further data
+	 * segment.
+	 */
 	if (txq->bounce == NULL)
 		return drop(txq, packet->head, PINION_BAD_PACKETS);
 	packet->count = 0;
@@ -282,17 +260,18 @@ pinion_tx_gather_with_front(struct pinion_txq *txq, struct pinion_tx_packet *pac
 }
 
 void
-pinion_tx_keep(struct pinion_txq *txq, const struct pinion_tx_packet *packet, uint32_t blocks)
+pinion_tx_commit_packet(struct pinion_txq *txq, const struct pinion_tx_packet *packet,
+			uint32_t slots)
 {
 	uint64_t *total = txq->counters.total;
 
 	if (unlikely(packet->copied)) {
-		total[PINION_KEY_MISSES] += packet->missed;
+		total[PINION_LKEY_MISSES] += packet->missed;
 		total[PINION_COPIED_PACKETS]++;
 		txq->bounce_head = packet->bounce_head;
 	}
 	*tx_mbufs_at(txq, txq->head) = packet->head;
-	tx_commit(txq, blocks, 1, packet->length + packet->tag_length);
+	tx_commit(txq, slots, 1, packet->length + packet->tag_length);
 	tx_mark_mixed(txq);
 	/* The statistics count what goes on the wire. */
 	if (packet->tso_headers != 0) {

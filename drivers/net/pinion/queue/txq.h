@@ -1,140 +1,109 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Send queues. A descriptor (WQE) is a run of 16-byte segments, rounded up to 64-byte blocks: a
- * control segment, an Ethernet segment, and data. Under SEND the data is one packet; under eMPW
- * each data segment is a packet of its own.
+ * The part of a Tx queue that every data path has: its state, the mbufs that the card still holds,
+ * and the accounts of its SQ. The SQ is counted in slots, which are WQEBBs on the mlx5 path and
+ * SGEs on the verbs path.
  *
- * The last descriptor of each burst asks for a completion, so the completion queue alone tells
- * any thread what an idle queue has sent. Every packet stays in the queue until then.
+ * The last WQE of each burst asks for a CQE, so the CQ alone tells any thread what an idle queue
+ * has sent. Every mbuf stays in the queue until then.
  */
-#ifndef PINION_TX_H
-#define PINION_TX_H
+#ifndef PINION_QUEUE_TXQ_H
+#define PINION_QUEUE_TXQ_H
 
-#include <rte_ether.h>
+#include <infiniband/mlx5dv.h>
+
+#include <rte_ethdev.h>
 #include <rte_mbuf.h>
 
-#include "mr/mr.h"
 #include "queue/queue.h"
 
 #define PINION_TX_MIN_RING 64
-#define PINION_TX_MAX_CHAIN 40
-
-#define PINION_SEGMENT sizeof(struct mlx5_wqe_data_seg)
-#define PINION_BLOCK_SEGMENTS 4u
-#define PINION_HEADER_SEGMENTS 2u
-#define PINION_WQE_SEGMENTS 60u
-/* A SEND's inline bytes begin in the last two of its Ethernet segment. */
-#define PINION_INLINE_OFFSET (PINION_HEADER_SEGMENTS * PINION_SEGMENT - 2)
-/* The card wants at least this many, if any: an Ethernet header with a VLAN tag. */
+/* A card that needs inline bytes wants at least these: an Ethernet header with a VLAN tag. */
 #define PINION_INLINE_HEADER 18u
-/* Fits a descriptor, and is a whole number of vectors. */
-#define PINION_EMPW_PACKETS 56u
 
-#define PINION_OPCODE_EMPW 0x29
-/* Completion mode: none, unless this is the first descriptor to fail. */
-#define PINION_CQE_ON_FIRST_ERROR (1 << 2)
-
-/* With a VLAN tag, they leave room in a descriptor for the longest chain. */
+/* With a VLAN tag, such headers leave room in a WQE for the longest chain. */
 #define PINION_TSO_MAX_HEADERS 256u
 #define PINION_TSO_MAX_PACKET (128u * 1024)
 
-/* Twice what the longest packet may need, as a copy does not wrap. */
-#define PINION_BOUNCE_SIZE (128u * 1024)
-#define PINION_TSO_BOUNCE_SIZE (256u * 1024)
+#define PINION_TX_CHECKSUMS                                                                        \
+	(RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_TCP_CKSUM |                            \
+	 RTE_ETH_TX_OFFLOAD_UDP_CKSUM)
+
 #define PINION_MISSES 32u
 #define PINION_REFUSED_POOLS 16u
 
-/* How runs of ordinary packets are posted. Those that inline come last. */
-enum pinion_tx_style {
-	PINION_TX_EMPW,
-	PINION_TX_SEND,
-	PINION_TX_EMPW_INLINE,
-	PINION_TX_SEND_INLINE,
-};
-
-/* What the queue remembers of a descriptor, at the index of its first block. */
-struct pinion_tx_mark {
-	/* The low halves of the counters before it. */
+/* What the queue remembers of a WQE, at the index of its first slot. */
+struct pinion_tx_wqe_info {
+	/* The low halves of the counters before this WQE. */
 	uint32_t packets;
 	uint32_t bytes;
-	/* Only for the last of a burst: the heads after it. */
+	/* Only for the last WQE of a burst: the heads after it. */
 	uint32_t wqe_head;
 	uint32_t head;
 	uint32_t bounce_head;
 };
 
+/* An address for which a burst found no lkey. */
 struct pinion_tx_miss {
 	uintptr_t address;
 	const struct rte_mempool *pool; /* that owns the buffer, if any */
 	bool foreign;			/* the address is a secondary process's */
 };
 
-/* Indices never wrap with their rings. Each "done" trails its "head" by what the card holds. */
+/*
+ * Each data path's own queue type begins with this. Indices do not wrap with their rings, and each
+ * `done` trails its `head` by what the card holds.
+ */
 struct pinion_txq {
-	/* Every burst. */
+	/* Every burst uses these, up to the first two counters. */
 	uint32_t epoch;
 	uint32_t state;
 	uint32_t head; /* packets */
 	uint32_t done;
 	uint32_t freed;
 	uint32_t mbuf_mask;
-	uint32_t wqe_head; /* blocks */
+	uint32_t wqe_head; /* slots */
 	uint32_t wqe_done;
-	uint32_t wqe_last;
+	uint32_t wqe_last; /* where the latest WQE begins */
 	uint32_t wqe_mask;
-	/* The oldest so many packets need a closer look. Later ones go back to bulk_pool as they
-	 * are. */
+	/* So many of the oldest packets are freed one by one. The rest go to bulk_pool unread. */
 	uint32_t mixed;
 	uint32_t size; /* the most packets that the card may hold */
 	struct rte_mempool *bulk_pool;
-	/* Twice the size: a burst posts first, and then frees. */
+	/* This ring has twice the size, as a burst posts first and frees afterwards. */
 	struct rte_mbuf **mbufs;
 
-	struct pinion_cq cq __rte_cache_aligned;
-	struct mlx5_wqe_data_seg *wqes;
-	struct pinion_tx_mark *marks;
-	const struct pinion_mr_table *keys;
-	volatile rte_be32_t *record;
-	volatile uint64_t *doorbell;
-
-	rte_be64_t number __rte_cache_aligned; /* of the queue, placed for a control segment */
-	uint64_t
-		checksums; /* the start of the Ethernet segment, for the packets now being posted */
+	struct pinion_tx_wqe_info *wqe_info;
+	const struct pinion_mr_table *mr_table;
 	uint32_t min_length;
 	uint32_t length_span; /* up to the longest frame; one field, as the MTU may change */
-	uint8_t style;	      /* enum pinion_tx_style */
-	uint8_t max_chain;
-	uint16_t min_inline;  /* the leading bytes that every descriptor must hold */
-	uint16_t send_inline; /* packets up to this length are copied into a SEND */
-	uint16_t empw_inline;
-	bool fast_free;
-	bool freeing;	      /* a free callback is running, and must not get into the queue */
 	uint32_t bounce_head; /* bytes */
 	uint32_t bounce_done;
+	uint64_t offload_flags; /* the mbuf flags that ask for an offload which is on */
+	uint8_t max_chain;
+	bool fast_free;
+	bool freeing; /* a free callback is running, and must not get into the queue */
+	uint32_t max_tso;
 	struct pinion_counters counters;
 
-	uint64_t requests; /* the mbuf flags that ask for an offload which is on */
-	uint32_t max_tso;
-	struct pinion_verbs_tx *verbs; /* NULL on the direct path */
-
-	/* Buffers that have no key. */
+	/* Data that has no lkey is copied into the bounce ring, which has one. */
 	uint32_t bounce_size;
-	char *bounce; /* NULL if they are dropped */
-	rte_be32_t bounce_key;
+	char *bounce; /* NULL if such packets are dropped */
+	rte_be32_t bounce_lkey;
 	uint32_t misses_reported;
 	struct pinion_tx_miss misses[PINION_MISSES];
 
-	/* The control path. */
+	/* Only the control path writes these. */
 	uint32_t misses_served __rte_cache_aligned;
-	/* The latest pools that could get no key, and are not worth waiting for. */
+	/* The latest pools that could not be registered, and are not worth waiting for. */
 	const struct rte_mempool *refused_pools[PINION_REFUSED_POOLS];
 	uint32_t refusals;
 	uint64_t pools_freed; /* when the refusals were last forgotten */
 	struct pinion_mr_reader reader;
-	struct pinion_port *port;
-	const struct pinion_tx_ring_ops *ring;
-	uint64_t doorbell_place; /* its offset in the device's file, for other processes to map */
+	const struct pinion_config *config;
+	const struct pinion_txq_ops *ops; /* valid only in the primary */
+	uint64_t uar_offset; /* of the doorbell in the uverbs file, for other processes to map */
 	struct pinion_mr_region *bounce_region;
 	struct ibv_cq *cq_object;
 	struct ibv_qp *qp;
@@ -142,117 +111,137 @@ struct pinion_txq {
 	bool deferred; /* not started with the port */
 	bool restart_refused;
 	bool post_error_logged;
-	int post_error; /* the errno of a refused ibv_post_send(), which leaves no completion */
+	int post_error; /* the errno of a refused ibv_post_send(), which leaves no CQE */
 	int socket;
 };
 
 struct pinion_tx_progress {
-	uint32_t unfinished; /* blocks that the card has not reported as sent */
+	uint32_t unfinished; /* slots that the card has not reported as sent */
 	uint32_t first;	     /* the first of them */
-	bool failed;	     /* whether that one ended in an error */
+	bool failed;	     /* whether that WQE ended in an error */
 	uint8_t syndrome;
 	uint8_t vendor_syndrome;
 };
 
-/* What a data path does for the control path. */
-struct pinion_tx_ring_ops {
-	/* Settles the form of the descriptors, and returns how many blocks the ring is to have. */
+/* What a data path does for a Tx queue. */
+struct pinion_txq_ops {
+	size_t size; /* of the path's queue type */
+	/* Settles the form of the WQEs, and returns how many slots the SQ is to have. */
 	uint32_t (*plan)(struct pinion_txq *txq);
-	/* Makes the queue pair, in the reset state. Returns 0 or a negative errno. */
+	/* Creates the CQ and the QP, in RESET. Returns 0 or a negative errno. */
 	int (*create)(struct pinion_txq *txq);
-	/* Frees what belongs to the data path alone, also after a creation that failed. May be
-	 * NULL. */
+	/* Frees what is the data path's own, also after a creation that failed. May be NULL. */
 	void (*destroy)(struct pinion_txq *txq);
-	/* After a reset: passes over the completions that are left, and goes back to block 0. */
+	/* After a reset of the QP, discards the CQEs that are left and goes back to slot 0. */
 	void (*rewind)(struct pinion_txq *txq);
-	/* These two may run beside a burst. */
-	struct pinion_tx_progress (*progress)(const struct pinion_txq *txq);
-	bool (*holds_key)(const struct pinion_mr_reader *reader, rte_be32_t key);
+	/* For the queue's owner, outside a burst: takes the CQEs that have come. */
+	void (*poll)(struct pinion_txq *txq);
+	/* Any thread may call these two, beside a burst. */
+	struct pinion_tx_progress (*progress)(struct pinion_txq *txq);
+	bool (*holds_lkey)(const struct pinion_mr_reader *reader, rte_be32_t lkey);
 	const char *(*error_text)(uint8_t syndrome);
+	/* Words the queue's mode, where that takes more than its burst's name. May be NULL. */
+	void (*name_mode)(const struct pinion_txq *txq, const char *burst,
+			  struct rte_eth_burst_mode *mode);
 };
 
-extern const struct pinion_tx_ring_ops pinion_tx_direct_ring;
+static __rte_always_inline struct rte_mbuf **
+tx_mbufs_at(const struct pinion_txq *txq, uint32_t index)
+{
+	return &txq->mbufs[index & txq->mbuf_mask];
+}
 
-/* pinion_txq.c */
-int pinion_txq_create(struct pinion_port *port, uint16_t index, uint16_t descriptors, int socket,
-		      struct pinion_txq **created);
-void pinion_txq_destroy(struct pinion_txq *txq);
-void pinion_txq_set_max_frame(struct pinion_txq *txq, uint16_t length);
-/* Leaves nothing behind if it fails. */
-int pinion_txq_start(struct pinion_txq *txq);
-/* Harmless on a queue that is not started. Waits for the card until the deadline, in cycles. */
-void pinion_txq_stop(struct pinion_txq *txq, uint64_t deadline);
-/* For the control thread: restarts the queue if it has failed. */
-void pinion_txq_recover(struct pinion_txq *txq);
-/* Takes the queue back from a process that died in a burst, and has it restarted. */
-void pinion_txq_reclaim(struct pinion_txq *txq);
-/* For the control thread: registers the memory that the bursts found no key for. */
-void pinion_txq_serve_misses(struct pinion_txq *txq);
+static __rte_always_inline uint32_t
+tx_mbufs_before_wrap(const struct pinion_txq *txq, uint32_t index)
+{
+	return (~index & txq->mbuf_mask) + 1;
+}
 
-/* pinion_tx_watch.c: these read a direct queue's progress from any thread, and change nothing. */
-struct pinion_tx_progress pinion_tx_progress(const struct pinion_txq *txq);
-bool pinion_tx_holds_key(const struct pinion_mr_reader *reader, rte_be32_t key);
+static __rte_always_inline struct pinion_tx_wqe_info *
+tx_wqe_info_at(const struct pinion_txq *txq, uint32_t slot)
+{
+	return &txq->wqe_info[slot & txq->wqe_mask];
+}
 
-/* pinion_tx_packet.c: what either data path does with a packet that is out of the ordinary. */
-struct pinion_tx_packet {
-	struct rte_mbuf *head;
-	uint32_t length;
-	uint16_t tag_length;  /* of a VLAN tag to insert */
-	uint16_t tso_headers; /* 0 unless the card is to segment it */
-	bool external;	      /* the processor may be unable to read some of it */
-	/* The pointers so far. The queue changes only when they are complete. */
-	struct mlx5_wqe_data_seg *segments;
-	uint32_t count;
-	uint32_t max_count;
-	uint32_t bounce_head;
-	bool copied;
-	bool missed;
-};
+static __rte_always_inline uint32_t
+tx_sq_room(const struct pinion_txq *txq)
+{
+	return txq->wqe_mask + 1 - (txq->wqe_head - txq->wqe_done);
+}
 
-enum pinion_tx_outcome {
-	PINION_TX_READY,
-	PINION_TX_MUST_WAIT,
-	PINION_TX_DROPPED, /* counted, and kept to be freed */
-};
+static __rte_always_inline bool
+tx_length_fits(const struct pinion_txq *txq, uint32_t length)
+{
+	return length - txq->min_length <= txq->length_span;
+}
 
-/* Fills in the first part. Drops the packet if no card can send it. */
-enum pinion_tx_outcome pinion_tx_measure(struct pinion_txq *txq, struct rte_mbuf *head,
-					 struct pinion_tx_packet *packet);
-/* Adds pointers to the data behind an offset, or to a copy of what has no key. */
-enum pinion_tx_outcome pinion_tx_gather(struct pinion_txq *txq, struct pinion_tx_packet *packet,
-					uint32_t offset);
-/* As that for the whole packet, but so many bytes lie in a row at the first pointer. */
-enum pinion_tx_outcome pinion_tx_gather_with_front(struct pinion_txq *txq,
-						   struct pinion_tx_packet *packet, uint32_t front);
-/* Accounts for the packet, once its descriptor of so many blocks is in the ring. */
-void pinion_tx_keep(struct pinion_txq *txq, const struct pinion_tx_packet *packet, uint32_t blocks);
-uint16_t pinion_tx_prepare(void *queue, struct rte_mbuf **packets, uint16_t count);
+/*
+ * Finds the range, and so the lkey, of a buffer. The previous packet's is mostly right, and spares
+ * the lookup in the MR table.
+ */
+static __rte_always_inline const struct pinion_mr_range *
+tx_lookup_range(const struct pinion_txq *txq, const struct pinion_mr_range *recent,
+		uintptr_t address, uint32_t length)
+{
+	if (likely(address >= recent->start && address + length <= recent->end))
+		return recent;
+	return pinion_mr_table_lookup(txq->mr_table, address, length);
+}
 
-/* pinion_tx_send.c: posts or drops any one packet. Returns 0 if it has to wait. */
-uint32_t pinion_tx_post_any(struct pinion_txq *txq, struct rte_mbuf *head);
+static __rte_always_inline void
+tx_set_data_seg(struct mlx5_wqe_data_seg *segment, uintptr_t address, uint32_t length,
+		rte_be32_t lkey)
+{
+	segment->byte_count = rte_cpu_to_be_32(length);
+	segment->lkey = lkey;
+	segment->addr = rte_cpu_to_be_64(address);
+}
 
-/* pinion_tx_runs.c: each posts packets for as long as they suit it, and returns how many. */
-uint32_t pinion_tx_post_sends(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count);
-uint32_t pinion_tx_post_inline_sends(struct pinion_txq *txq, struct rte_mbuf **packets,
-				     uint32_t count);
-uint32_t pinion_tx_post_chains(struct pinion_txq *txq, struct rte_mbuf **packets, uint32_t count);
-uint32_t pinion_tx_post_inline_empw(struct pinion_txq *txq, struct rte_mbuf **packets,
-				    uint32_t count);
+/* Accounts for the WQE just written, whose mbufs are in the ring. */
+static __rte_always_inline void
+tx_commit(struct pinion_txq *txq, uint32_t slots, uint32_t packets, uint32_t bytes)
+{
+	struct pinion_tx_wqe_info *info = tx_wqe_info_at(txq, txq->wqe_head);
+	uint64_t *total = txq->counters.total;
 
-/* pinion_tx_free.c */
-/* Frees the oldest packets, in any mix of pools and kinds. */
-void pinion_tx_free_any(struct pinion_txq *txq, uint32_t count);
-int pinion_tx_done_cleanup(void *queue, uint32_t limit);
-int pinion_tx_descriptor_status(void *queue, uint16_t offset);
+	info->packets = total[PINION_PACKETS];
+	info->bytes = total[PINION_BYTES];
+	total[PINION_PACKETS] += packets;
+	total[PINION_BYTES] += bytes;
+	txq->head += packets;
+	txq->wqe_last = txq->wqe_head;
+	txq->wqe_head += slots;
+}
 
-uint16_t pinion_tx_burst_scalar(void *queue, struct rte_mbuf **packets, uint16_t count);
-uint16_t pinion_tx_burst_scalar_fast_free(void *queue, struct rte_mbuf **packets, uint16_t count);
-uint16_t pinion_tx_burst_avx2(void *queue, struct rte_mbuf **packets, uint16_t count);
-uint16_t pinion_tx_burst_avx2_fast_free(void *queue, struct rte_mbuf **packets, uint16_t count);
-/* These follow each packet's flags, and take a secondary process's doorbell, or NULL. */
-uint16_t pinion_tx_burst_scalar_offloads(struct pinion_txq *txq, struct rte_mbuf **packets,
-					 uint16_t count, volatile uint64_t *doorbell);
-uint16_t pinion_tx_burst_avx2_offloads(struct pinion_txq *txq, struct rte_mbuf **packets,
-				       uint16_t count, volatile uint64_t *doorbell);
+/* Notes how far the CQE of the burst's last WQE will move each `done`. */
+static __rte_always_inline void
+tx_end_burst(struct pinion_txq *txq)
+{
+	struct pinion_tx_wqe_info *info = tx_wqe_info_at(txq, txq->wqe_last);
 
-#endif /* PINION_TX_H */
+	/* Dropped packets have no WQE, and are freed with the WQE before them, if there is one. */
+	if (unlikely(txq->wqe_head == txq->wqe_done)) {
+		txq->done = txq->head;
+		return;
+	}
+	info->wqe_head = txq->wqe_head;
+	info->head = txq->head;
+	info->bounce_head = txq->bounce_head;
+}
+
+static __rte_always_inline void
+tx_complete(struct pinion_txq *txq, const struct pinion_tx_wqe_info *info)
+{
+	txq->wqe_done = info->wqe_head;
+	txq->done = info->head;
+	txq->bounce_done = info->bounce_head;
+}
+
+/* Has every packet so far freed one by one, and not put into bulk_pool unread. */
+static __rte_always_inline void
+tx_mark_mixed(struct pinion_txq *txq)
+{
+	txq->mixed = txq->head - txq->freed;
+}
+
+#endif /* PINION_QUEUE_TXQ_H */

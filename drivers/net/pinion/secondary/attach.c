@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Attaches a secondary process to the primary's ports, and keeps it up to date. */
-
 #include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -11,9 +9,12 @@
 #include <rte_errno.h>
 #include <rte_string_fns.h>
 
+#include "device/cpu.h"
 #include "device/log.h"
 #include "mr/epoch.h"
-#include "port/port.h"
+#include "port/datapaths.h"
+#include "port/gates.h"
+#include "secondary/attach.h"
 #include "secondary/bursts.h"
 
 static struct attachment {
@@ -27,44 +28,44 @@ static struct attachment {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static void
-outlast_burst(const struct pinion_handle *handle)
+wait_for_calls(const struct pinion_handle *handle)
 {
 	while (!pinion_epoch_wait(&handle->epoch) ||
-	       __atomic_load_n(&handle->onlookers, __ATOMIC_ACQUIRE) != 0)
+	       __atomic_load_n(&handle->queries, __ATOMIC_ACQUIRE) != 0)
 		sched_yield();
 }
 
 static void
-unmap_doorbell(struct pinion_handle *handle)
+unmap_uar(struct pinion_handle *handle)
 {
 	size_t page = pinion_base_page_size();
 
-	if (handle->doorbell == NULL)
+	if (handle->uar == NULL)
 		return;
-	__atomic_store_n(&handle->doorbell_place, 0, __ATOMIC_RELAXED);
+	__atomic_store_n(&handle->uar_offset, 0, __ATOMIC_RELAXED);
 	pinion_epoch_fence();
-	outlast_burst(handle);
-	munmap((void *)RTE_ALIGN_FLOOR((uintptr_t)handle->doorbell, page), page);
-	handle->doorbell = NULL;
+	wait_for_calls(handle);
+	munmap((void *)RTE_ALIGN_FLOOR((uintptr_t)handle->uar, page), page);
+	handle->uar = NULL;
 }
 
 static int
-map_doorbells(uint16_t port_id)
+map_uars(uint16_t port_id)
 {
 	const struct attachment *attachment = &attachments[port_id];
 	size_t page = pinion_base_page_size();
 
 	for (size_t i = 0; i < PINION_MAX_QUEUES; i++) {
 		struct pinion_handle *handle = &pinion_handles[port_id][PINION_TX][i];
-		uint64_t place = __atomic_load_n(
-			&attachment->gates->at[PINION_TX][i].doorbell_place, __ATOMIC_RELAXED);
+		uint64_t offset = __atomic_load_n(&attachment->gates->at[PINION_TX][i].uar_offset,
+						  __ATOMIC_RELAXED);
 		void *mapped;
 
-		if (place == handle->doorbell_place)
+		if (offset == handle->uar_offset)
 			continue;
-		unmap_doorbell(handle);
+		unmap_uar(handle);
 		mapped = mmap(NULL, page, PROT_WRITE, MAP_SHARED, attachment->fd,
-			      (off_t)RTE_ALIGN_FLOOR(place, page));
+			      (off_t)RTE_ALIGN_FLOOR(offset, page));
 		if (mapped == MAP_FAILED) {
 			int ret = pinion_errno();
 
@@ -74,8 +75,8 @@ map_doorbells(uint16_t port_id)
 				   i, strerror(-ret));
 			return ret;
 		}
-		handle->doorbell = RTE_PTR_ADD(mapped, place % page);
-		__atomic_store_n(&handle->doorbell_place, place, __ATOMIC_RELEASE);
+		handle->uar = RTE_PTR_ADD(mapped, offset % page);
+		__atomic_store_n(&handle->uar_offset, offset, __ATOMIC_RELEASE);
 	}
 	return 0;
 }
@@ -126,8 +127,8 @@ detach(uint16_t port_id)
 		struct pinion_handle *handles = pinion_handles[port_id][direction];
 
 		for (size_t i = 0; i < PINION_MAX_QUEUES; i++) {
-			outlast_burst(&handles[i]);
-			unmap_doorbell(&handles[i]);
+			wait_for_calls(&handles[i]);
+			unmap_uar(&handles[i]);
 		}
 	}
 	return_ticket(attachment);
@@ -169,12 +170,12 @@ on_message(const struct rte_mp_msg *packed, const void *peer)
 		if (closed)
 			detach(message.port_id);
 		else
-			map_doorbells(message.port_id);
+			map_uars(message.port_id);
 	}
 	pthread_mutex_unlock(&mutex);
 	if (closed)
 		release_ethdev(message.port_id);
-	pinion_message_pack(&reply, PINION_TO_GUESTS, &message);
+	pinion_message_pack(&reply, PINION_TO_SECONDARIES, &message);
 	return rte_mp_reply(&reply, peer);
 }
 
@@ -199,10 +200,10 @@ on_pool_event(enum rte_mempool_event event, struct rte_mempool *mp, void *argume
 static void
 listen_to_primary(void)
 {
-	rte_mp_action_register(PINION_TO_GUESTS, on_message);
+	rte_mp_action_register(PINION_TO_SECONDARIES, on_message);
 }
 
-/* Returns the device's file, or a negative errno. */
+/* Returns the primary's uverbs file, or a negative errno. */
 static int
 ask_for_file(const char *name, uint16_t *port_id)
 {
@@ -233,12 +234,13 @@ static uint32_t
 take_ticket(const struct pinion_port *port, int fd)
 {
 	for (;;) {
-		uint32_t ticket = __atomic_add_fetch(&port->gates->tickets, 1, __ATOMIC_SEQ_CST);
-		struct flock lock = pinion_ticket_lock(port->verbs_port, ticket, 1);
+		uint32_t ticket =
+			__atomic_add_fetch(&port->config.gates->tickets, 1, __ATOMIC_SEQ_CST);
+		struct flock lock = pinion_ticket_lock(port->config.verbs_port, ticket, 1);
 
 		if (fcntl(fd, F_SETLK, &lock) == 0)
 			return ticket;
-		/* A guest of another primary on this card has it. */
+		/* A secondary of another primary on this card has it. */
 		if (errno != EAGAIN && errno != EACCES)
 			return 0;
 	}
@@ -248,12 +250,11 @@ static int
 attach(const struct rte_device *bus_device, uint16_t port_id, const struct pinion_port *port,
        int fd)
 {
-	bool vectors = pinion_datapath_has_vectors();
 	uint32_t ticket;
 	int ret;
 
 	pthread_mutex_lock(&mutex);
-	/* First, as closing an old descriptor of the file would lift the new lock. */
+	/* This comes first, as closing an old descriptor of the file would lift the new lock. */
 	detach(port_id);
 	ticket = take_ticket(port, fd);
 	if (ticket == 0) {
@@ -262,27 +263,35 @@ attach(const struct rte_device *bus_device, uint16_t port_id, const struct pinio
 		close(fd);
 		return ret;
 	}
-	attachments[port_id] = (struct attachment){
-		bus_device, port->gates, pinion_ticket_lock(port->verbs_port, ticket, 1), fd, -1};
+	attachments[port_id] =
+		(struct attachment){bus_device, port->config.gates,
+				    pinion_ticket_lock(port->config.verbs_port, ticket, 1), fd, -1};
 	for (size_t direction = 0; direction < PINION_DIRECTIONS; direction++) {
+		const struct pinion_burst *burst =
+			pinion_datapath_burst(port, direction, PINION_IF_OFFLOADS);
+		const struct pinion_burst *scatter_burst =
+			pinion_datapath_burst(port, direction, PINION_IF_SCATTER);
+
 		for (size_t i = 0; i < PINION_MAX_QUEUES; i++) {
 			struct pinion_handle *handle = &pinion_handles[port_id][direction][i];
 
 			handle->ticket = ticket;
-			handle->vectors = vectors && (direction == PINION_TX ||
-						      port->adapter->devargs.rx_vec_en);
-			__atomic_store_n(&handle->gate, &port->gates->at[direction][i],
+			handle->datapath = pinion_datapath(port);
+			handle->burst = burst;
+			handle->scatter_burst = scatter_burst;
+			__atomic_store_n(&handle->gate, &port->config.gates->at[direction][i],
 					 __ATOMIC_RELEASE);
 		}
 	}
 	/* A process that cannot send may still want the statistics. */
-	map_doorbells(port_id);
+	map_uars(port_id);
 	pthread_mutex_unlock(&mutex);
 	return 0;
 }
 
 int
-pinion_secondary_attach(struct rte_device *bus_device, const char *name)
+pinion_secondary_attach(struct rte_device *bus_device, const char *name,
+			const struct eth_dev_ops *ops)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct rte_eth_dev *dev;
@@ -312,14 +321,14 @@ pinion_secondary_attach(struct rte_device *bus_device, const char *name)
 		PINION_LOG(ERR, name, "cannot lock the device's file: %s", strerror(-ret));
 		return ret;
 	}
-	/* It fails if it is there already. */
+	/* This fails harmlessly if the callback is there already. */
 	rte_mempool_event_callback_register(on_pool_event, NULL);
-	if (!port->direct)
+	if (!pinion_datapath(port)->shares_queues)
 		PINION_LOG(NOTICE, name,
 			   "on the verbs path a secondary process can read statistics, but not "
 			   "receive or send");
 	dev->device = bus_device;
-	dev->dev_ops = &pinion_secondary_ops;
+	dev->dev_ops = ops;
 	pinion_secondary_install_bursts(dev, port_id);
 	rte_eth_dev_callback_process(dev, RTE_ETH_EVENT_NEW, NULL);
 	dev->state = RTE_ETH_DEV_ATTACHED;

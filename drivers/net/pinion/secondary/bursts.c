@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The fast path of a secondary process: the primary's bursts, behind the gates. */
-
 #include "secondary/bursts.h"
 #include "mr/epoch.h"
-#include "port/port.h"
+#include "queue/tx_free.h"
+#include "queue/tx_packet.h"
 
 struct pinion_handle pinion_handles[RTE_MAX_ETHPORTS][PINION_DIRECTIONS][PINION_MAX_QUEUES];
 
-/* One call's stay in a queue. */
+/* What one call holds while it is in a queue. */
 struct visit {
 	struct pinion_handle *handle;
 	enum pinion_role role;
@@ -16,20 +15,20 @@ struct visit {
 };
 
 static __rte_always_inline int
-leave(const struct visit *visit, int result)
+leave_gate(const struct visit *visit, int result)
 {
 	if (visit->ticket != NULL)
 		__atomic_store_n(visit->ticket, 0, __ATOMIC_RELEASE);
-	if (visit->role == PINION_USER)
+	if (visit->role == PINION_ROLE_BURST)
 		pinion_epoch_leave(&visit->handle->epoch);
 	else
-		__atomic_fetch_sub(&visit->handle->onlookers, 1, __ATOMIC_RELEASE);
+		__atomic_fetch_sub(&visit->handle->queries, 1, __ATOMIC_RELEASE);
 	return result;
 }
 
-/* Returns the queue, and must then be followed by leave(), or NULL. */
+/* Returns the queue, and must then be followed by leave_gate(), or NULL. */
 static __rte_always_inline void *
-enter(struct visit *visit, struct pinion_handle *handle, enum pinion_role role)
+enter_gate(struct visit *visit, struct pinion_handle *handle, enum pinion_role role)
 {
 	struct pinion_gate *gate;
 	void *queue = NULL;
@@ -38,15 +37,16 @@ enter(struct visit *visit, struct pinion_handle *handle, enum pinion_role role)
 	/* While a port comes or goes, a poller can pair our function with ethdev's dummy queue. */
 	if (unlikely((uintptr_t)handle - (uintptr_t)pinion_handles >= sizeof(pinion_handles)))
 		return NULL;
-	/* A free callback that calls back in. */
-	if (unlikely(role == PINION_USER && handle->epoch % 2 != 0))
+	/* An mbuf's free callback has called back into the queue. */
+	if (unlikely(role == PINION_ROLE_BURST && handle->epoch % 2 != 0))
 		return NULL;
-	if (role == PINION_USER)
+	if (role == PINION_ROLE_BURST)
 		pinion_epoch_enter(&handle->epoch);
 	else
-		__atomic_fetch_add(&handle->onlookers, 1, __ATOMIC_SEQ_CST);
+		__atomic_fetch_add(&handle->queries, 1, __ATOMIC_SEQ_CST);
 	gate = __atomic_load_n(&handle->gate, __ATOMIC_ACQUIRE);
-	/* The first look keeps a guest that polls a stopped queue from being taken for its user. */
+	/* A secondary that polls a stopped queue leaves no ticket, so its death restarts nothing.
+	 */
 	if (likely(gate != NULL && __atomic_load_n(&gate->queue, __ATOMIC_RELAXED) != NULL)) {
 		visit->ticket = &gate->tickets[role];
 		__atomic_store_n(visit->ticket, handle->ticket, __ATOMIC_RELAXED);
@@ -55,7 +55,7 @@ enter(struct visit *visit, struct pinion_handle *handle, enum pinion_role role)
 		queue = __atomic_load_n(&gate->queue, __ATOMIC_ACQUIRE);
 	}
 	if (unlikely(queue == NULL))
-		leave(visit, 0);
+		leave_gate(visit, 0);
 	return queue;
 }
 
@@ -64,13 +64,12 @@ receive(void *argument, struct rte_mbuf **packets, uint16_t count)
 {
 	struct pinion_handle *handle = argument;
 	struct visit visit;
-	struct pinion_rxq *rxq = enter(&visit, handle, PINION_USER);
+	struct pinion_rxq *rxq = enter_gate(&visit, handle, PINION_ROLE_BURST);
 
 	if (unlikely(rxq == NULL))
 		return 0;
-	return leave(&visit, handle->vectors && rxq->segment_count == 1 ?
-				     PINION_VECTOR(pinion_rx_burst, )(rxq, packets, count) :
-				     pinion_rx_burst_chains(rxq, packets, count));
+	return leave_gate(&visit, (rxq->segment_count == 1 ? handle->burst : handle->scatter_burst)
+					  ->run(rxq, packets, count));
 }
 
 static uint16_t
@@ -78,56 +77,56 @@ transmit(void *argument, struct rte_mbuf **packets, uint16_t count)
 {
 	struct pinion_handle *handle = argument;
 	struct visit visit;
-	struct pinion_txq *txq = enter(&visit, handle, PINION_USER);
+	struct pinion_txq *txq = enter_gate(&visit, handle, PINION_ROLE_BURST);
 
 	if (unlikely(txq == NULL))
 		return 0;
-	/* The queue has just started, and its doorbell is about to be mapped. */
-	if (unlikely(__atomic_load_n(&handle->doorbell_place, __ATOMIC_ACQUIRE) !=
-		     txq->doorbell_place))
-		return leave(&visit, 0);
-	return leave(&visit, (handle->vectors ? PINION_VECTOR(pinion_tx_burst, _offloads) :
-						pinion_tx_burst_scalar_offloads)(
-				     txq, packets, count, handle->doorbell));
+	/* The queue has just started, and its UAR is about to be mapped. */
+	if (unlikely(__atomic_load_n(&handle->uar_offset, __ATOMIC_ACQUIRE) != txq->uar_offset))
+		return leave_gate(&visit, 0);
+	return leave_gate(&visit, handle->burst->run_with_uar(txq, packets, count, handle->uar));
 }
 
 static uint16_t
 prepare(void *handle, struct rte_mbuf **packets, uint16_t count)
 {
 	struct visit visit;
-	void *txq = enter(&visit, handle, PINION_ONLOOKER);
+	void *txq = enter_gate(&visit, handle, PINION_ROLE_QUERY);
 
 	/* The packets are not at fault if the queue is stopped. */
-	return txq == NULL ? count : leave(&visit, pinion_tx_prepare(txq, packets, count));
+	return txq == NULL ? count : leave_gate(&visit, pinion_tx_prepare(txq, packets, count));
 }
 
 static pinion_rx_count_t
 count_ready(void *handle)
 {
 	struct visit visit;
-	void *rxq = enter(&visit, handle, PINION_ONLOOKER);
+	void *rxq = enter_gate(&visit, handle, PINION_ROLE_QUERY);
 
-	return rxq == NULL ? 0 : leave(&visit, (int)pinion_rx_count_ready(rxq));
+	return rxq == NULL ? 0 :
+			     leave_gate(&visit, (int)visit.handle->datapath->rx->queue_count(rxq));
 }
 
 static int
 rx_status(void *handle, uint16_t offset)
 {
 	struct visit visit;
-	void *rxq = enter(&visit, handle, PINION_ONLOOKER);
+	void *rxq = enter_gate(&visit, handle, PINION_ROLE_QUERY);
 
 	return rxq == NULL ? RTE_ETH_RX_DESC_UNAVAIL :
-			     leave(&visit, pinion_rx_descriptor_status(rxq, offset));
+			     leave_gate(&visit,
+					visit.handle->datapath->rx->descriptor_status(rxq, offset));
 }
 
 static int
 tx_status(void *handle, uint16_t offset)
 {
 	struct visit visit;
-	void *txq = enter(&visit, handle, PINION_USER);
+	void *txq = enter_gate(&visit, handle, PINION_ROLE_BURST);
 
 	return txq == NULL ? RTE_ETH_TX_DESC_UNAVAIL :
-			     leave(&visit, pinion_tx_descriptor_status(txq, offset));
+			     leave_gate(&visit, pinion_tx_descriptor_status(
+							txq, visit.handle->datapath->tx, offset));
 }
 
 /* For this call ethdev passes the primary's queue. */
@@ -140,9 +139,12 @@ pinion_secondary_tx_done_cleanup(void *queue, uint32_t limit)
 
 	if (txq == NULL)
 		return -ENODEV;
-	handle = &pinion_handles[txq->port->data->port_id][PINION_TX][txq->index];
-	queue = enter(&visit, handle, PINION_USER);
-	return queue == NULL ? 0 : leave(&visit, pinion_tx_done_cleanup(queue, limit));
+	handle = &pinion_handles[txq->config->port_id][PINION_TX][txq->index];
+	queue = enter_gate(&visit, handle, PINION_ROLE_BURST);
+	return queue == NULL ?
+		       0 :
+		       leave_gate(&visit,
+				  pinion_tx_done_cleanup(queue, handle->datapath->tx, limit));
 }
 
 /*

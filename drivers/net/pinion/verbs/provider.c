@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* What the two directions of the verbs data path share. */
+#include <rte_common.h>
 
 #include "verbs/provider.h"
 
@@ -9,7 +9,7 @@ pinion_thread_domain_open(struct pinion_thread_domain *domain, const struct pini
 {
 	struct ibv_parent_domain_init_attr attr = {.pd = device->pd.verbs};
 
-	/* Only libmlx5 has them, and only while it has doorbell pages to give. */
+	/* Only libmlx5 has thread domains, and only while it has UAR pages to give. */
 	domain->td = attr.td = ibv_alloc_td(device->context, &(struct ibv_td_init_attr){0});
 	domain->parent = attr.td == NULL ? NULL : ibv_alloc_parent_domain(device->context, &attr);
 	domain->pd = domain->parent != NULL ? domain->parent : device->pd.verbs;
@@ -22,6 +22,7 @@ pinion_thread_domain_close(struct pinion_thread_domain *domain)
 		ibv_dealloc_pd(domain->parent);
 	if (domain->td != NULL)
 		ibv_dealloc_td(domain->td);
+	*domain = (struct pinion_thread_domain){0};
 }
 
 void

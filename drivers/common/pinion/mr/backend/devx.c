@@ -8,10 +8,10 @@
 
 #include <rte_bitops.h>
 
+#include "device/cpu.h"
 #include "device/log.h"
 #include "device/prm.h"
 #include "mr/backend/devx.h"
-#include "mr/backend/page.h"
 
 struct pinion_umem {
 	struct mlx5dv_devx_umem *object;

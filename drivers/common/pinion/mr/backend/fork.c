@@ -18,8 +18,8 @@
 #include <rte_common.h>
 #include <rte_lcore.h>
 
+#include "device/cpu.h"
 #include "mr/backend/fork.h"
-#include "mr/backend/page.h"
 
 /* libibverbs exports this for its providers, whose header is not installed. */
 int ibv_dontfork_range(void *base, size_t size);

@@ -72,8 +72,7 @@ verbs_modify(struct pinion_device *device, struct pinion_reg *reg,
 	 * If the card has no room for a new range, mlx4_ib releases its pages twice. It also takes
 	 * an MTT entry for every base page here, even of hugepages. So the caller makes a new MR.
 	 */
-	if (device->caps.kind == PINION_DEVICE_MLX4 &&
-	    (changes & IBV_REREG_MR_CHANGE_TRANSLATION)) {
+	if (device->caps.rereg_range_unsafe && (changes & IBV_REREG_MR_CHANGE_TRANSLATION)) {
 		*broken = true;
 		return -ENOTSUP;
 	}

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The Rx burst for AVX2: one shuffle and one 32-byte store for each mbuf. */
-
+#include "mlx5/rx/avx2.h"
+#include "mlx5/rx/rxq.h"
 #include "mlx5/shuffle.h"
-#include "queue/rxq.h"
 
-/* The sum of all field blocks, of which only the packet length is read. */
+/* This sums whole blocks of mbuf fields, of which only the packet length is read. */
 typedef __m256i rx_sum_t;
 
 static __rte_always_inline rx_sum_t
@@ -48,7 +47,7 @@ static __rte_always_inline void
 rx_fill_plain(struct rte_mbuf *m, const struct mlx5_cqe64 *cqe,
 	      const struct pinion_rx_fields *fields, rx_sum_t *sum)
 {
-	/* Bytes 16 to 47 end with the length. */
+	/* Bytes 16 to 47 of a CQE end with its byte count. */
 	__m256i middle = _mm256_loadu_si256(RTE_PTR_ADD(cqe, 16));
 	int hash;
 
@@ -57,13 +56,13 @@ rx_fill_plain(struct rte_mbuf *m, const struct mlx5_cqe64 *cqe,
 }
 
 static __rte_always_inline void
-rx_write_batch(struct pinion_rxq *rxq, uint32_t slot)
+rx_write_batch(struct pinion_mlx5_rxq *rxq, uint32_t slot)
 {
 	const __m256i swap = PINION_SHUFFLE(PINION_SWAP_64);
-	const __m256i offset = _mm256_set1_epi64x(rxq->data_offset);
-	/* Length and key are the same in every descriptor. */
+	const __m256i offset = _mm256_set1_epi64x(rxq->base.data_offset);
+	/* Length and lkey are the same in every WQE. */
 	const __m256i head = _mm256_broadcastq_epi64(_mm_loadl_epi64((const void *)rxq->wqes));
-	const __m256i *mbufs = (const void *)&rxq->mbufs[slot];
+	const __m256i *mbufs = (const void *)&rxq->base.mbufs[slot];
 	__m256i *wqes = (void *)&rxq->wqes[slot];
 
 #pragma GCC unroll 8

@@ -1,120 +1,136 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The card's side of an Rx queue whose descriptors and completions the bursts handle themselves. */
-
 #include <rte_io.h>
 
 #include "device/log.h"
-#include "port/port.h"
-#include "queue/rxq.h"
+#include "mlx5/rx/offloads.h"
+#include "mlx5/rx/rq.h"
+#include "mlx5/rx/scatter.h"
+#include "mlx5/rx/slow.h"
+#include "queue/rx_control.h"
 
 _Static_assert(offsetof(struct mlx5_cqe64, byte_cnt) == 44 && sizeof(struct pinion_mini_cqe) == 8,
-	       "the vector burst shuffles completions by position");
-_Static_assert(offsetof(struct pinion_rxq, mbufs) + sizeof(void *) <= 64,
-	       "what every burst needs must be in one cache line");
+	       "the vector burst shuffles CQEs by position");
+_Static_assert(offsetof(struct pinion_rxq, counters.total[PINION_BYTES + 1]) <= 64 &&
+		       offsetof(struct pinion_mlx5_rxq, session_end) -
+				       offsetof(struct pinion_mlx5_rxq, cq) <
+			       64,
+	       "what every burst needs must be in two cache lines");
 
 static int
-create(struct pinion_rxq *rxq)
+create(struct pinion_rxq *base)
 {
-	struct pinion_device *device = rxq->port->device;
+	struct pinion_mlx5_rxq *rxq = pinion_mlx5_rxq(base);
+	struct pinion_device *device = base->config->device;
 	struct ibv_wq_init_attr attr = {
 		.wq_type = IBV_WQT_RQ,
-		.max_wr = rxq->size,
-		.max_sge = rxq->segment_stride,
+		.max_wr = base->size,
+		.max_sge = base->segment_stride,
 		.pd = device->pd.verbs,
 	};
-	/* The packets of a compressed block share one timestamp. */
-	bool compressed = device->caps.cqe_compression && rxq->port->devargs->rxq_cqe_comp_en &&
-			  rxq->segment_count == 1 && !(rxq->extras & PINION_RX_TIMESTAMP);
+	/* The packets of a compression session would share one timestamp. */
+	bool compressed = device->caps.cqe_compression && base->config->devargs->rxq_cqe_comp_en &&
+			  base->segment_count == 1 && !(base->extras & PINION_RX_TIMESTAMP);
 	struct mlx5dv_rwq ring = {0};
 	int ret;
 
-	ret = pinion_cq_create(device, rxq->size, compressed, rxq->channel, &rxq->cq,
-			       &rxq->cq_object);
+	ret = pinion_cq_create(device, base->size, compressed, base->channel, &rxq->cq,
+			       &base->cq_object);
 	if (ret < 0)
 		return ret;
-	rxq->block_end = 0;
-	rxq->strips = rxq->extras & PINION_RX_VLAN;
-	if (rxq->strips) {
+	rxq->session_end = rxq->session_left = rxq->session_done = 0;
+	memset(&rxq->title_cqe, 0, sizeof(rxq->title_cqe));
+	base->strips = base->extras & PINION_RX_VLAN;
+	if (base->strips) {
 		attr.comp_mask = IBV_WQ_INIT_ATTR_FLAGS;
 		attr.create_flags = IBV_WQ_FLAGS_CVLAN_STRIPPING;
 	}
-	attr.cq = rxq->cq_object;
-	rxq->wq = ibv_create_wq(device->context, &attr);
-	if (rxq->wq == NULL)
+	attr.cq = base->cq_object;
+	base->wq = ibv_create_wq(device->context, &attr);
+	if (base->wq == NULL)
 		return pinion_errno();
-	ret = -mlx5dv_init_obj(&(struct mlx5dv_obj){.rwq = {rxq->wq, &ring}}, MLX5DV_OBJ_RWQ);
+	ret = -mlx5dv_init_obj(&(struct mlx5dv_obj){.rwq = {base->wq, &ring}}, MLX5DV_OBJ_RWQ);
 	if (ret < 0)
 		return ret;
-	/* MLX5_RWQ_SIGNATURE in the environment would widen the descriptors. */
-	if (ring.wqe_cnt != rxq->size || ring.stride != rxq->segment_stride * sizeof(rxq->wqes[0]))
+	/* MLX5_RWQ_SIGNATURE in the environment would widen the WQEs. */
+	if (ring.wqe_cnt != base->size ||
+	    ring.stride != base->segment_stride * sizeof(rxq->wqes[0]))
 		return -ERANGE;
 	rxq->wqes = ring.buf;
-	rxq->record = ring.dbrec;
+	rxq->db_record = ring.dbrec;
 	return 0;
 }
 
 static void
-destroy(struct pinion_rxq *rxq)
+destroy(struct pinion_rxq *base)
 {
-	if (rxq->wq != NULL)
-		ibv_destroy_wq(rxq->wq);
-	if (rxq->cq_object != NULL)
-		ibv_destroy_cq(rxq->cq_object);
+	if (base->wq != NULL)
+		ibv_destroy_wq(base->wq);
+	if (base->cq_object != NULL)
+		ibv_destroy_cq(base->cq_object);
 }
 
 static int
-run(struct pinion_rxq *rxq)
+run(struct pinion_rxq *base)
 {
-	int ret = pinion_rxq_set_wq_state(rxq, IBV_WQS_RDY);
+	struct pinion_mlx5_rxq *rxq = pinion_mlx5_rxq(base);
+	int ret = pinion_rxq_set_wq_state(base, IBV_WQS_RDY);
 
 	if (ret < 0)
 		return ret;
-	if (rxq->segment_count > 1)
-		pinion_rx_write_chains(rxq);
+	if (base->segment_count > 1)
+		pinion_rx_write_scatter_wqes(rxq);
 	else
-		pinion_rx_write_descriptors(rxq, 0, rxq->posted);
+		pinion_rx_write_wqes(rxq, 0, base->posted);
 	/* A failure has been logged, and the packets are good either way. */
-	pinion_rx_update_vlan_strip(rxq);
+	pinion_rxq_update_vlan_strip(base);
 	pinion_rx_ring_doorbell(rxq);
 	return 0;
 }
 
 static int
-reset(struct pinion_rxq *rxq)
+reset(struct pinion_rxq *base)
 {
-	/* Not from block_left: a process that was killed in a burst leaves that at any value. */
-	uint32_t rest_of_block = rxq->block_end - rxq->cq.index;
-	int ret = pinion_rxq_reset_wq(rxq);
+	struct pinion_mlx5_rxq *rxq = pinion_mlx5_rxq(base);
+	/*
+	 * A process that was killed in a burst leaves session_left at any value, so it is not
+	 * counted on.
+	 */
+	uint32_t rest_of_session = rxq->session_end - rxq->cq.index;
+	int ret = pinion_rxq_reset_wq(base);
 
 	if (ret < 0)
 		return ret;
-	pinion_cq_discard(&rxq->cq,
-			  rxq->block_left > 0 && rest_of_block <= rxq->size ? rest_of_block : 0);
-	rxq->block_left = rxq->block_done = 0;
-	*rxq->record = 0;
+	pinion_cq_discard(&rxq->cq, rxq->session_left > 0 && rest_of_session <= base->size ?
+					    rest_of_session :
+					    0);
+	rxq->session_left = rxq->session_done = 0;
+	*rxq->db_record = 0;
 	rte_io_wmb();
 	return 0;
 }
 
 /* ibv_req_notify_cq() would name libmlx5's consumer index, which never moves. */
 static int
-arm(struct pinion_rxq *rxq)
+arm(struct pinion_rxq *base)
 {
+	struct pinion_mlx5_rxq *rxq = pinion_mlx5_rxq(base);
 	enum {
 		ARM_RECORD = 1,
 		SEQUENCE_SHIFT = 28
 	};
-	uint32_t request = rxq->interrupts % 4 << SEQUENCE_SHIFT | MLX5_CQ_DB_REQ_NOT |
+	uint32_t request = base->interrupts % 4 << SEQUENCE_SHIFT | MLX5_CQ_DB_REQ_NOT |
 			   (rxq->cq.index & 0xffffff);
 	struct mlx5dv_cq ring = {0};
-	int ret = -mlx5dv_init_obj(&(struct mlx5dv_obj){.cq = {rxq->cq_object, &ring}},
+	int ret = -mlx5dv_init_obj(&(struct mlx5dv_obj){.cq = {base->cq_object, &ring}},
 				   MLX5DV_OBJ_CQ);
 
 	if (ret < 0)
 		return ret;
-	rxq->cq.record[ARM_RECORD] = rte_cpu_to_be_32(request);
-	/* The register may be write-combining: order it behind the record, and then flush it. */
+	rxq->cq.db_record[ARM_RECORD] = rte_cpu_to_be_32(request);
+	/*
+	 * The UAR may be write-combining: order the doorbell behind its record, and then flush it.
+	 */
 	rte_wmb();
 	rte_write64_relaxed(rte_cpu_to_be_64((uint64_t)request << 32 | ring.cqn),
 			    RTE_PTR_ADD(ring.cq_uar, MLX5_CQ_DOORBELL));
@@ -122,11 +138,15 @@ arm(struct pinion_rxq *rxq)
 	return 0;
 }
 
-const struct pinion_rx_ring_ops pinion_rx_direct_ring = {
+const struct pinion_rxq_ops pinion_mlx5_rxq_ops = {
+	.size = sizeof(struct pinion_mlx5_rxq),
 	.create = create,
 	.destroy = destroy,
+	.prepare_fields = pinion_rx_prepare_fields,
 	.run = run,
 	.reset = reset,
 	.arm = arm,
 	.error_text = pinion_cqe_error_text,
+	.queue_count = pinion_rx_count_ready,
+	.descriptor_status = pinion_rx_descriptor_status,
 };

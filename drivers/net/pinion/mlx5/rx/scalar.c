@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The Rx burst for any processor. */
-
-#include "queue/rx_buffers.h"
+#include "mlx5/rx/scalar.h"
+#include "mlx5/rx/rxq.h"
 
 typedef uint32_t rx_sum_t;
 
@@ -41,13 +40,13 @@ rx_fill_plain(struct rte_mbuf *m, const struct mlx5_cqe64 *cqe,
 }
 
 static __rte_always_inline void
-rx_write_batch(struct pinion_rxq *rxq, uint32_t slot)
+rx_write_batch(struct pinion_mlx5_rxq *rxq, uint32_t slot)
 {
 	struct mlx5_wqe_data_seg *wqes = &rxq->wqes[slot];
-	struct rte_mbuf *const *mbufs = &rxq->mbufs[slot];
-	uintptr_t offset = rxq->data_offset;
+	struct rte_mbuf *const *mbufs = &rxq->base.mbufs[slot];
+	uintptr_t offset = rxq->base.data_offset;
 
-	/* Length and key are the same on every lap. */
+	/* A WQE's length and lkey are the same on every lap. */
 #pragma GCC unroll 8
 	for (size_t i = 0; i < PINION_RX_REFILL; i++)
 		wqes[i].addr = rte_cpu_to_be_64((uintptr_t)mbufs[i] + offset);

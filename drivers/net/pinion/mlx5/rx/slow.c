@@ -1,67 +1,65 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/*
- * The rarer parts of the direct Rx bursts: pools with several keys or external buffers, errors,
- * and looking ahead without taking.
- */
-
-#include "queue/rx_buffers.h"
+#include "mlx5/rx/slow.h"
 
 void
-pinion_rx_write_descriptors(struct pinion_rxq *rxq, uint32_t slot, uint32_t count)
+pinion_rx_write_wqes(struct pinion_mlx5_rxq *rxq, uint32_t slot, uint32_t count)
 {
-	const struct pinion_rx_segment segment = rxq->segments[0];
+	const struct pinion_rx_segment segment = rxq->base.segments[0];
 	rte_be32_t room = rte_cpu_to_be_32(segment.room);
 
 	for (uint32_t end = slot + count; slot < end; slot++) {
-		uintptr_t address = rx_address(&segment, rxq->mbufs[slot]);
+		uintptr_t address = rx_address(&segment, rxq->base.mbufs[slot]);
 
 		rxq->wqes[slot] = (struct mlx5_wqe_data_seg){
 			.byte_count = room,
-			.lkey = rx_key(&segment, address),
+			.lkey = rx_lookup_lkey(&segment, address),
 			.addr = rte_cpu_to_be_64(address),
 		};
 	}
 }
 
 bool
-pinion_rx_refill_any(struct pinion_rxq *rxq, uint32_t slot, uint32_t count)
+pinion_rx_refill_any(struct pinion_mlx5_rxq *rxq, uint32_t slot, uint32_t count)
 {
-	if (rte_mempool_get_bulk(rxq->mp, (void **)&rxq->mbufs[slot], count) < 0)
+	if (rte_mempool_get_bulk(rxq->base.mp, (void **)&rxq->base.mbufs[slot], count) < 0)
 		return false;
-	pinion_rx_write_descriptors(rxq, slot, count);
+	pinion_rx_write_wqes(rxq, slot, count);
 	return true;
 }
 
 bool
-pinion_rx_take_error(struct pinion_rxq *rxq)
+pinion_rx_take_error(struct pinion_mlx5_rxq *rxq)
 {
 	const volatile struct mlx5_err_cqe *cqe =
 		(const volatile void *)pinion_cq_at(&rxq->cq, rxq->cq.index);
 	uint8_t syndrome = cqe->syndrome;
 
-	rxq->counters.total[PINION_BAD_PACKETS]++;
-	/* These stop the queue. After any other, such as an overlong frame, the card goes on. */
+	rxq->base.counters.total[PINION_BAD_PACKETS]++;
+	/*
+	 * These syndromes stop the RQ. After any other, such as that of an overlong frame, the card
+	 * goes on.
+	 */
 	if (syndrome == MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR ||
 	    syndrome == MLX5_CQE_SYNDROME_LOCAL_PROT_ERR ||
 	    syndrome == MLX5_CQE_SYNDROME_WR_FLUSH_ERR) {
-		rxq->syndrome = syndrome;
+		rxq->base.syndrome = syndrome;
 		return false;
 	}
-	__atomic_store_n(&rxq->frame_syndrome, syndrome, __ATOMIC_RELAXED);
-	rx_skip(rxq);
+	__atomic_store_n(&rxq->base.frame_syndrome, syndrome, __ATOMIC_RELAXED);
+	rx_skip(&rxq->base);
 	rxq->cq.index++;
 	return true;
 }
 
-/* Stops counting once it has passed the limit. */
+/* Counts the packets that have arrived, but stops once it has passed the limit. */
 static uint32_t
-count_ready(const struct pinion_rxq *rxq, uint32_t limit)
+count_ready(const struct pinion_mlx5_rxq *rxq, uint32_t limit)
 {
-	uint32_t count = rxq->block_left;
-	uint32_t index = count > 0 ? rxq->block_end : rxq->cq.index;
+	uint32_t count = rxq->session_left;
+	uint32_t index = count > 0 ? rxq->session_end : rxq->cq.index;
 
-	while (count <= limit && count < rxq->posted - rxq->taken) {
+	while (count <= limit && count < rxq->base.posted - rxq->base.taken) {
 		const volatile struct mlx5_cqe64 *cqe = pinion_cq_at(&rxq->cq, index);
 		uint8_t op_own = cqe->op_own;
 		uint32_t packets = 1;
@@ -76,34 +74,34 @@ count_ready(const struct pinion_rxq *rxq, uint32_t limit)
 	return count;
 }
 
-/* To ethdev, a descriptor with several segments is so many descriptors. */
+/* To ethdev, a WQE with several data segments is so many descriptors. */
 static uint32_t
-ethdev_descriptors(const struct pinion_rxq *rxq)
+ethdev_descriptors(const struct pinion_mlx5_rxq *rxq)
 {
-	return rxq->mbufs_asked / rxq->size;
+	return rxq->base.mbufs_asked / rxq->base.size;
 }
 
 pinion_rx_count_t
 pinion_rx_count_ready(void *queue)
 {
-	const struct pinion_rxq *rxq = queue;
+	const struct pinion_mlx5_rxq *rxq = queue;
 
-	if (!pinion_queue_is(&rxq->state, PINION_QUEUE_RUNNING))
+	if (!pinion_queue_is(&rxq->base.state, PINION_QUEUE_RUNNING))
 		return 0;
-	return (pinion_rx_count_t)(count_ready(rxq, rxq->size) * ethdev_descriptors(rxq));
+	return (pinion_rx_count_t)(count_ready(rxq, rxq->base.size) * ethdev_descriptors(rxq));
 }
 
 int
 pinion_rx_descriptor_status(void *queue, uint16_t offset)
 {
-	const struct pinion_rxq *rxq = queue;
+	const struct pinion_mlx5_rxq *rxq = queue;
 
-	if (offset >= rxq->mbufs_asked)
+	if (offset >= rxq->base.mbufs_asked)
 		return -EINVAL;
-	if (!pinion_queue_is(&rxq->state, PINION_QUEUE_RUNNING))
+	if (!pinion_queue_is(&rxq->base.state, PINION_QUEUE_RUNNING))
 		return RTE_ETH_RX_DESC_UNAVAIL;
 	offset /= ethdev_descriptors(rxq);
-	if (offset >= rxq->posted - rxq->taken)
+	if (offset >= rxq->base.posted - rxq->base.taken)
 		return RTE_ETH_RX_DESC_UNAVAIL;
 	return offset < count_ready(rxq, offset) ? RTE_ETH_RX_DESC_DONE : RTE_ETH_RX_DESC_AVAIL;
 }

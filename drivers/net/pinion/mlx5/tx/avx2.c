@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The Tx bursts for AVX2: four packets are checked and posted at a time. */
-
+#include "mlx5/tx/avx2.h"
 #include "mlx5/shuffle.h"
 #include "mlx5/tx/wqe.h"
 
@@ -54,32 +53,32 @@ all_lanes(uint64_t value)
 }
 
 static __rte_always_inline void
-tx_describe_vectors(const struct pinion_txq *txq, struct tx_run *run, bool fast_free)
+tx_write_data_segs_vector(const struct pinion_mlx5_txq *txq, struct tx_run *run, bool fast_free)
 {
 	const __m256i swap_address = PINION_SHUFFLE(PINION_SWAP_64);
 	const __m256i swap_length = PINION_SHUFFLE(Z, Z, 1, 0, Z, Z, Z, Z, Z, Z, 9, 8, Z, Z, Z, Z);
-	/* In the rearm word: refcnt and nb_segs, which are 1 in an ordinary mbuf. */
+	/* These are refcnt and nb_segs in the rearm word, which are 1 in an ordinary mbuf. */
 	const __m256i ones = all_lanes(0x000100010000);
 	const __m256i zero = _mm256_setzero_si256();
-	__m256i min, span, start, end, key, pool;
+	__m256i min, span, start, end, lkey, pool;
 	__m256i bytes = zero, outside = zero, other_pool = zero, counts = zero, flags = zero;
 
 	if (run->count < 4)
 		return;
-	min = all_lanes(txq->min_length);
-	span = all_lanes(txq->length_span);
-	start = all_lanes(run->window->start);
-	end = all_lanes(run->window->end);
-	key = _mm256_blend_epi32(zero, _mm256_set1_epi32((int)run->window->lkey), 0xaa);
-	pool = all_lanes((uintptr_t)txq->bulk_pool);
+	min = all_lanes(txq->base.min_length);
+	span = all_lanes(txq->base.length_span);
+	start = all_lanes(run->range->start);
+	end = all_lanes(run->range->end);
+	lkey = _mm256_blend_epi32(zero, _mm256_set1_epi32((int)run->range->lkey), 0xaa);
+	pool = all_lanes((uintptr_t)txq->base.bulk_pool);
 	do {
 		struct rte_mbuf *const *packets = &run->packets[run->done];
 		__m256i *segments = (void *)&run->segments[run->done];
 		struct four_mbufs m = load_four(packets);
 		__m256i address = m.buffer + _mm256_blend_epi16(zero, m.rearm, 0x11);
 		__m256i length = _mm256_blend_epi16(zero, m.length, 0x11);
-		__m256i head = _mm256_shuffle_epi8(length, swap_length) | key;
-		/* Not zero where a length is out of range, or where nb_segs is not 1. */
+		__m256i head = _mm256_shuffle_epi8(length, swap_length) | lkey;
+		/* This is not zero where a length is out of range, or where nb_segs is not 1. */
 		__m256i unfit =
 			_mm256_blend_epi16(_mm256_subs_epu16(_mm256_sub_epi16(length, min), span),
 					   m.rearm ^ ones, 0x44);
@@ -128,9 +127,15 @@ pinion_tx_burst_avx2_fast_free(void *queue, struct rte_mbuf **packets, uint16_t 
 	return tx_burst(queue, packets, count, TX_FAST_FREE, NULL);
 }
 
-uint16_t
-pinion_tx_burst_avx2_offloads(struct pinion_txq *txq, struct rte_mbuf **packets, uint16_t count,
-			      volatile uint64_t *doorbell)
+__rte_noinline uint16_t
+pinion_tx_burst_avx2_with_uar(struct pinion_txq *txq, struct rte_mbuf **packets, uint16_t count,
+			      volatile uint64_t *uar)
 {
-	return tx_burst(txq, packets, count, TX_OFFLOADS, doorbell);
+	return tx_burst(pinion_mlx5_txq(txq), packets, count, TX_OFFLOADS, uar);
+}
+
+uint16_t
+pinion_tx_burst_avx2_offloads(void *queue, struct rte_mbuf **packets, uint16_t count)
+{
+	return pinion_tx_burst_avx2_with_uar(queue, packets, count, NULL);
 }

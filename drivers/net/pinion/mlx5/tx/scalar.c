@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The Tx bursts for any processor. */
-
+#include "mlx5/tx/scalar.h"
 #include "mlx5/tx/wqe.h"
 
 static __rte_always_inline void
-tx_describe_vectors(const struct pinion_txq *txq __rte_unused, struct tx_run *run __rte_unused,
-		    bool fast_free __rte_unused)
+tx_write_data_segs_vector(const struct pinion_mlx5_txq *txq __rte_unused,
+			  struct tx_run *run __rte_unused, bool fast_free __rte_unused)
 {
 }
 
@@ -24,9 +23,15 @@ pinion_tx_burst_scalar_fast_free(void *queue, struct rte_mbuf **packets, uint16_
 	return tx_burst(queue, packets, count, TX_FAST_FREE, NULL);
 }
 
-uint16_t
-pinion_tx_burst_scalar_offloads(struct pinion_txq *txq, struct rte_mbuf **packets, uint16_t count,
-				volatile uint64_t *doorbell)
+__rte_noinline uint16_t
+pinion_tx_burst_scalar_with_uar(struct pinion_txq *txq, struct rte_mbuf **packets, uint16_t count,
+				volatile uint64_t *uar)
 {
-	return tx_burst(txq, packets, count, TX_OFFLOADS, doorbell);
+	return tx_burst(pinion_mlx5_txq(txq), packets, count, TX_OFFLOADS, uar);
+}
+
+uint16_t
+pinion_tx_burst_scalar_offloads(void *queue, struct rte_mbuf **packets, uint16_t count)
+{
+	return pinion_tx_burst_scalar_with_uar(queue, packets, count, NULL);
 }

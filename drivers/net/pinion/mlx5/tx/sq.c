@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The card's side of a send queue whose descriptors the bursts write themselves. */
-
+#include "mlx5/tx/sq.h"
+#include "device/cpu.h"
 #include "device/log.h"
+#include "mlx5/tx/watch.h"
 #include "mlx5/tx/wqe.h"
-#include "port/port.h"
 
-/* The most inline bytes that fit a descriptor: alone, and before the longest chain. */
+/*
+ * These are the most inline bytes that fit a WQE: alone, before the longest chain, and under eMPW.
+ */
 #define MAX_SEND_INLINE (PINION_WQE_SEGMENTS * PINION_SEGMENT - PINION_INLINE_OFFSET)
 #define MAX_HEADER_INLINE (MAX_SEND_INLINE - PINION_TX_MAX_CHAIN * PINION_SEGMENT)
 #define MAX_EMPW_INLINE (MAX_SEND_INLINE - 2 - sizeof(rte_be32_t))
 
-_Static_assert(offsetof(struct pinion_txq, mbufs) + sizeof(void *) <= 64,
-	       "the indices must be in one cache line");
 _Static_assert(sizeof(struct mlx5_wqe_ctrl_seg) +
 			       offsetof(struct mlx5_wqe_eth_seg, inline_hdr_start) ==
 		       PINION_INLINE_OFFSET,
@@ -20,95 +20,128 @@ _Static_assert(sizeof(struct mlx5_wqe_ctrl_seg) +
 
 /* Inlining spends the processor's time to save the bus's, which pays only with many queues. */
 static void
-choose_descriptors(struct pinion_txq *txq)
+choose_wqe_style(struct pinion_mlx5_txq *txq)
 {
-	const struct pinion_port *port = txq->port;
-	const struct pinion_devargs *devargs = port->devargs;
+	const struct pinion_config *config = txq->base.config;
+	const struct pinion_devargs *devargs = config->devargs;
 	bool inlines =
-		port->data->nb_tx_queues >= devargs->txqs_min_inline && devargs->txq_inline_max > 0;
-	uint64_t header = RTE_MAX(devargs->txq_inline_min, (uint64_t)port->device->caps.min_inline);
+		config->nb_tx_queues >= devargs->txqs_min_inline && devargs->txq_inline_max > 0;
+	uint64_t header =
+		RTE_MAX(devargs->txq_inline_min, (uint64_t)config->device->caps.min_inline);
 
 	txq->min_inline =
 		header == 0 ? 0 : RTE_MIN(RTE_MAX(header, PINION_INLINE_HEADER), MAX_HEADER_INLINE);
-	txq->min_length = header == 0 ? RTE_ETHER_HDR_LEN : PINION_INLINE_HEADER;
-	txq->max_chain = PINION_TX_MAX_CHAIN;
+	txq->base.min_length = header == 0 ? RTE_ETHER_HDR_LEN : PINION_INLINE_HEADER;
+	txq->base.max_chain = PINION_TX_MAX_CHAIN;
 	txq->send_inline = inlines ? RTE_MIN(devargs->txq_inline_max, MAX_SEND_INLINE) : 0;
 	txq->empw_inline = inlines ? RTE_MIN(devargs->txq_inline_mpw, MAX_EMPW_INLINE) : 0;
 
 	/* eMPW cannot inline a part of a packet. */
-	if (!port->device->caps.empw || !devargs->txq_mpw_en || txq->min_inline > 0)
+	if (!config->device->caps.empw || !devargs->txq_mpw_en || txq->min_inline > 0)
 		txq->style =
 			inlines || txq->min_inline > 0 ? PINION_TX_SEND_INLINE : PINION_TX_SEND;
 	else
 		txq->style = txq->empw_inline > 0 ? PINION_TX_EMPW_INLINE : PINION_TX_EMPW;
 }
 
-/* About enough for the queue's packets, if each has one mbuf and a descriptor of its own. */
+/*
+ * Returns about enough WQEBBs for the queue's packets, if each has one mbuf and a WQE of its own.
+ */
 static uint32_t
-blocks_wanted(const struct pinion_txq *txq)
+wqebbs_wanted(const struct pinion_mlx5_txq *txq)
 {
 	uint32_t inlined = RTE_MAX(RTE_MAX(txq->send_inline, txq->empw_inline), txq->min_inline);
 	uint32_t segments = tx_segments_for(PINION_INLINE_OFFSET + inlined) + 1;
-	uint32_t blocks = txq->size * tx_blocks_for(segments);
+	uint32_t wqebbs = txq->base.size * tx_wqebbs_for(segments);
 
-	/* Rounded down, as few packets are of the longest kind, and a large ring is slow. */
-	return RTE_MIN(rte_align32prevpow2(blocks), txq->port->limits.tx_ring);
+	/* Round down, as few packets are of the longest kind, and a large SQ is slow. */
+	return RTE_MIN(rte_align32prevpow2(wqebbs), txq->base.config->limits.tx_ring);
 }
 
 static uint32_t
-plan(struct pinion_txq *txq)
+plan(struct pinion_txq *base)
 {
-	choose_descriptors(txq);
-	return blocks_wanted(txq);
+	choose_wqe_style(pinion_mlx5_txq(base));
+	return wqebbs_wanted(pinion_mlx5_txq(base));
 }
 
 static int
-create(struct pinion_txq *txq)
+create(struct pinion_txq *base)
 {
-	struct pinion_device *device = txq->port->device;
-	/* With one segment and no inline data, libmlx5 sets one block aside for each request. */
+	struct pinion_mlx5_txq *txq = pinion_mlx5_txq(base);
+	struct pinion_device *device = base->config->device;
+	/* With one SGE and no inline data, libmlx5 sets one WQEBB aside for each work request. */
 	struct ibv_qp_init_attr attr = {
 		.qp_type = IBV_QPT_RAW_PACKET,
-		.cap = {.max_send_wr = txq->wqe_mask + 1, .max_send_sge = 1},
+		.cap = {.max_send_wr = base->wqe_mask + 1, .max_send_sge = 1},
 	};
 	struct mlx5dv_qp ring = {.comp_mask = MLX5DV_QP_MASK_UAR_MMAP_OFFSET};
 	int ret;
 
-	/* Each descriptor has a packet, so even if all of them complete this cannot overrun. */
-	ret = pinion_cq_create(device, txq->size, false, NULL, &txq->cq, &txq->cq_object);
+	/* Each WQE has a packet, so the CQ cannot overrun even if all of them complete. */
+	ret = pinion_cq_create(device, base->size, false, NULL, &txq->cq, &base->cq_object);
 	if (ret < 0)
 		return ret;
-	attr.send_cq = attr.recv_cq = txq->cq_object;
-	txq->qp = ibv_create_qp(device->pd.verbs, &attr);
-	if (txq->qp == NULL)
+	attr.send_cq = attr.recv_cq = base->cq_object;
+	base->qp = ibv_create_qp(device->pd.verbs, &attr);
+	if (base->qp == NULL)
 		return pinion_errno();
-	ret = -mlx5dv_init_obj(&(struct mlx5dv_obj){.qp = {txq->qp, &ring}}, MLX5DV_OBJ_QP);
+	ret = -mlx5dv_init_obj(&(struct mlx5dv_obj){.qp = {base->qp, &ring}}, MLX5DV_OBJ_QP);
 	if (ret < 0)
 		return ret;
-	if (ring.sq.wqe_cnt != txq->wqe_mask + 1)
+	if (ring.sq.wqe_cnt != base->wqe_mask + 1)
 		return -ERANGE;
 	txq->wqes = ring.sq.buf;
-	txq->record = &ring.dbrec[MLX5_SND_DBR];
-	txq->doorbell = ring.bf.reg;
-	txq->doorbell_place =
-		ring.uar_mmap_offset + (uintptr_t)ring.bf.reg % pinion_base_page_size();
-	txq->number = rte_cpu_to_be_64(txq->qp->qp_num << 8);
+	txq->db_record = &ring.dbrec[MLX5_SND_DBR];
+	txq->uar = ring.bf.reg;
+	base->uar_offset = ring.uar_mmap_offset + (uintptr_t)ring.bf.reg % pinion_base_page_size();
+	txq->qp_number = rte_cpu_to_be_64(base->qp->qp_num << 8);
+	txq->checksums = 0;
 	return 0;
 }
 
 static void
-rewind_ring(struct pinion_txq *txq)
+rewind_ring(struct pinion_txq *base)
 {
+	struct pinion_mlx5_txq *txq = pinion_mlx5_txq(base);
+
 	pinion_cq_discard(&txq->cq, 0);
-	*txq->record = 0;
+	*txq->db_record = 0;
 	rte_io_wmb();
 }
 
-const struct pinion_tx_ring_ops pinion_tx_direct_ring = {
+static void
+poll_cq(struct pinion_txq *base)
+{
+	tx_poll_cq(pinion_mlx5_txq(base));
+}
+
+static void
+name_mode(const struct pinion_txq *base, const char *burst, struct rte_eth_burst_mode *mode)
+{
+	static const char *const styles[] = {
+		[PINION_TX_EMPW] = "eMPW",
+		[PINION_TX_EMPW_INLINE] = "eMPW, inline",
+		[PINION_TX_SEND] = "SEND",
+		[PINION_TX_SEND_INLINE] = "SEND, inline",
+	};
+	uint8_t style = container_of(base, const struct pinion_mlx5_txq, base)->style;
+	const char *variant = base->fast_free ? ", fast free" : "";
+
+	/* Only eMPW without inlining has vector code. */
+	snprintf(mode->info, sizeof(mode->info), "%s %s%s",
+		 style == PINION_TX_EMPW ? burst : "Scalar", styles[style],
+		 base->offload_flags != 0 ? ", offloads" : variant);
+}
+
+const struct pinion_txq_ops pinion_mlx5_txq_ops = {
+	.size = sizeof(struct pinion_mlx5_txq),
 	.plan = plan,
 	.create = create,
 	.rewind = rewind_ring,
+	.poll = poll_cq,
 	.progress = pinion_tx_progress,
-	.holds_key = pinion_tx_holds_key,
+	.holds_lkey = pinion_tx_holds_lkey,
 	.error_text = pinion_cqe_error_text,
+	.name_mode = name_mode,
 };

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What a card can do. Code asks for a capability by its name, and never for the kind of card. */
+#ifndef PINION_CAPS_H
+#define PINION_CAPS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <infiniband/verbs.h>
+
+/* The provider in rdma-core that serves a device. */
+enum pinion_provider {
+	PINION_PROVIDER_MLX5,  /* ConnectX-4 and later */
+	PINION_PROVIDER_MLX4,  /* ConnectX-3 */
+	PINION_PROVIDER_OTHER, /* such as Soft-RoCE */
+};
+
+struct pinion_caps {
+	/* No query tells these, so they follow from the provider. */
+	bool raw_packet_qps; /* without them, frames travel as UD datagrams */
+	bool mlx5_wqes;	     /* mlx5dv_init_obj() gives out the rings */
+	bool flow_tables;    /* rules have masks and priorities */
+	bool default_flows;  /* promiscuous and all-multicast are flow types, not matches */
+	bool vport_filter;   /* a VF gets only the frames that its netdev has asked for */
+	bool tirs;	     /* any list of RQs makes an RQT, which may be replaced under traffic */
+	bool one_qp_hashes_all;	     /* a hash QP picks the fields for each packet by itself */
+	bool consecutive_wq_numbers; /* the WQs of an RSS table must have these */
+	bool ports_share_function;   /* a PCI function has several Ethernet ports */
+	bool loopback;
+	bool qp_needs_rq;
+	bool needs_steering_option; /* flow steering is off in the kernel module */
+	bool rereg_range_unsafe;    /* ibv_rereg_mr() must not be asked to change a range */
+	uint8_t contiguous_header;  /* bytes that the provider reads at a packet's first SGE */
+	uint16_t max_mtu;
+
+	uint8_t ports; /* that share the context; verbs numbers them from 1 */
+	bool devx;
+	bool checksums;
+	bool vlan_strip;
+	bool timestamps;
+	bool empw;
+	bool cqe_compression;
+	/* The relaxed ordering that a DevX mkey may ask for. With verbs the kernel decides. */
+	bool relaxed_read;
+	bool relaxed_write;
+	uint16_t min_inline; /* bytes of each frame that must be in its WQE */
+	uint32_t max_ring_size;
+	uint32_t max_rss_table;
+	uint32_t max_segments; /* of a verbs work request */
+	uint32_t max_tso;      /* 0 without TSO */
+	char firmware[sizeof(((struct ibv_device_attr *)NULL)->fw_ver)];
+};
+
+/* Devx says whether the context was opened with DevX. Returns 0 or a negative errno. */
+int pinion_caps_query(struct ibv_context *context, enum pinion_provider provider, bool devx,
+		      struct pinion_caps *caps);
+
+#endif /* PINION_CAPS_H */

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A port's steering: all that decides which frames reach which of its Rx queues. */
+#ifndef PINION_FLOW_TYPES_H
+#define PINION_FLOW_TYPES_H
+
+#include <sys/queue.h>
+
+#include "base/rss.h"
+
+#define PINION_MAX_MACS 128
+#define PINION_MAX_GROUPS 128
+
+/* The filters below PINION_MAX_MACS are the port's addresses, by ethdev's index. */
+enum {
+	/* There is room for two multicast lists, as the new one comes before the old one goes. */
+	PINION_FILTER_GROUPS = PINION_MAX_MACS,
+	PINION_FILTER_BROADCAST = PINION_FILTER_GROUPS + 2 * PINION_MAX_GROUPS,
+	PINION_FILTER_IPV6_MULTICAST,
+	PINION_FILTER_ALL_MULTICAST,
+	PINION_FILTER_PROMISCUOUS,
+	PINION_FILTERS,
+};
+
+struct pinion_filter {
+	struct rte_ether_addr address;
+	bool wanted;
+	struct pinion_rule *rule; /* while it is in effect */
+};
+
+struct pinion_steering {
+	const struct pinion_config *config;
+	/* Has the port's netdev take or drop a PACKET_MR_* membership. */
+	int (*listen)(struct pinion_steering *steering, int type,
+		      const struct rte_ether_addr *address, bool on);
+	struct pinion_rss rss;
+	uint16_t queues; /* that the RSS table was made for */
+	bool started;	 /* with Rx queues to steer to */
+	bool isolated;
+	uint16_t filter_priority;
+	struct pinion_filter filters[PINION_FILTERS];
+	uint64_t vlans[(RTE_ETHER_MAX_VLAN_ID + 1) / 64];
+	struct pinion_rule **vlan_rules;
+	LIST_HEAD(, pinion_rss_context) rss_contexts;
+	TAILQ_HEAD(, rte_flow) flows;
+	void *flow_parts; /* a search tree, for tsearch() */
+};
+
+#endif /* PINION_FLOW_TYPES_H */

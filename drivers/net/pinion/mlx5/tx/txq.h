@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A Tx queue of the mlx5 path: an SQ and its CQ, which the bursts write and read themselves. */
+#ifndef PINION_MLX5_TX_TXQ_H
+#define PINION_MLX5_TX_TXQ_H
+
+#include "mlx5/cq.h"
+#include "queue/txq.h"
+
+#define PINION_TX_MAX_CHAIN 40
+
+/* How runs of ordinary packets are posted. The styles that inline come last. */
+enum pinion_tx_style {
+	PINION_TX_EMPW,
+	PINION_TX_SEND,
+	PINION_TX_EMPW_INLINE,
+	PINION_TX_SEND_INLINE,
+};
+
+struct pinion_mlx5_txq {
+	struct pinion_txq base;
+
+	struct pinion_cq cq __rte_cache_aligned;
+	struct mlx5_wqe_data_seg *wqes;
+	volatile rte_be32_t *db_record;
+	volatile uint64_t *uar; /* the doorbell register in the primary's mapping of the UAR */
+	rte_be64_t qp_number;	/* placed as in the first 8 bytes of a control segment */
+	uint64_t checksums;	/* the first 8 bytes of the Ethernet segment, for the current run */
+
+	uint8_t style;	      /* enum pinion_tx_style */
+	uint16_t min_inline;  /* the leading bytes of a packet that every WQE must hold */
+	uint16_t send_inline; /* packets up to this length are copied into a SEND */
+	uint16_t empw_inline;
+};
+
+static __rte_always_inline struct pinion_mlx5_txq *
+pinion_mlx5_txq(struct pinion_txq *base)
+{
+	return container_of(base, struct pinion_mlx5_txq, base);
+}
+
+/* Takes the CQEs that have come. Returns false if the next one is an error CQE. */
+static __rte_always_inline bool
+tx_poll_cq(struct pinion_mlx5_txq *txq)
+{
+	const struct pinion_tx_wqe_info *info = NULL;
+	uint32_t index = txq->cq.index;
+	bool healthy = true;
+
+	/*
+	 * Once every WQE is done, the next CQE is not read, so its cache line stays with the card.
+	 */
+	for (uint32_t done = txq->base.wqe_done; done != txq->base.wqe_head;
+	     done = info->wqe_head, index++) {
+		const volatile struct mlx5_cqe64 *cqe = pinion_cq_at(&txq->cq, index);
+		uint8_t op_own = cqe->op_own;
+
+		if (!pinion_cq_has(&txq->cq, index, op_own))
+			break;
+		/* An error CQE stays in the CQ, for the control thread to find. */
+		if (unlikely(PINION_CQE_OPCODE(op_own) != MLX5_CQE_REQ)) {
+			healthy = false;
+			break;
+		}
+		info = tx_wqe_info_at(&txq->base, rte_be_to_cpu_16(cqe->wqe_counter));
+	}
+	if (info != NULL) {
+		tx_complete(&txq->base, info);
+		/* A thread that sees the new index in pinion_tx_progress() must see the rest. */
+		__atomic_store_n(&txq->cq.index, index, __ATOMIC_RELEASE);
+		pinion_cq_release(&txq->cq);
+	}
+	return healthy;
+}
+
+#endif /* PINION_MLX5_TX_TXQ_H */

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The control thread does what a burst may not: it restarts failed queues, and registers the memory
+ * for which a burst found no lkey.
+ */
+#ifndef PINION_PORT_CONTROL_H
+#define PINION_PORT_CONTROL_H
+
+#include "port/port.h"
+
+/* These hand a started queue to its bursts and to the control thread, and take it back. */
+void pinion_control_run_queue(struct pinion_port *port, enum pinion_direction direction,
+			      uint16_t index);
+void pinion_control_halt_queue(struct pinion_port *port, enum pinion_direction direction,
+			       uint16_t index);
+/* Halts every queue for good, as the card is gone. */
+void pinion_control_halt_removed(struct pinion_port *port);
+/* The control thread runs while the port is started. */
+int pinion_control_start(struct pinion_port *port);
+void pinion_control_stop(struct pinion_port *port);
+
+#endif /* PINION_PORT_CONTROL_H */

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The life of a port and its queues. The card's queues exist only between start and stop. */
+#ifndef PINION_PORT_LIFE_CYCLE_H
+#define PINION_PORT_LIFE_CYCLE_H
+
+#include "port/port.h"
+
+int pinion_port_open(struct rte_eth_dev *dev, struct pinion_adapter *adapter, uint8_t verbs_port);
+int pinion_port_start(struct rte_eth_dev *dev);
+int pinion_port_stop(struct rte_eth_dev *dev);
+int pinion_port_close(struct rte_eth_dev *dev);
+int pinion_port_start_rxq(struct rte_eth_dev *dev, uint16_t index);
+int pinion_port_start_txq(struct rte_eth_dev *dev, uint16_t index);
+int pinion_port_stop_rxq(struct rte_eth_dev *dev, uint16_t index);
+int pinion_port_stop_txq(struct rte_eth_dev *dev, uint16_t index);
+void pinion_port_release_rxq(struct rte_eth_dev *dev, uint16_t index);
+void pinion_port_release_txq(struct rte_eth_dev *dev, uint16_t index);
+
+#endif /* PINION_PORT_LIFE_CYCLE_H */

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "port/port.h"
+
+/* Telemetry runs on a thread that the application cannot keep away from a closing port. */
+static pthread_rwlock_t ports_lock = PTHREAD_RWLOCK_INITIALIZER;
+static struct pinion_port *ports[RTE_MAX_ETHPORTS];
+
+void
+pinion_port_update_config(struct pinion_port *port)
+{
+	const struct rte_eth_dev_data *data = port->data;
+	struct pinion_config *config = &port->config;
+
+	config->rx_offloads = data->dev_conf.rxmode.offloads;
+	config->tx_offloads = data->dev_conf.txmode.offloads;
+	config->rx_queues = (struct pinion_rxq **)data->rx_queues;
+	config->nb_rx_queues = data->nb_rx_queues;
+	config->nb_tx_queues = data->nb_tx_queues;
+	config->mtu = data->mtu;
+	config->rx_interrupts = data->dev_conf.intr_conf.rxq;
+	config->loopback = data->dev_conf.lpbk_mode != 0;
+}
+
+void
+pinion_port_publish(uint16_t port_id, struct pinion_port *port)
+{
+	pthread_rwlock_wrlock(&ports_lock);
+	ports[port_id] = port;
+	pthread_rwlock_unlock(&ports_lock);
+}
+
+int
+pinion_port_get(uint16_t port_id, struct pinion_port **port)
+{
+	pthread_rwlock_rdlock(&ports_lock);
+	*port = port_id < RTE_MAX_ETHPORTS ? ports[port_id] : NULL;
+	if (*port != NULL)
+		return 0;
+	pthread_rwlock_unlock(&ports_lock);
+	return rte_eth_dev_is_valid_port(port_id) ? -ENOTSUP : -ENODEV;
+}
+
+void
+pinion_port_put(void)
+{
+	pthread_rwlock_unlock(&ports_lock);
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A data path: one way to drive a card's queues. Each has a folder, and one of these structures.
+ *
+ * The structure holds function pointers, so shared memory names it and its bursts by index.
+ */
+#ifndef PINION_QUEUE_DATAPATH_H
+#define PINION_QUEUE_DATAPATH_H
+
+#include <ethdev_driver.h>
+
+#include "queue/rxq.h"
+#include "queue/txq.h"
+
+/* What a port and its process offer, or ask for, when a burst is chosen. */
+enum pinion_burst_condition {
+	PINION_IF_AVX2 = 1 << 0,
+	PINION_IF_SCATTER = 1 << 1,  /* an Rx queue has several mbufs for each WQE */
+	PINION_IF_OFFLOADS = 1 << 2, /* packets may ask for checksums, TSO or a VLAN tag */
+	PINION_IF_FAST_FREE = 1 << 3,
+};
+
+struct pinion_burst {
+	enum pinion_direction direction;
+	unsigned int conditions; /* all of which must hold */
+	const char *name;
+	uint16_t (*run)(void *queue, struct rte_mbuf **packets, uint16_t count);
+	/* The same Tx burst for a secondary process, which has its own mapping of the UAR. */
+	uint16_t (*run_with_uar)(struct pinion_txq *txq, struct rte_mbuf **packets, uint16_t count,
+				 volatile uint64_t *uar);
+};
+
+struct pinion_datapath {
+	/* Whether it can drive this card, and the devargs allow that. */
+	bool (*fits)(const struct pinion_caps *caps, const struct pinion_devargs *devargs);
+	/* Adjusts the limits, which come filled in with the card's. Logs a failure. */
+	int (*open)(struct pinion_config *config);
+	/*
+	 * Whether all of a queue's state is in DPDK's heap, where a secondary can run its bursts.
+	 */
+	bool shares_queues;
+	const struct pinion_rxq_ops *rx;
+	const struct pinion_txq_ops *tx;
+	/* In order of preference. Each direction ends with a burst that has no condition. */
+	const struct pinion_burst *bursts;
+};
+
+/* Returns the first burst for the direction whose conditions all hold. */
+static inline const struct pinion_burst *
+pinion_burst_choose(const struct pinion_datapath *datapath, enum pinion_direction direction,
+		    unsigned int conditions)
+{
+	const struct pinion_burst *burst = datapath->bursts;
+
+	while (burst->direction != direction || (burst->conditions & ~conditions) != 0)
+		burst++;
+	return burst;
+}
+
+#endif /* PINION_QUEUE_DATAPATH_H */

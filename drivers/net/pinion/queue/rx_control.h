@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Sets up, starts, stops and recovers the Rx queues of any data path. Functions return 0 or a
+ * negative errno.
+ */
+#ifndef PINION_QUEUE_RX_CONTROL_H
+#define PINION_QUEUE_RX_CONTROL_H
+
+#include "queue/rxq.h"
+
+/* Without a pool, conf has the segments. The configuration must outlive the queue. */
+int pinion_rxq_create(const struct pinion_config *config, const struct pinion_rxq_ops *ops,
+		      uint16_t index, uint16_t descriptors, int socket,
+		      const struct rte_eth_rxconf *conf, struct rte_mempool *mp,
+		      struct pinion_rxq **created);
+void pinion_rxq_destroy(struct pinion_rxq *rxq);
+/* Creates the RQ and its CQ. An RQT needs them even if the queue is stopped. */
+int pinion_rxq_open(struct pinion_rxq *rxq);
+/* Also stops the queue. It is harmless on one that is not open. */
+void pinion_rxq_close(struct pinion_rxq *rxq);
+/* These fill the ring of an open queue, and empty it. A failure changes nothing. */
+int pinion_rxq_start(struct pinion_rxq *rxq);
+int pinion_rxq_stop(struct pinion_rxq *rxq);
+/* For the control thread: restarts the queue if it has failed. */
+void pinion_rxq_recover(struct pinion_rxq *rxq);
+/* Makes the RQ strip VLAN tags or not, as the queue's offloads say. */
+int pinion_rxq_update_vlan_strip(struct pinion_rxq *rxq);
+
+/* These are for the data paths. */
+int pinion_rxq_set_wq_state(struct pinion_rxq *rxq, enum ibv_wq_state state);
+int pinion_rxq_reset_wq(struct pinion_rxq *rxq);
+/* Returns the rearm_data of a received mbuf. */
+uint64_t pinion_rxq_rearm_data(const struct pinion_rxq *rxq);
+
+#endif /* PINION_QUEUE_RX_CONTROL_H */

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The pools of an Rx queue, their registration, and how a frame is divided among their buffers. */
+#ifndef PINION_QUEUE_RX_SEGMENTS_H
+#define PINION_QUEUE_RX_SEGMENTS_H
+
+#include "queue/rxq.h"
+
+/* Registers the queue's pools with the MR cache, or adds a reference to them. */
+int pinion_rx_segments_acquire(struct pinion_rxq *rxq, const struct rte_eth_rxconf *conf,
+			       struct rte_mempool *mp);
+void pinion_rx_segments_release(struct pinion_rxq *rxq);
+/* Fails, with a message, if frames of this MTU do not fit the mbufs, or an open queue's WQEs. */
+int pinion_rx_segments_check(const struct pinion_rxq *rxq, uint16_t mtu);
+/* Settles how many segments a WQE has, and how many WQEs the ring has, for the port's MTU. */
+int pinion_rx_segments_lay_out(struct pinion_rxq *rxq);
+/*
+ * Takes a copy of the pools' lkeys, which stay fixed until the stop. Stopping also undoes a start
+ * that failed.
+ */
+int pinion_rx_segments_start(struct pinion_rxq *rxq);
+void pinion_rx_segments_stop(struct pinion_rxq *rxq);
+
+#endif /* PINION_QUEUE_RX_SEGMENTS_H */
