@@ -7,17 +7,22 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
-SUITES = sorted({path.parent.name for path in HERE.glob("*/test_*.py")})
+FOLDERS = sorted({path.parent.name for path in HERE.glob("*/test_*.py")})
+# The tests that each suite takes, by their speed. A folder's name takes the same as "all".
+SUITES = {"fast": {"fast"}, "slow": {"slow"}, "all": {"fast", "slow"},
+          "long": {"fast", "slow", "long"}}
+# All tests of these files are slow, as they share another build of the driver.
+SLOW_FILES = {"test_arm64.py"}
 # These start first, so that neither worker is left alone with one at the end.
-LONGEST_FILES = {"test_kernel.py", "test_sanitizers.py", "test_installation.py"}
+LONGEST_FILES = {"test_kernel.py", "test_sanitizers.py", "test_scenarios.py"}
 HUGEPAGES = Path("/sys/kernel/mm/hugepages/hugepages-2048kB")
 HUGEPAGES_PER_WORKER = 256
 
-pytest.register_assert_rewrite("harness", "lab", "scenario")
+pytest.register_assert_rewrite("harness", "lab", "scenario", "targets")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--suite", choices=[*SUITES, "long"])
+    parser.addoption("--suite", choices=[*SUITES, *FOLDERS])
 
 
 def count_hugepages(kind):
@@ -38,11 +43,32 @@ def pytest_sessionstart(session):
             config.add_cleanup(lambda: (HUGEPAGES / "nr_hugepages").write_text(str(before)))
 
 
+def speeds_of(items):
+    """Yields "fast", "slow" or "long" for each test."""
+    sampled = set()
+    for item in items:
+        if item.get_closest_marker("long"):
+            yield "long"
+        elif (item.get_closest_marker("slow") or item.path.name in SLOW_FILES
+              or (item.path, item.originalname) in sampled):
+            yield "slow"
+        else:
+            if item.get_closest_marker("sampled"):
+                sampled.add((item.path, item.originalname))
+            yield "fast"
+
+
+# This must see all tests, before -k removes some.
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    suite = config.getoption("suite")
-    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
-    if suite in SUITES:
-        items[:] = [item for item in items if item.path.parent.name == suite]
+    suite = config.getoption("suite") or ("all" if config.getoption("keyword") else "fast")
+    wanted = SUITES.get(suite, SUITES["all"])
+    chosen, others = [], []
+    for item, speed in zip(items, speeds_of(items)):
+        takes = speed in wanted and (suite in SUITES or item.path.parent.name == suite)
+        (chosen if takes else others).append(item)
+    config.hook.pytest_deselected(items=others)
+    items[:] = sorted(chosen, key=lambda item: item.path.name not in LONGEST_FILES)
 
 
 def pytest_unconfigure(config):
@@ -74,9 +100,9 @@ def play(request, long_run):
     """As scenario.play(), with hugepages if it needs them, and this run's repeat counts."""
     from scenario import play as play_scenario
 
-    def play_here(chosen, options=(), **others):
+    def play_here(chosen, options=(), full_repeats=True, **others):
         if chosen.memory != "no-huge":
             request.getfixturevalue("hugepages")
-        return play_scenario(chosen, options=[*options, *["--long"] * long_run],
+        return play_scenario(chosen, options=[*options, *["--long"] * (long_run and full_repeats)],
                              timeout=1800 if long_run else 120, **others)
     return play_here

@@ -8,7 +8,16 @@ whose titles have that text.
 import re
 import sys
 
-from scenario import BACKENDS, FAULTS, play
+from harness import TOP
+from scenario import BACKENDS, named, play
+
+
+def documented_faults():
+    """The names of the scenarios in each row, by its title."""
+    page = (TOP / "doc/faults.md").read_text()
+    table = page[page.index("| Fault |"):].split("\n\n")[0]
+    rows = [line.strip("| ").split(" | ") for line in table.splitlines()[2:]]
+    return {title: re.findall(r"`(\w+)`", names) for title, names, *_ in rows}
 
 
 def outcome(scenario, driver, devargs=""):
@@ -21,9 +30,10 @@ def outcome(scenario, driver, devargs=""):
 
 
 if __name__ == "__main__":
-    for title, (first, *_) in FAULTS.items():
+    for title, names in documented_faults().items():
         if " ".join(sys.argv[1:]) not in title:
             continue
+        first = named(names[0])
         results = [outcome(first, "pinion", f"mr_backend={backend}") for backend in BACKENDS]
-        results.append("has no API" if first.program == "pinion-api" else outcome(first, "mlx5"))
+        results.append("has no API" if "pinion-api" in first.program else outcome(first, "mlx5"))
         print(f"| {title} | {' | '.join(results)} |", flush=True)

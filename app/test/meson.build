@@ -5,6 +5,9 @@ if not cmocka.found()
     error('The tests need cmocka. Install libcmocka-dev, or pass -Dtests=false.')
 endif
 
+scenario_list = declare_dependency(link_with: static_library('scenario', 'scenario.c'),
+                                   include_directories: include_directories('.'))
+
 subdir('card')
 subdir('ports')
 subdir('kernel')

@@ -9,6 +9,8 @@ from harness import BUILD, CARDS, NO_HUGE, run
 from lab import DRIVER_NAMES, card_address, open_lab, plugin_arguments, unpack, wire_address
 from scenario import CPUS
 
+pytestmark = pytest.mark.slow
+
 
 def dpdk_flags(*options):
     return run(["pkg-config", *options, "libdpdk"]).split()

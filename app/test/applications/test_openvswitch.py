@@ -10,6 +10,8 @@ import pytest
 from harness import CARDS, PLUGIN
 from lab import DRIVER_NAMES, PATIENCE, card_address, open_lab, unpack
 
+pytestmark = pytest.mark.slow
+
 # Installing these would start and enable system services, so they are only unpacked.
 PACKAGES = ["openvswitch-switch-dpdk", "openvswitch-switch", "openvswitch-common"]
 SIZE = 100_000_000

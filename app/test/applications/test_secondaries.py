@@ -89,6 +89,7 @@ def test_proc_info_reads_the_ports(primary):
     primary.check_nothing_was_lost()
 
 
+@pytest.mark.slow
 def test_proc_info_resets_the_statistics(tmp_path, hugepages):
     with open_lab(tmp_path, "--wire", "pair") as lab:
         primary = Primary(lab, "pinion")
@@ -102,6 +103,7 @@ def test_proc_info_resets_the_statistics(tmp_path, hugepages):
         testpmd.quit()
 
 
+@pytest.mark.slow
 def test_the_tools_serve_the_verbs_path_too(tmp_path, hugepages):
     with open_lab(tmp_path, "--wire", "pair") as lab:
         primary = Primary(lab, "pinion", ",datapath=verbs")
@@ -124,6 +126,7 @@ def kill_at_first_output(lab, words):
     os.close(writer)
 
 
+@pytest.mark.slow
 def test_tools_come_and_go_without_harm(primary, tmp_path, long_run):
     lab, descriptors = primary.lab, primary.descriptors()
     assert any("infiniband" in file or "uverbs" in file for file in descriptors)
@@ -154,6 +157,7 @@ def test_tools_come_and_go_without_harm(primary, tmp_path, long_run):
     primary.check_nothing_was_lost()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tool", ["dpdk-proc-info -- --stats", "dpdk-dumpcap -w /dev/null"],
                          ids=["proc-info", "dumpcap"])
 def test_a_tool_without_the_plugin_finds_no_port(tmp_path, hugepages, tool):

@@ -3,6 +3,8 @@
 
 import json
 
+import pytest
+
 from harness import CARDS
 from lab import open_lab
 
@@ -17,6 +19,7 @@ def telemetry(lab, command):
     return answer
 
 
+@pytest.mark.slow
 def test_telemetry_follows_a_forwarding_port(tmp_path, driver):
     with open_lab(tmp_path) as lab:
         testpmd = lab.testpmd(driver, CARDS)

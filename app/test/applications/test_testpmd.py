@@ -35,6 +35,7 @@ def mixed_traffic(count):
     return frames
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("driver_name", DRIVER_NAMES)
 def test_io_passes_a_capture_frame_for_frame(tmp_path, driver_name):
     frames = mixed_traffic(5000)
@@ -56,6 +57,7 @@ def between_hosts(lab, driver, options=(), mtu=1500):
             [lab.add_host(i, f"10.0.0.{i + 1}/24", mtu) for i in (0, 1)])
 
 
+@pytest.mark.slow
 def test_mac_rewrites_both_addresses(tmp_path, driver):
     capture = tmp_path / "wires.pcap"
     with open_lab(tmp_path, "--wire", "kernel", "--pcap", capture) as lab:
@@ -90,6 +92,7 @@ def test_csum_has_the_card_check_sum_and_segment(tmp_path, driver):
         testpmd.quit()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("buffers", ["--mbuf-size=9472", "--enable-scatter"], ids=["one", "chain"])
 def test_jumbo_frames_cross_whole(tmp_path, driver, buffers):
     options = ["--max-pkt-len=9018", buffers, *["--tx-offloads=0x8000"] * ("scatter" in buffers)]
@@ -102,6 +105,7 @@ def test_jumbo_frames_cross_whole(tmp_path, driver, buffers):
         testpmd.quit()
 
 
+@pytest.mark.slow
 def test_icmpecho_answers_every_ping(tmp_path, driver):
     with open_lab(tmp_path, "--wire", "kernel") as lab:
         testpmd = lab.testpmd(driver, CARDS[:1], ["--forward-mode=icmpecho"])
@@ -112,6 +116,7 @@ def test_icmpecho_answers_every_ping(tmp_path, driver):
         testpmd.quit()
 
 
+@pytest.mark.slow
 def test_rxonly_counts_what_txonly_sends_from_another_process(tmp_path, driver):
     with open_lab(tmp_path, "--wire", "pair") as lab:
         sender, receiver = (
@@ -134,6 +139,7 @@ def test_rxonly_counts_what_txonly_sends_from_another_process(tmp_path, driver):
         receiver.quit()
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("pools", ["native", "anon", "anon --no-iova-contig", "xmem", "xmemhuge",
                                    "xbuf"])
@@ -153,6 +159,7 @@ def test_each_kind_of_pool_forwards_without_a_copy(request, tmp_path, pools, bac
         testpmd.quit()
 
 
+@pytest.mark.slow
 def test_detach_and_attach(tmp_path, driver):
     """Another card, and then the first one again."""
     with open_lab(tmp_path) as lab:
@@ -166,6 +173,7 @@ def test_detach_and_attach(tmp_path, driver):
         testpmd.quit()
 
 
+@pytest.mark.slow
 def test_a_pool_that_suffices_in_tree_suffices(tmp_path, driver):
     """DPDK's guides give testpmd 2,048 mbufs, and leave the size of the rings to the driver."""
     with open_lab(tmp_path) as lab:

@@ -71,6 +71,7 @@ def test_says_that_the_card_is_software():
     assert rows(PINION, BRIEFLY, wire="loop")[0]["card"] == "software"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("mode", ["rx", "tx", "forward", "lookup --regions 1,20 --order random"])
 @pytest.mark.parametrize("driver, ports, wire, options", [
     ("net_ring", RING, None, "--queues 3 --cores 2 --size imix"),
@@ -83,12 +84,14 @@ def test_any_driver_in_any_mode(mode, driver, ports, wire, options):
     assert {(row["driver"], row["mode"]) for row in results} == {(driver, mode.split()[0])}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["--mode forward --size 9000", "--mode rx --segments 3",
                                      "--mode forward --size imix --segments 4"])
 def test_long_frames_and_chains(options):
     assert len(rows(IN_TREE, f"{options} {BRIEFLY}", wire="loop")) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory, counts", [("pools", [2, 20]), ("maps", [2, 20]),
                                             ("pinned", [1024, 4096])])
 def test_registration(memory, counts):
@@ -104,6 +107,7 @@ def test_footprint_includes_the_rings():
     assert large["dpdk_bytes"] - small["dpdk_bytes"] >= (8192 - 1024) * completion_bytes
 
 
+@pytest.mark.slow
 def test_counts_repeat_and_leave_out_the_card():
     """A long frame is far more work for the card, but the same descriptor for the driver."""
     first, again, long_frames = (
@@ -112,6 +116,7 @@ def test_counts_repeat_and_leave_out_the_card():
     assert [again, long_frames] == pytest.approx([first, first], rel=0.01)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("direction", ["rx", "tx"])
 def test_a_lost_packet_fails_the_run(direction):
     upset = environment(LD_PRELOAD=str(BUILD / "app/test/card/libcard-upset.so"),

@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """DPDK's own performance test, unmodified. It waits for the card, so it shows no speed."""
 
+import pytest
+
 from harness import CARDS, NO_HUGE, PLUGIN, simulate
+
+pytestmark = pytest.mark.slow
 
 
 def test_pmd_perf_autotest():

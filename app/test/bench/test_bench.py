@@ -20,6 +20,7 @@ def invented_points(ratio):
     return points
 
 
+@pytest.mark.slow
 def test_measures_only_the_chosen_cases():
     output = run([BENCH, "--instructions", "tx-fast-*", "footprint"], status=None)
     assert re.search(r"^Tx, fast free +[\d.]+ +[\d.]+ +0\.\d+ +0\.5 (met|NOT MET)$", output, re.M)

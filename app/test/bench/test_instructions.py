@@ -37,12 +37,14 @@ def count(long_run):
     return points_of
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("case", cases.HEADLINE, ids=name_of)
 def test_fewer_than_in_tree_mlx5(case, count):
     point, = count(case)
     assert 0 < point.instructions.pinion < point.instructions.rival
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("case", cases.HEADLINE, ids=name_of)
 def test_the_card_does_not_handicap_in_tree_mlx5(case, count):
     point, = count(case)
@@ -50,6 +52,7 @@ def test_the_card_does_not_handicap_in_tree_mlx5(case, count):
                                                      rel=cases.REFERENCE_TOLERANCE)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("case", LIMITED, ids=name_of)
 def test_ratio_meets_its_limit(case, count):
     over = {point.name: point.instructions.ratio for point in count(case)
@@ -57,6 +60,7 @@ def test_ratio_meets_its_limit(case, count):
     assert not over, f"the limit is {case.instruction_limit}"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("case", LIMITED, ids=name_of)
 def test_ratio_is_no_worse_than_recorded(case, count):
     worse = [f"{point.name}: {point.instructions.ratio:.4f}, recorded {RECORDED[point.name]}"

@@ -133,7 +133,7 @@ SCENARIO(mkey_holds_its_umem_and_pd)
 	CHECK_REFUSED(mlx5dv_devx_umem_reg(rig.context, start, PAGE, IBV_ACCESS_MW_BIND), EINVAL);
 }
 
-SCENARIO(violation_stale_umem_under_a_new_mkey)
+SCENARIO(violation_stale_umem_under_a_new_mkey, .violation = "stale key")
 {
 	uint8_t *start = prepare(0);
 

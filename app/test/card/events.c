@@ -103,7 +103,8 @@ SCENARIO(arming_behind_a_completion_gives_an_event_at_once)
 	take_event(channel);
 }
 
-SCENARIO(violation_armed_without_the_record)
+SCENARIO(violation_armed_without_the_record,
+	 .violation = "armed by a doorbell, but not in its record")
 {
 	struct mlx5dv_cq cq = {0};
 	struct mlx5dv_obj object = {.cq.out = &cq};

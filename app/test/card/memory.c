@@ -50,7 +50,7 @@ register_shared_pages(void)
 	return mr;
 }
 
-SCENARIO(violation_stale_after_mmap)
+SCENARIO(violation_stale_after_mmap, .violation = "stale key")
 {
 	struct ibv_mr *mr = rig_with_two_pages();
 
@@ -58,7 +58,7 @@ SCENARIO(violation_stale_after_mmap)
 	check_second_page_is_stale(mr);
 }
 
-SCENARIO(violation_stale_after_mmap64)
+SCENARIO(violation_stale_after_mmap64, .violation = "stale key")
 {
 	struct ibv_mr *mr = rig_with_two_pages();
 
@@ -66,7 +66,7 @@ SCENARIO(violation_stale_after_mmap64)
 	check_second_page_is_stale(mr);
 }
 
-SCENARIO(violation_stale_after_munmap)
+SCENARIO(violation_stale_after_munmap, .violation = "stale key")
 {
 	struct ibv_mr *mr = rig_with_two_pages();
 
@@ -74,7 +74,7 @@ SCENARIO(violation_stale_after_munmap)
 	check_second_page_is_stale(mr);
 }
 
-SCENARIO(violation_stale_after_mremap_shrinks)
+SCENARIO(violation_stale_after_mremap_shrinks, .violation = "stale key")
 {
 	struct ibv_mr *mr = rig_with_two_pages();
 
@@ -82,7 +82,7 @@ SCENARIO(violation_stale_after_mremap_shrinks)
 	check_second_page_is_stale(mr);
 }
 
-SCENARIO(violation_stale_after_mremap_covers)
+SCENARIO(violation_stale_after_mremap_covers, .violation = "stale key")
 {
 	struct ibv_mr *mr = rig_with_two_pages();
 
@@ -91,7 +91,7 @@ SCENARIO(violation_stale_after_mremap_covers)
 	check_second_page_is_stale(mr);
 }
 
-SCENARIO(violation_stale_after_dontneed)
+SCENARIO(violation_stale_after_dontneed, .violation = "stale key")
 {
 	struct ibv_mr *mr = rig_with_two_pages();
 
@@ -99,7 +99,7 @@ SCENARIO(violation_stale_after_dontneed)
 	check_second_page_is_stale(mr);
 }
 
-SCENARIO(violation_stale_after_remove)
+SCENARIO(violation_stale_after_remove, .violation = "stale key")
 {
 	struct ibv_mr *mr = register_shared_pages();
 
@@ -107,7 +107,7 @@ SCENARIO(violation_stale_after_remove)
 	check_second_page_is_stale(mr);
 }
 
-SCENARIO(violation_stale_on_receive)
+SCENARIO(violation_stale_on_receive, .violation = "stale key")
 {
 	struct ibv_mr *mr = rig_with_two_pages();
 
@@ -117,7 +117,7 @@ SCENARIO(violation_stale_on_receive)
 	CHECK_EQUAL(completion(rig.receive_cq).status, IBV_WC_LOC_PROT_ERR);
 }
 
-SCENARIO(violation_stale_despite_new_rights)
+SCENARIO(violation_stale_despite_new_rights, .violation = "stale key")
 {
 	struct ibv_mr *mr = rig_with_two_pages();
 
@@ -294,7 +294,7 @@ SCENARIO(reregistration_keeps_the_key_when_the_kernel_would)
 	CHECK(ibv_dereg_mr(mr) == 0 && ibv_dealloc_pd(other) == 0);
 }
 
-SCENARIO(hugepage_counts_as_one_translation)
+SCENARIO(hugepage_counts_as_one_translation, .memory = "huge")
 {
 	uint8_t *pages = mmap(NULL, 5 * HUGEPAGE, READ_WRITE,
 			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);

@@ -12,7 +12,7 @@ card_scenarios = files(
         'send.c',
         'steering.c',
 )
-card_dependencies = [rdma_core, sim_control, threads]
+card_dependencies = [rdma_core, scenario_list, sim_control, threads]
 
 executable('card-scenarios', card_scenarios, dependencies: card_dependencies)
 

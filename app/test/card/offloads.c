@@ -141,19 +141,20 @@ check_bad_tso(uint16_t header, uint16_t mss)
 	CHECK_EQUAL(account().tx_frames, 0);
 }
 
-SCENARIO(violation_tso_with_half_a_header)
+SCENARIO(violation_tso_with_half_a_header,
+	 .violation = "44 inline bytes do not end with a TCP header")
 {
 	tso_rig();
 	check_bad_tso(IP_AT + 30, MSS);
 }
 
-SCENARIO(violation_tso_without_a_size)
+SCENARIO(violation_tso_without_a_size, .violation = "segment size of 0")
 {
 	tso_rig();
 	check_bad_tso(IP_AT + 40, 0);
 }
 
-SCENARIO(violation_tso_withheld)
+SCENARIO(violation_tso_withheld, .violation = "opcode 0x0e")
 {
 	tso_rig();
 	CHECK_EQUAL(capabilities().tso_caps.max_tso, 1 << 18);
@@ -162,7 +163,7 @@ SCENARIO(violation_tso_withheld)
 	check_bad_tso(IP_AT + 40, MSS);
 }
 
-SCENARIO(violation_checksums_withheld)
+SCENARIO(violation_checksums_withheld, .violation = "checksums, which this card does not offer")
 {
 	uint8_t *frame;
 
@@ -260,7 +261,7 @@ SCENARIO(fcs_is_the_crc_of_the_frame)
 	CHECK(memcmp(slot(0), frame, sizeof(frame)) == 0);
 }
 
-SCENARIO(libmlx5_reads_128_byte_completions)
+SCENARIO(libmlx5_reads_128_byte_completions, .without = "short-cache-line")
 {
 	struct lane lane;
 

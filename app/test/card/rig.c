@@ -9,20 +9,6 @@
 struct rig rig;
 const struct sim_control *card;
 
-static struct {
-	const char *name;
-	void (*run)(void);
-} scenarios[128];
-static size_t scenario_count;
-
-void
-add_scenario(const char *name, void (*run)(void))
-{
-	CHECK(scenario_count < ARRAY_SIZE(scenarios));
-	scenarios[scenario_count].name = name;
-	scenarios[scenario_count++].run = run;
-}
-
 void
 check_failed(const char *file, int line, const char *condition)
 {
@@ -253,15 +239,17 @@ check_round_trip(const void *address, const void *bytes, uint32_t length, uint32
 int
 main(int argc, char **argv)
 {
+	const struct scenario *scenario;
+
+	scenario_list_if_asked(argc, argv);
 	card = sim_control_find();
 	CHECK(card != NULL && argc == 2);
-	for (size_t i = 0; i < scenario_count; i++) {
-		if (strcmp(scenarios[i].name, argv[1]) == 0) {
-			scenarios[i].run();
-			puts("scenario complete");
-			return 0;
-		}
+	scenario = scenario_find(argv[1]);
+	if (scenario == NULL) {
+		fprintf(stderr, "no scenario is called %s\n", argv[1]);
+		return 1;
 	}
-	fprintf(stderr, "no scenario is called %s\n", argv[1]);
-	return 1;
+	scenario->run();
+	puts("scenario complete");
+	return 0;
 }

@@ -10,21 +10,13 @@
 
 #include <infiniband/mlx5dv.h>
 
+#include "scenario.h"
 #include "sim_control.h"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define CHECK(condition) ((condition) ? (void)0 : check_failed(__FILE__, __LINE__, #condition))
 #define CHECK_EQUAL(got, wanted) check_equal(__FILE__, __LINE__, #got, got, wanted)
 #define CHECK_REFUSED(call, error) (CHECK((call) == NULL), CHECK_EQUAL(errno, error))
-
-/* The pytest files find scenarios by this macro. */
-#define SCENARIO(name)                                                                             \
-	static void name(void);                                                                    \
-	static __attribute__((constructor)) void add_##name(void)                                  \
-	{                                                                                          \
-		add_scenario(#name, name);                                                         \
-	}                                                                                          \
-	static void name(void)
 
 enum {
 	PAGE = 4096,
@@ -47,7 +39,6 @@ struct rig {
 extern struct rig rig;
 extern const struct sim_control *card;
 
-void add_scenario(const char *name, void (*run)(void));
 _Noreturn void check_failed(const char *file, int line, const char *condition);
 void check_equal(const char *file, int line, const char *what, long long got, long long wanted);
 

@@ -194,7 +194,7 @@ SCENARIO(unplugged_card_loses_frames)
 	CHECK(account().tx_frames == 1 && account().rx_frames == 0);
 }
 
-SCENARIO(violation_doorbell_never_rung)
+SCENARIO(violation_doorbell_never_rung, .violation = "doorbell never rung")
 {
 	first_wqe(MLX5_OPCODE_SEND, 3);
 	direct.dbrec[MLX5_SND_DBR] = htobe32(1);
@@ -202,12 +202,12 @@ SCENARIO(violation_doorbell_never_rung)
 	rig_down();
 }
 
-SCENARIO(violation_doorbell_before_record)
+SCENARIO(violation_doorbell_before_record, .violation = "rung while the record says 0")
 {
 	ring(first_wqe(MLX5_OPCODE_SEND, 3), 0);
 }
 
-SCENARIO(violation_doorbell_for_another_queue)
+SCENARIO(violation_doorbell_for_another_queue, .violation = "a doorbell on its UAR names")
 {
 	struct wqe *wqe = first_wqe(MLX5_OPCODE_SEND, 3), other = *wqe;
 
@@ -215,14 +215,14 @@ SCENARIO(violation_doorbell_for_another_queue)
 	ring(&other, 1);
 }
 
-SCENARIO(violation_send_ring_overrun)
+SCENARIO(violation_send_ring_overrun, .violation = "send queue 0x[0-9a-f]+: ring overrun")
 {
 	struct wqe *wqe = first_wqe(MLX5_OPCODE_SEND, 3);
 
 	ring(wqe, direct.sq.wqe_cnt + 1);
 }
 
-SCENARIO(violation_wrong_index)
+SCENARIO(violation_wrong_index, .violation = "carries the index 5")
 {
 	struct wqe *wqe = first_wqe(MLX5_OPCODE_SEND, 3), rung = *wqe;
 
@@ -230,17 +230,17 @@ SCENARIO(violation_wrong_index)
 	check_malformed(&rung);
 }
 
-SCENARIO(violation_unknown_opcode)
+SCENARIO(violation_unknown_opcode, .violation = "opcode 0x10")
 {
 	check_malformed(first_wqe(MLX5_OPCODE_RDMA_READ, 3));
 }
 
-SCENARIO(violation_longer_than_posted)
+SCENARIO(violation_longer_than_posted, .violation = "claims 5 segments")
 {
 	check_malformed(first_wqe(MLX5_OPCODE_SEND, 5));
 }
 
-SCENARIO(violation_empty_segment)
+SCENARIO(violation_empty_segment, .violation = "length 0")
 {
 	struct wqe *wqe = first_wqe(MLX5_OPCODE_SEND, 3);
 
@@ -248,7 +248,7 @@ SCENARIO(violation_empty_segment)
 	check_malformed(wqe);
 }
 
-SCENARIO(violation_inline_past_the_end)
+SCENARIO(violation_inline_past_the_end, .violation = "19 inline bytes run past")
 {
 	struct wqe *wqe = first_wqe(MLX5_OPCODE_SEND, 3);
 
@@ -256,19 +256,20 @@ SCENARIO(violation_inline_past_the_end)
 	check_malformed(wqe);
 }
 
-SCENARIO(violation_header_not_inline)
+SCENARIO(violation_header_not_inline, .violation = "first 18 bytes inline")
 {
 	card->withhold(0, SIM_FEATURE_HEADER_BY_POINTER);
 	check_malformed(first_wqe(MLX5_OPCODE_SEND, 3));
 }
 
-SCENARIO(violation_empw_withheld)
+SCENARIO(violation_empw_withheld, .violation = "eMPW, which this queue or card does not allow")
 {
 	card->withhold(0, SIM_FEATURE_EMPW);
 	check_malformed(first_wqe(OPCODE_EMPW, 4));
 }
 
-SCENARIO(violation_vlan_insertion_withheld)
+SCENARIO(violation_vlan_insertion_withheld,
+	 .violation = "VLAN insertion, which this card does not offer")
 {
 	struct wqe *wqe = first_wqe(MLX5_OPCODE_SEND, 3);
 
@@ -277,7 +278,7 @@ SCENARIO(violation_vlan_insertion_withheld)
 	check_malformed(wqe);
 }
 
-SCENARIO(violation_empw_with_inline_header)
+SCENARIO(violation_empw_with_inline_header, .violation = "eMPW with an inline header")
 {
 	struct wqe *wqe = first_wqe(OPCODE_EMPW, 4);
 
@@ -285,7 +286,7 @@ SCENARIO(violation_empw_with_inline_header)
 	check_malformed(wqe);
 }
 
-SCENARIO(violation_cq_overrun)
+SCENARIO(violation_cq_overrun, .violation = "completion queue 0x[0-9a-f]+: overrun")
 {
 	rig_up();
 	rig.send_cq = ibv_create_cq(rig.context, 3, NULL, NULL, 0);
@@ -296,7 +297,7 @@ SCENARIO(violation_cq_overrun)
 	CHECK_EQUAL(count_completions(rig.send_cq), 4);
 }
 
-SCENARIO(violation_receive_ring_overrun)
+SCENARIO(violation_receive_ring_overrun, .violation = "receive queue 0x[0-9a-f]+: ring overrun")
 {
 	first_wqe(MLX5_OPCODE_SEND, 3);
 	direct.dbrec[MLX5_RCV_DBR] = htobe32(direct.rq.wqe_cnt + 1);
@@ -304,7 +305,7 @@ SCENARIO(violation_receive_ring_overrun)
 	card->step();
 }
 
-SCENARIO(violation_stale_ring)
+SCENARIO(violation_stale_ring, .violation = "stale ring")
 {
 	struct wqe *wqe = first_wqe(MLX5_OPCODE_SEND, 3), rung = *wqe;
 
@@ -312,7 +313,7 @@ SCENARIO(violation_stale_ring)
 	ring(&rung, 1);
 }
 
-SCENARIO(violation_and_then_killed)
+SCENARIO(violation_and_then_killed, .violation = "opcode 0x10")
 {
 	check_malformed(first_wqe(MLX5_OPCODE_RDMA_READ, 3));
 	CHECK(write(STDOUT_FILENO, "scenario complete\n", 18) > 0);

@@ -54,6 +54,7 @@ def test_ibv_devinfo():
     assert output.count("PORT_ACTIVE") == output.count("Ethernet") == 3
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("wire, devargs", [
     ("loop", ""),
     ("pair", ""),
@@ -66,6 +67,7 @@ def test_testpmd_forwards(wire, devargs):
     check_forwarded(simulate(forwarding(devargs), wire=wire))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("devargs", ["", "dv_flow_en=0"])
 def test_testpmd_spreads_flows(devargs):
     options = ["--rxq=4", "--txq=4", "--rxd=512", "--txonly-multi-flow"]
@@ -75,6 +77,7 @@ def test_testpmd_spreads_flows(devargs):
     assert queues == ["0", "1", "2", "3"]
 
 
+@pytest.mark.slow
 # The in-tree driver asks for compression without looking at the capability.
 @pytest.mark.parametrize("without, devargs", [
     ("devx", ""),
@@ -94,6 +97,7 @@ def test_ibv_devinfo_shows_what_is_withheld(without, sign):
     assert not re.search(sign, simulate(["ibv_devinfo", "-v"], without=without))
 
 
+@pytest.mark.slow
 # The in-tree vector Rx does not reliably recover: it waits on a completion that it has consumed.
 @pytest.mark.parametrize("devargs", ["rx_vec_en=0", "rx_vec_en=0,dv_flow_en=0"])
 @pytest.mark.parametrize("direction", ["rx", "tx"])
@@ -106,11 +110,13 @@ def test_testpmd_recovers_from_an_error(direction, devargs):
     assert f"dpdk_mlx5_port_1_{direction}q_0" in output, "the driver dumped no error"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", [["--in-memory"], []], ids=["in-memory", "hugetlbfs"])
 def test_testpmd_on_hugepages(memory, hugepages):
     check_forwarded(simulate(forwarding(memory=memory)))
 
 
+@pytest.mark.slow
 def test_testpmd_as_an_ordinary_user():
     with tempfile.TemporaryDirectory(prefix="with space ") as folder:
         os.chmod(folder, 0o755)
@@ -120,6 +126,7 @@ def test_testpmd_as_an_ordinary_user():
         check_forwarded(run([Path(folder, SIM.name), "--", *forwarding()], cwd=folder, **user))
 
 
+@pytest.mark.slow
 def test_raw_ethernet_bw_between_processes():
     def perftest(role, card, seconds):
         return shlex.join(["raw_ethernet_bw", role, "-d", f"mlx5_{card}", "-F", "-s", "256",
@@ -132,6 +139,7 @@ def test_raw_ethernet_bw_between_processes():
     assert int(re.search(r"^ 256 +(\d+)", output, re.MULTILINE)[1]) > 1000, output
 
 
+@pytest.mark.slow
 def test_pmd_perf_autotest():
     output = simulate(["dpdk-test", "-l", "0,1", *NO_HUGE, "-a", CARDS[0]], cards=1,
                       stdin="pmd_perf_autotest\nquit\n", timeout=240)

@@ -54,6 +54,7 @@ UNMARKED = [frame(), frame(six=True), frame(protocol=6, port=53, flags=0x12),
             frame(tag=b"\x81\0\0\x08")]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("devargs, rules", [("dv_flow_en=1", EITHER_WAY | MATCHERS_ONLY),
                                             ("dv_flow_en=0", EITHER_WAY)], ids=["dv", "verbs"])
 def test_each_field_marks_its_frame(tmp_path, devargs, rules):

@@ -15,6 +15,7 @@ from harness import CARDS, NO_HUGE, SIM, run, simulate
 from lab import PATIENT_IO, open_lab, read_pcap, write_pcap
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mtu", [1500, 9000])
 def test_tcp_crosses_kernel_wires_without_loss(tmp_path, mtu, long_run):
     with open_lab(tmp_path, "--wire", "kernel") as lab:
@@ -50,6 +51,7 @@ def test_linux_is_heard_with_true_checksums_and_is_otherwise_silent(tmp_path):
     assert 0 <= time.time() - float(re.search(r"^\d+\.\d+", lines, re.M)[0]) < 600
 
 
+@pytest.mark.slow
 def test_a_deleted_interface_leaves_the_other_wires_working(tmp_path):
     with open_lab(tmp_path, "--wire", "kernel") as lab:
         testpmd = lab.testpmd("mlx5", CARDS, ["--port-topology", "loop"])
@@ -62,6 +64,7 @@ def test_a_deleted_interface_leaves_the_other_wires_working(tmp_path):
         assert " 1 received" in lab.run("ping -nc 1 -w 60 10.0.0.2", host=host)
 
 
+@pytest.mark.slow
 def test_kernel_wires_as_an_ordinary_user():
     name = f"pinion-test-{os.getpid()}"
     script = f"""
@@ -112,6 +115,7 @@ def replay(lab, card, frames):
     return testpmd, sink
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("wire, peers", [("pair", [1, 0]), ("loop", [0, 1])], ids=["pair", "loop"])
 def test_frames_of_two_processes_arrive_and_are_captured(tmp_path, wire, peers):
     capture = tmp_path / "wires.pcap"

@@ -59,7 +59,7 @@ cross(const struct port *from, const struct port *to, uint16_t queue, uint16_t l
 	}
 }
 
-SCENARIO(hub)
+SCENARIO(hub, .needs = "soft-roce", .wire = "pair")
 {
 	struct rte_mempool *pool = pool_for_any_datagram();
 	struct port a = open_with_largest_mtu(0, pool, 2), b = open_with_largest_mtu(1, pool, 2);
@@ -120,7 +120,7 @@ check_recovery(const struct port *from, const struct port *to)
 }
 
 /* Linux 6.1 puts the receiver's queue pair into the error state. */
-SCENARIO(neighbour_sends_too_long_a_frame)
+SCENARIO(neighbour_sends_too_long_a_frame, .needs = "soft-roce", .wire = "pair")
 {
 	struct rte_mempool *pool = pool_for_any_datagram();
 	struct port a = open_with_largest_mtu(0, pool, 1);
@@ -145,7 +145,7 @@ link_is(const struct port *port, bool up)
 }
 
 /* A datagram with no route fails its queue pair. */
-SCENARIO(link_goes_down)
+SCENARIO(link_goes_down, .needs = "soft-roce", .wire = "pair")
 {
 	struct port a = port_open((struct port_options){.card = 0, .descriptors = 64});
 	struct port b = port_open((struct port_options){.card = 1, .descriptors = 64});
@@ -162,7 +162,7 @@ SCENARIO(link_goes_down)
 	port_close(&b);
 }
 
-SCENARIO(woken_by_a_frame)
+SCENARIO(woken_by_a_frame, .needs = "soft-roce", .wire = "pair")
 {
 	struct port a = port_open((struct port_options){.card = 0, .descriptors = 64});
 	struct port b = port_open(
@@ -183,7 +183,7 @@ SCENARIO(woken_by_a_frame)
 }
 
 /* The datagram's header goes ahead of the first segment only. */
-SCENARIO(scattered_datagrams)
+SCENARIO(scattered_datagrams, .needs = "soft-roce")
 {
 	struct rte_mempool *small = pool_new(1024, RTE_PKTMBUF_HEADROOM + 1024, 0);
 	struct rte_mempool *large = pool_for_any_datagram();
@@ -212,7 +212,7 @@ SCENARIO(scattered_datagrams)
 }
 
 /* Soft-RoCE sends with write(), which uverbs allows only with the credentials of the open(). */
-SCENARIO(credentials_change)
+SCENARIO(credentials_change, .needs = "soft-roce")
 {
 	struct port port = port_open((struct port_options){0});
 

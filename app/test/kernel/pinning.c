@@ -42,7 +42,7 @@ new_block(void)
 	return block;
 }
 
-SCENARIO(hugepages_come_back)
+SCENARIO(hugepages_come_back, .needs = "soft-roce", .memory = "huge in-memory")
 {
 	const unsigned long before_probe = free_hugepages();
 	struct port port = port_open((struct port_options){0});
@@ -94,7 +94,7 @@ resize(const struct port *port, char *area, size_t length, struct rte_pmd_pinion
 }
 
 /* Soft-RoCE refuses ibv_rereg_mr(), so the driver must get there another way. */
-SCENARIO(reregistration_refused)
+SCENARIO(reregistration_refused, .needs = "soft-roce")
 {
 	struct port port = port_open((struct port_options){0});
 	struct background traffic = {.stream = port.stream, .area_size = 32 * PAGE};

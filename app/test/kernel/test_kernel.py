@@ -9,7 +9,8 @@ import pytest
 from harness import BUILD, PLUGIN, TOP, simulate
 from kernel.answers import ANSWERS, CARD_DIFFERS, answers_in
 from kernel.guest import Guest, GuestTestpmd
-from scenario import EVERYTHING, ON_REAL_DEVICES, ON_REAL_KERNELS, Scenario, api, command_for
+from scenario import command_for, named
+from targets import each_run
 
 MEMORY_RULES = BUILD / "app/test/kernel/memory-rules"
 TWO_LCORES = "--lcores (0,1)@0"
@@ -19,29 +20,6 @@ REFUSALS = {
     ",ibdev=rxe0,mr_backend=devx": "mr_backend=devx needs DevX",
     ",ibdev=rxe0,datapath=direct": "datapath=direct needs a ConnectX-4",
 }
-
-
-def own(name, memory="no-huge"):
-    """One from this folder."""
-    return Scenario(name, memory=memory, program="../kernel/soft-roce")
-
-
-# Soft-RoCE's rings are the kernel's, so closing a port frees too little to release a hugepage.
-SHARED = (ON_REAL_DEVICES | ON_REAL_KERNELS) - {"own_frees_release_pages"}
-USE_ALL_MEMORY = {"many_maps", "failed_starts"}
-# These are not about memory, or vary another scenario. Each costs seconds under emulation.
-ONLY_IN_LONG_RUNS = (
-    "chains", "failed_starts", "deferred_start", "reset_statistics_under_traffic", "odd_one_out",
-    "scattered_chunks-legacy", "external_heap-no-huge", "unknown_memory_in_a_burst-drop",
-    "bounded_pinning-mr_budget", "fork_under_traffic-legacy", "hugepages_come_back-in-memory")
-SCENARIOS = [
-    *(scenario for scenario in EVERYTHING if scenario.name in SHARED),
-    Scenario("hotplug", memory="huge"), api("random_owners", "huge"),
-    own("hugepages_come_back", "huge"), own("hugepages_come_back", "in-memory"),
-    own("reregistration_refused"), own("scattered_datagrams"),
-    Scenario("fork_under_traffic", program="features"),
-    Scenario("fork_under_traffic", memory="legacy", program="features"),
-]
 
 
 @pytest.fixture(scope="module")
@@ -65,10 +43,12 @@ def kernel_says(booted):
     return booted.run([MEMORY_RULES, "rxe0"], status=None)
 
 
+@pytest.mark.slow
 def test_no_question_is_left_out(kernel_says):
     assert answers_in(kernel_says).keys() == ANSWERS.keys(), kernel_says
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("question", ANSWERS)
 def test_kernel_and_card_agree(kernel_says, question, request):
     assert answers_in(kernel_says).get(question) == ANSWERS[question]
@@ -86,11 +66,11 @@ def test_kernel_and_card_agree(kernel_says, question, request):
 @pytest.fixture
 def play(guest):
     """Never with the full repeat counts, which would take too long under emulation."""
-    def play_in_guest(scenario, devices=("rxe0", "rxe1"), loopback=True):
-        options = ["--loopback"] * loopback
+    def play_in_guest(scenario, devices=("rxe0", "rxe1")):
+        options = ["--loopback"] * (scenario.wire == "loop")
         for number, device in enumerate(devices):
             options += ["--device", f"net_pinion{number},ibdev={device}"]
-        eal = ["-m", "128"] * (scenario.name in USE_ALL_MEMORY)
+        eal = ["-m", "128"] * ("fills-heap" in scenario.tags)
         # Without that capability from the start, the lock limit needs no change of credentials.
         output = guest.run(["setpriv", "--bounding-set=-ipc_lock",
                             *command_for(scenario, eal=eal, options=options, cpus="0")])
@@ -99,34 +79,24 @@ def play(guest):
     return play_in_guest
 
 
-def pytest_generate_tests(metafunc):
-    if "scenario" in metafunc.fixturenames:
-        everything = metafunc.config.getoption("suite") == "long"
-        metafunc.parametrize("scenario", [scenario for scenario in SCENARIOS if everything or
-                                          not str(scenario).startswith(ONLY_IN_LONG_RUNS)], ids=str)
-
-
-def test_in_loopback(play, scenario):
+@each_run("kernel")
+def test_scenario(play, scenario, target):
     play(scenario)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("devices, longest", [
     (("rxe0", "rxe1"), 4096), (("rxe0", "rxe0"), 4096), (("rxe2", "rxe3"), 1024),
 ], ids=["two-devices", "one-device", "ipv6-and-usual-mtu"])
 def test_hub(play, devices, longest):
-    output = play(own("hub"), devices, loopback=False)
+    output = play(named("hub"), devices)
     assert f"longest frame: {longest}\n" in output
     assert ("datagrams allow an MTU of only 1006" in output) == (longest == 1024)
 
 
-@pytest.mark.parametrize("name", ["neighbour_sends_too_long_a_frame", "link_goes_down",
-                                  "woken_by_a_frame"])
-def test_two_ports(play, name):
-    play(own(name), loopback=False)
-
-
+@pytest.mark.slow
 def test_a_refused_send_is_reported_once(play):
-    output = play(own("credentials_change"))
+    output = play(named("credentials_change"))
     assert output.count("Tx queue 0 cannot post: Permission denied") == 1, output
 
 
@@ -137,6 +107,7 @@ def start_testpmd(guest, devices, eal="--no-huge -m 256", options="", through=""
                        GuestTestpmd)
 
 
+@pytest.mark.slow
 def test_the_documented_commands(guest):
     page = (TOP / "doc/soft-roce.md").read_text()
     set_up, command = re.findall(r"```sh\n(.*?)```", page, re.S)
@@ -159,6 +130,7 @@ def test_the_documented_commands(guest):
     guest.run("ip link delete try0; while rdma link | grep -q rxe_try; do sleep 0.1; done")
 
 
+@pytest.mark.slow
 def test_two_testpmds_and_proc_info(guest):
     receiver = start_testpmd(guest, ["rxe3"], "", "--max-pkt-len=1024 --forward-mode=rxonly")
     sender = start_testpmd(guest, ["rxe2"], "--in-memory", "--max-pkt-len=1024 "
@@ -173,6 +145,7 @@ def test_two_testpmds_and_proc_info(guest):
     receiver.quit()
 
 
+@pytest.mark.slow
 def test_testpmd_with_no_capability_and_the_usual_lock_limit(guest):
     limited = "prlimit --memlock=8388608 setpriv --bounding-set=-all"
     testpmd = start_testpmd(guest, ["rxe0", "rxe0"], through=limited,
@@ -195,6 +168,7 @@ def portless_testpmd(booted):
     return printed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("devargs", REFUSALS)
 def test_a_refused_probe_says_why(portless_testpmd, devargs):
     assert REFUSALS[devargs] in portless_testpmd[devargs]

@@ -92,7 +92,7 @@ change(const struct port *port, void *address, const struct rte_pmd_pinion_mr_ch
 	return kept;
 }
 
-SCENARIO(pools_ahead_of_use)
+SCENARIO(pools_ahead_of_use, .tags = "mr")
 {
 	struct port port = port_open((struct port_options){.devargs = "mr_mempool_reg_en=0"});
 	char *area = area_mappable(pool_size(64)), *inside = area + 5000;
@@ -129,7 +129,7 @@ SCENARIO(pools_ahead_of_use)
 	area_free(area, pool_size(64));
 }
 
-SCENARIO(bad_api_calls)
+SCENARIO(bad_api_calls, .tags = "mr")
 {
 	struct port port = port_open((struct port_options){0});
 	char *area = area_mappable(4 * PAGE);
@@ -183,7 +183,7 @@ SCENARIO(bad_api_calls)
 	area_free(area, 4 * PAGE);
 }
 
-SCENARIO(reregister_stopped)
+SCENARIO(reregister_stopped, .tags = "mr")
 {
 	const uint32_t all =
 		IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
@@ -222,7 +222,7 @@ SCENARIO(reregister_stopped)
 	area_free(area, MIB);
 }
 
-SCENARIO(reregister_under_traffic)
+SCENARIO(reregister_under_traffic, .tags = "mr races")
 {
 	struct port port = port_open((struct port_options){.queues = 2});
 	char *area = area_mappable(3 * MIB), *start = area + MIB;
@@ -274,7 +274,7 @@ SCENARIO(reregister_under_traffic)
 }
 
 /* A ConnectX-3 whose translation table has no room for the new range. */
-SCENARIO(reregister_on_a_full_card)
+SCENARIO(reregister_on_a_full_card, .needs = "cx3", .tags = "mr")
 {
 	struct port port = port_open((struct port_options){0});
 	char *area = area_mappable(MIB);
@@ -296,7 +296,7 @@ SCENARIO(reregister_on_a_full_card)
 }
 
 /* Verbs only. After each result, the port must send from what the caller was told is mapped. */
-SCENARIO(reregister_errors)
+SCENARIO(reregister_errors, .needs = "verbs-mr", .tags = "mr")
 {
 	static const struct {
 		int forced;
@@ -382,7 +382,7 @@ send_with_verbs(struct stream *stream, struct ibv_pd *pd, void *data, uint32_t k
 	CHECK_OK(ibv_destroy_qp(qp) || ibv_destroy_cq(cq));
 }
 
-SCENARIO(hand_over_to_another_pd)
+SCENARIO(hand_over_to_another_pd, .tags = "mr")
 {
 	struct port port = port_open((struct port_options){0});
 	struct rte_pmd_pinion_pd allocated, forgotten, brought = {0};

@@ -49,7 +49,7 @@ claim_calls(uint16_t id)
 	      rte_eth_dev_get_supported_ptypes(id, RTE_PTYPE_ALL_MASK, NULL, 0) > 0);
 }
 
-SCENARIO(claims)
+SCENARIO(claims, .tags = "port mlx5")
 {
 	struct port port = port_open_paused((struct port_options){0});
 	const struct rte_eth_dev_info info = port_info(&port);

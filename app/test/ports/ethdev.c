@@ -30,7 +30,7 @@ link_of(const struct port *port)
 	return link;
 }
 
-SCENARIO(link_state)
+SCENARIO(link_state, .tags = "ethdev mlx5 mlx4 port1")
 {
 	struct port port = port_open((struct port_options){0});
 
@@ -92,7 +92,7 @@ copies_for(const struct port *port, const struct rte_ether_addr *destination)
 	return deliveries(port, frame, sizeof(frame), &last, &queue);
 }
 
-SCENARIO(filters)
+SCENARIO(filters, .tags = "ethdev mlx5")
 {
 	struct rte_ether_addr own, other = {{2, 0, 0, 0, 0, 7}}, extra = {{2, 0, 0, 0, 0, 8}};
 	const struct rte_ether_addr broadcast = {{255, 255, 255, 255, 255, 255}};
@@ -180,7 +180,7 @@ random_flow(uint8_t *frame, bool ipv6, uint8_t protocol, bool fragment)
 }
 
 /* The argument is the number of queues. */
-SCENARIO(rss)
+SCENARIO(rss, .needs = "direct", .tags = "ethdev mlx5", .arguments = {"3", "4"})
 {
 	static const struct {
 		uint8_t protocol;
@@ -238,7 +238,7 @@ SCENARIO(rss)
 	port_close(&port);
 }
 
-SCENARIO(statistics)
+SCENARIO(statistics, .tags = "ethdev mlx5")
 {
 	struct rte_mempool *pool = POOL(512), *tx_pool = POOL(1024);
 	struct port port =

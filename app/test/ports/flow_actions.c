@@ -6,7 +6,7 @@
 
 #define MARK_FLAGS (RTE_MBUF_F_RX_FDIR | RTE_MBUF_F_RX_FDIR_ID)
 
-SCENARIO(flow_drop)
+SCENARIO(flow_drop, .needs = "flow-rules", .tags = "flow mlx5")
 {
 	struct rte_flow *flow;
 
@@ -69,7 +69,7 @@ add_marking_rules(void)
 	add_rule(0, TO_UDP_PORT(104), ACTIONS(QUEUE(1)));
 }
 
-SCENARIO(flow_mark)
+SCENARIO(flow_mark, .needs = "direct flow-rules", .tags = "rx mlx5 sample")
 {
 	open_flow_port(0);
 	add_marking_rules();
@@ -79,7 +79,7 @@ SCENARIO(flow_mark)
 	port_close(&flow_port);
 }
 
-SCENARIO(flow_mark_with_offloads)
+SCENARIO(flow_mark_with_offloads, .needs = "direct flow-rules checksum", .tags = "rx mlx5")
 {
 	open_flow_port(RX_CHECKSUMS | RTE_ETH_RX_OFFLOAD_VLAN_STRIP);
 	add_marking_rules();
@@ -111,7 +111,7 @@ check_spread(struct frame model, const uint8_t *key, bool with_ports, const uint
 	CHECK_EQUAL(reached, wanted);
 }
 
-SCENARIO(flow_rss)
+SCENARIO(flow_rss, .needs = "flow-rules", .tags = "flow mlx5")
 {
 	static const uint16_t two[] = {3, 1}, three[] = {1, 2, 3};
 
@@ -136,7 +136,7 @@ SCENARIO(flow_rss)
 }
 
 /* A lower number wins, whichever rule is older or says more. */
-SCENARIO(flow_priorities)
+SCENARIO(flow_priorities, .needs = "flow-rules", .tags = "flow mlx5")
 {
 	struct rte_flow *first, *second;
 
@@ -166,7 +166,7 @@ SCENARIO(flow_priorities)
 }
 
 /* The kernel files rules for these addresses apart from the others, whatever their priority. */
-SCENARIO(flow_multicast)
+SCENARIO(flow_multicast, .needs = "flow-rules", .tags = "flow")
 {
 	struct frame broadcast = frame_of(0, 0), group = broadcast;
 
@@ -187,7 +187,7 @@ SCENARIO(flow_multicast)
 	port_close(&flow_port);
 }
 
-SCENARIO(flow_life_cycle)
+SCENARIO(flow_life_cycle, .needs = "flow-rules", .tags = "flow mlx5")
 {
 	const struct rte_flow_attr attr = {.ingress = 1};
 	const struct rte_flow_action *actions = ACTIONS(MARK(7), QUEUE(2));
@@ -229,7 +229,7 @@ SCENARIO(flow_life_cycle)
 }
 
 /* The rule's queue ceases to exist. Some step may refuse, but after a flush all must work. */
-SCENARIO(flow_outlives_its_queue)
+SCENARIO(flow_outlives_its_queue, .needs = "flow-rules", .tags = "flow mlx5")
 {
 	open_flow_port(0);
 	add_rule(0, TO_UDP_PORT(53), ACTIONS(QUEUE(3)));
@@ -246,7 +246,7 @@ SCENARIO(flow_outlives_its_queue)
 }
 
 /* The card refuses each command of a rule in turn, and no part of the rule may stay. */
-SCENARIO(flow_with_failing_commands)
+SCENARIO(flow_with_failing_commands, .needs = "flow-rules", .tags = "flow")
 {
 	const struct rte_flow_attr attr = {.ingress = 1};
 	struct rte_flow *flow = NULL;
@@ -273,7 +273,7 @@ SCENARIO(flow_with_failing_commands)
 	port_close(&flow_port);
 }
 
-SCENARIO(flow_isolation)
+SCENARIO(flow_isolation, .needs = "flow-rules", .tags = "flow mlx5")
 {
 	struct frame own = udp_to(54), broadcast = own;
 	struct rte_flow_error error;
@@ -308,7 +308,7 @@ SCENARIO(flow_isolation)
 }
 
 /* Both directions of a connection must reach one queue. */
-SCENARIO(flow_of_suricata)
+SCENARIO(flow_of_suricata, .needs = "flow-rules", .tags = "flow mlx5")
 {
 	open_flow_port(RTE_ETH_RX_OFFLOAD_RSS_HASH);
 	add_rule(0, PATTERN(ANY(ETH)),
@@ -335,7 +335,7 @@ check_ovs_mark(struct frame frame, uint32_t mark)
 }
 
 /* Its rx-steering of LACP, and its partial offload, whose matches always exclude fragments. */
-SCENARIO(flow_of_open_vswitch)
+SCENARIO(flow_of_open_vswitch, .needs = "direct flow-rules", .tags = "flow mlx5")
 {
 	const struct rte_flow_action spread =
 		ACTION(RSS, rss, .types = RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP | RTE_ETH_RSS_TCP,

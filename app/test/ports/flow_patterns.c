@@ -4,7 +4,7 @@
 
 #include "rules.h"
 
-SCENARIO(flow_ethernet)
+SCENARIO(flow_ethernet, .needs = "flow-rules", .tags = "flow mlx5")
 {
 	const struct frame udp = frame_of(4, IPPROTO_UDP), arp = frame_of(0, 0);
 
@@ -35,7 +35,7 @@ SCENARIO(flow_ethernet)
 	port_close(&flow_port);
 }
 
-SCENARIO(flow_vlan)
+SCENARIO(flow_vlan, .needs = "flow-rules", .tags = "flow mlx5")
 {
 	const struct frame udp = frame_of(4, IPPROTO_UDP), arp = frame_of(0, 0);
 
@@ -67,7 +67,7 @@ SCENARIO(flow_vlan)
 	port_close(&flow_port);
 }
 
-SCENARIO(flow_ipv4)
+SCENARIO(flow_ipv4, .needs = "flow-rules", .tags = "flow mlx5")
 {
 	const struct frame udp = frame_of(4, IPPROTO_UDP), tcp = frame_of(4, IPPROTO_TCP);
 
@@ -114,7 +114,7 @@ ipv6_fields(const char *source, const char *destination)
 	return item;
 }
 
-SCENARIO(flow_ipv6)
+SCENARIO(flow_ipv6, .needs = "flow-rules", .tags = "flow mlx5")
 {
 	const struct frame udp = frame_of(6, IPPROTO_UDP);
 	const struct rte_flow_item_ipv6 value = ipv6_fields("2001:db8:a::", "2001:db8::1:2");
@@ -139,7 +139,7 @@ SCENARIO(flow_ipv6)
 	port_close(&flow_port);
 }
 
-SCENARIO(flow_tcp_and_udp)
+SCENARIO(flow_tcp_and_udp, .needs = "flow-rules", .tags = "flow mlx5")
 {
 	open_flow_port(0);
 	for (uint8_t version = 4; version <= 6; version += 2) {

@@ -30,7 +30,7 @@ static const struct rte_flow_attr ingress = {.ingress = 1};
 	check_refusal((struct rte_flow_attr){__VA_ARGS__}, TO_UDP_PORT(53), ACTIONS(QUEUE(1)))
 
 /* Rules that make no sense for any driver of these cards. */
-SCENARIO(flow_mistakes)
+SCENARIO(flow_mistakes, .needs = "flow-rules", .tags = "flow mlx5")
 {
 	static const uint16_t missing[] = {0, QUEUES};
 
@@ -69,7 +69,7 @@ SCENARIO(flow_mistakes)
 }
 
 /* Every other item and action, and attributes that in-tree mlx5 has. */
-SCENARIO(flow_refusals)
+SCENARIO(flow_refusals, .needs = "flow-rules", .tags = "flow")
 {
 	static const uint64_t zeros[64];
 	const char *name;
@@ -121,7 +121,7 @@ SCENARIO(flow_refusals)
 	port_close(&flow_port);
 }
 
-SCENARIO(flow_limits)
+SCENARIO(flow_limits, .needs = "flow-rules", .tags = "flow")
 {
 	const struct rte_flow_attr last = {.ingress = 1, .priority = 3};
 	struct rte_flow_error error = {0};

@@ -45,7 +45,7 @@ fork_waiting_child(int *release)
 	return child;
 }
 
-SCENARIO(fork_under_traffic)
+SCENARIO(fork_under_traffic, .tags = "port mlx5 real-card soft-roce", .memory = "no-huge legacy")
 {
 	const unsigned int mbufs = 1024;
 	char *area = area_mappable(pool_size(mbufs));
@@ -94,7 +94,7 @@ set_privileged(bool privileged)
 	sim->withhold(0, privileged ? 0 : SIM_FEATURE_NET_RAW);
 }
 
-SCENARIO(dropped_privileges)
+SCENARIO(dropped_privileges, .tags = "port")
 {
 	struct port port = port_open_paused((struct port_options){.queues = 2});
 	struct frame own = frame_of(4, IPPROTO_UDP), extra = own;

@@ -45,7 +45,7 @@ report_variant(const struct port *port)
 }
 
 /* Gives up sooner than the others, and says why. A link that is new may lose the first frames. */
-SCENARIO(a_frame_comes_back)
+SCENARIO(a_frame_comes_back, .tags = "once")
 {
 	const uint64_t longest = 3 * rte_get_timer_hz();
 	struct rte_eth_dev_info info;
@@ -79,7 +79,8 @@ SCENARIO(a_frame_comes_back)
 	port_close(&port);
 }
 
-SCENARIO(every_length)
+SCENARIO(every_length, .tags = "rings smoke sample each-memory mlx5 mlx4 port1 real-card real-devx "
+			       "real-bursts soft-roce")
 {
 	struct port port = open_variant((struct port_options){0});
 	struct stream *stream = port.stream;
@@ -108,7 +109,7 @@ SCENARIO(every_length)
 	port_close(&port);
 }
 
-SCENARIO(two_cards)
+SCENARIO(two_cards, .tags = "once mlx5 mlx4 port1", .wire = "pair")
 {
 	struct rte_mempool *pool = POOL(8192);
 	struct port a = port_open((struct port_options){.card = 0, .pool = pool});
@@ -144,7 +145,7 @@ random_chain(struct rte_mempool *pool, unsigned int segments, uint16_t length)
 	return head;
 }
 
-SCENARIO(chains)
+SCENARIO(chains, .tags = "rings sample mlx5 mlx4 port1 real-card real-bursts soft-roce")
 {
 	struct rte_mempool *pool = POOL(16384);
 	struct port port =
@@ -194,7 +195,7 @@ digest_mbuf(const struct rte_mbuf *m, uint32_t digest)
 }
 
 /* Prints a digest of each queue's mbufs, which must not depend on the variant. */
-SCENARIO(seeded_traffic)
+SCENARIO(seeded_traffic, .tags = "rings", .slow = true)
 {
 	struct port port = open_variant((struct port_options){.queues = 2, .descriptors = 256});
 	uint32_t digests[2] = {0}, sent = 0, received = 0;
@@ -233,7 +234,7 @@ SCENARIO(seeded_traffic)
 }
 
 /* The card gets every descriptor that the driver offers, while blocks are left half read. */
-SCENARIO(overload)
+SCENARIO(overload, .tags = "rings each-burst")
 {
 	struct port port = open_variant((struct port_options){.descriptors = 64});
 

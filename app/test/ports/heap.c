@@ -32,7 +32,7 @@ goes_uncopied(const struct port *port, char *data)
 	return !is_pinion || xstat(port, "tx_copied_packets") == before;
 }
 
-SCENARIO(malloc_per_packet)
+SCENARIO(malloc_per_packet, .tags = "mr real-card real-devx soft-roce", .memory = "huge")
 {
 	struct port port = port_open((struct port_options){.queues = 2});
 	struct background other = {.stream = &port.stream[1]};
@@ -62,7 +62,7 @@ SCENARIO(malloc_per_packet)
 	port_close(&port);
 }
 
-SCENARIO(heap_pages_in_use)
+SCENARIO(heap_pages_in_use, .tags = "mr each-memory races real-card soft-roce", .memory = "huge")
 {
 	const size_t size = 8 * MIB;
 	struct port port = port_open((struct port_options){0});
@@ -83,7 +83,7 @@ SCENARIO(heap_pages_in_use)
 	port_close(&port);
 }
 
-SCENARIO(external_heap)
+SCENARIO(external_heap, .tags = "mr each-memory real-card soft-roce", .memory = "huge no-huge")
 {
 	const size_t size = 16 * MIB;
 	struct port port = port_open((struct port_options){0});
@@ -119,7 +119,7 @@ SCENARIO(external_heap)
 	area_free(area, size);
 }
 
-SCENARIO(extmem_without_map)
+SCENARIO(extmem_without_map, .tags = "mr real-card soft-roce")
 {
 	struct port port = port_open((struct port_options){0});
 	char *area = area_new(MIB);
@@ -170,7 +170,7 @@ grow_heap(void *unused __rte_unused)
 	return rte_malloc(NULL, 32 * MIB, 0);
 }
 
-SCENARIO(hotplug_lock_held)
+SCENARIO(hotplug_lock_held, .tags = "mr real-card soft-roce", .memory = "huge")
 {
 	struct port port = port_open((struct port_options){0});
 	struct rte_mempool *unused_so_far = POOL(512);
@@ -197,7 +197,7 @@ SCENARIO(hotplug_lock_held)
 }
 
 /* With --match-allocations, whatever the driver frees can give a hugepage back. */
-SCENARIO(own_frees_release_pages)
+SCENARIO(own_frees_release_pages, .tags = "mr real-card", .memory = "match-allocations")
 {
 	struct rte_mempool *pool = POOL(20000);
 	char *area = area_mappable(MIB);
@@ -220,7 +220,8 @@ SCENARIO(own_frees_release_pages)
 }
 
 /* The argument is "drop" to ask for that, or empty. */
-SCENARIO(unknown_memory_in_a_burst)
+SCENARIO(unknown_memory_in_a_burst, .tags = "mr sample real-card soft-roce",
+	 .arguments = {"", "drop"})
 {
 	bool drops = strcmp(argument, "drop") == 0;
 	struct port port = port_open((struct port_options){
@@ -269,7 +270,7 @@ SCENARIO(unknown_memory_in_a_burst)
 }
 
 /* More is copied than the bounce ring holds, while the card takes nothing. */
-SCENARIO(bounce_ring_full)
+SCENARIO(bounce_ring_full, .tags = "mr")
 {
 	enum {
 		FRAMES = 400

@@ -11,7 +11,7 @@ check_offer(uint64_t offered, uint64_t offloads, unsigned int features)
 }
 
 /* The card objects if the driver then uses anything that is not there. */
-SCENARIO(offers_follow_the_card)
+SCENARIO(offers_follow_the_card, .needs = "cx5", .tags = "sample")
 {
 	struct port port = port_open((struct port_options){0});
 	struct rte_eth_dev_info info = port_info(&port);
@@ -37,7 +37,8 @@ SCENARIO(offers_follow_the_card)
 	port_close(&port);
 }
 
-SCENARIO(completions_have_128_bytes)
+SCENARIO(completions_have_128_bytes, .needs = "verbs", .tags = "once",
+	 .without = "short-cache-line")
 {
 	uint64_t before = account(0).wide_cqs;
 	struct port port = port_open((struct port_options){0});
@@ -50,7 +51,7 @@ SCENARIO(completions_have_128_bytes)
 }
 
 /* The test reads the message. */
-SCENARIO(no_start_without_flow_steering)
+SCENARIO(no_start_without_flow_steering, .needs = "cx3", .tags = "once", .without = "flow-steering")
 {
 	struct port port;
 
@@ -70,7 +71,8 @@ gets_frames_for(const struct port *port, struct rte_ether_addr address)
 }
 
 /* A rule is not enough there: the kernel interface has to ask for each address as well. */
-SCENARIO(virtual_function_gets_its_addresses)
+SCENARIO(virtual_function_gets_its_addresses, .needs = "cx5", .tags = "mlx5",
+	 .without = "promiscuous")
 {
 	struct rte_ether_addr own, extra = {{2, 0, 0, 0, 0, 8}}, group = {{1, 0, 0x5e, 0, 0, 9}};
 	struct port port = port_open_paused((struct port_options){0});

@@ -22,7 +22,7 @@ exercise(struct port *port)
 	}
 }
 
-SCENARIO(reconfigure)
+SCENARIO(reconfigure, .tags = "ethdev real-card soft-roce", .memory = "huge")
 {
 	struct rte_mempool *pool = POOL(2048);
 	struct port port = port_open((struct port_options){.descriptors = 64, .pool = pool});
@@ -66,7 +66,7 @@ SCENARIO(reconfigure)
 	pool_free(pool);
 }
 
-SCENARIO(failed_starts)
+SCENARIO(failed_starts, .tags = "ethdev real-card soft-roce fills-heap", .slow = true)
 {
 	struct rte_mempool *pool = POOL(600);
 	struct rte_mbuf *held[200];
@@ -103,7 +103,7 @@ SCENARIO(failed_starts)
 }
 
 /* Fails each command in turn. Either the step says so and can be repeated, or the port works. */
-SCENARIO(failing_commands)
+SCENARIO(failing_commands, .tags = "ethdev")
 {
 	struct rte_mempool *pool = POOL(1024), *tx_only = POOL(4096);
 	const struct port_options options = {.queues = 2, .descriptors = 64, .pool = pool};
@@ -152,7 +152,7 @@ SCENARIO(failing_commands)
 	pool_free(tx_only);
 }
 
-SCENARIO(hotplug)
+SCENARIO(hotplug, .tags = "ethdev soft-roce", .memory = "huge")
 {
 	for (unsigned int round = 0; round < repeats(10, 100); round++) {
 		struct port a = port_open((struct port_options){.card = 0, .descriptors = 64});
@@ -196,7 +196,7 @@ processor_seconds(void)
 }
 
 /* The argument is "in-callback" to close the port there, or empty. */
-SCENARIO(removal)
+SCENARIO(removal, .tags = "ethdev", .arguments = {"", "in-callback"})
 {
 	struct port port = port_open((struct port_options){0});
 	void *close_here = argument[0] == '\0' ? NULL : &port;
@@ -252,7 +252,7 @@ fill_rings(struct port *port)
 	return accepted;
 }
 
-SCENARIO(stop_with_full_rings)
+SCENARIO(stop_with_full_rings, .tags = "ethdev")
 {
 	struct port port = port_open((struct port_options){.queues = 2, .descriptors = 64});
 
@@ -285,7 +285,7 @@ SCENARIO(stop_with_full_rings)
 	port_close(&port);
 }
 
-SCENARIO(stopped_port_holds_no_mbuf)
+SCENARIO(stopped_port_holds_no_mbuf, .tags = "ethdev")
 {
 	struct port port = port_open((struct port_options){.queues = reachable_queues(3)});
 
@@ -304,7 +304,7 @@ SCENARIO(stopped_port_holds_no_mbuf)
 	port_close(&port);
 }
 
-SCENARIO(deferred_start)
+SCENARIO(deferred_start, .tags = "ethdev real-card soft-roce")
 {
 	struct port port = port_open((struct port_options){.queues = 2, .deferred = true});
 	struct rte_mbuf *m = segment(port.pool, LONG_FRAME);
@@ -319,7 +319,7 @@ SCENARIO(deferred_start)
 	port_close(&port);
 }
 
-SCENARIO(reset_statistics_under_traffic)
+SCENARIO(reset_statistics_under_traffic, .tags = "ethdev races real-card soft-roce")
 {
 	struct port port = port_open((struct port_options){0});
 	struct background traffic = {.stream = port.stream};
@@ -345,7 +345,7 @@ SCENARIO(reset_statistics_under_traffic)
 }
 
 /* The argument names what is missing, and the test reads the message. */
-SCENARIO(refused_probe)
+SCENARIO(refused_probe, .tags = "once", .arguments = {"devx", "net-raw"})
 {
 	struct port port;
 

@@ -3,6 +3,7 @@
 /*
  * Usage: PROGRAM EAL-ARGUMENTS -- [--long] [--seed N] [--devargs TEXT] [--loopback | --plug]
  *                                 [--device NAME[,DEVARGS]]... SCENARIOS [ARGUMENT]
+ *        PROGRAM --list
  * With --device, once or twice, the scenarios run on real devices and not on software cards.
  * Their frames come back inside the card with --loopback, or through a loopback plug with --plug.
  * Several scenarios, joined by commas, run one after the other.
@@ -19,7 +20,6 @@
 
 #include "rig.h"
 
-#define MAX_SCENARIOS 128
 #define WATCHDOG_SECONDS 20
 
 const struct sim_control *sim;
@@ -30,11 +30,6 @@ bool all_loop_back, self_addressed;
 bool is_pinion;
 bool is_connectx3;
 
-static struct {
-	const char *name;
-	void (*run)(void);
-} scenarios[MAX_SCENARIOS];
-static unsigned int scenario_count;
 static bool long_run, card_paused;
 static uint64_t seed = 1;
 
@@ -44,14 +39,6 @@ static struct resources {
 	unsigned int descriptors;
 	unsigned int threads;
 } at_start;
-
-void
-add_scenario(const char *name, void (*run)(void))
-{
-	CHECK(scenario_count < MAX_SCENARIOS);
-	scenarios[scenario_count].name = name;
-	scenarios[scenario_count++].run = run;
-}
 
 void
 fail_at(const char *file, int line, const char *format, ...)
@@ -207,16 +194,14 @@ report_offloads(const char *title, uint64_t rx, uint64_t tx)
 static void
 run_scenario(const char *name)
 {
-	unsigned int chosen = 0;
+	const struct scenario *scenario = scenario_find(name);
 
-	while (chosen < scenario_count && strcmp(scenarios[chosen].name, name) != 0)
-		chosen++;
-	if (chosen == scenario_count)
+	if (scenario == NULL)
 		FAIL("there is no scenario %s", name);
 	printf("scenario: %s\n", name);
 	rx_offloads_used = tx_offloads_used = 0;
 	strangers = (struct strangers){0};
-	scenarios[chosen].run();
+	scenario->run();
 	/* The primary that started it does the checking. */
 	if (rte_eal_process_type() == RTE_PROC_SECONDARY)
 		return;
@@ -252,8 +237,10 @@ main(int argc, char **argv)
 		{"plug", no_argument, NULL, 'P'},
 		{0},
 	};
-	int used = rte_eal_init(argc, argv), option;
+	int used, option;
 
+	scenario_list_if_asked(argc, argv);
+	used = rte_eal_init(argc, argv);
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	CHECK(used >= 0);
 	argc -= used;

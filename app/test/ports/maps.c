@@ -8,7 +8,7 @@
 
 #include "rig.h"
 
-SCENARIO(many_maps)
+SCENARIO(many_maps, .tags = "mr real-card soft-roce fills-heap", .slow = true)
 {
 	enum {
 		SLICES = 2000
@@ -38,7 +38,7 @@ SCENARIO(many_maps)
 }
 
 /* Mappings share pages, a frame fills one exactly, and another spans several. */
-SCENARIO(unaligned_maps)
+SCENARIO(unaligned_maps, .tags = "mr real-card real-devx soft-roce")
 {
 	enum {
 		MAPS = 30
@@ -58,7 +58,7 @@ SCENARIO(unaligned_maps)
 	area_free(area, 16 * PAGE);
 }
 
-SCENARIO(map_and_unmap)
+SCENARIO(map_and_unmap, .tags = "mr real-card real-devx soft-roce")
 {
 	struct port port = port_open((struct port_options){0});
 	uint64_t pinned = account(0).pinned_bytes;
@@ -77,7 +77,7 @@ SCENARIO(map_and_unmap)
 }
 
 /* The application should have waited. Its packets still go, and then the key does. */
-SCENARIO(unmap_with_packets_queued)
+SCENARIO(unmap_with_packets_queued, .tags = "mr")
 {
 	struct port port = port_open((struct port_options){0});
 	char *area = area_mappable(32 * PAGE), *idle = area_mappable(PAGE);
@@ -123,7 +123,7 @@ churn(void *self)
 	return NULL;
 }
 
-SCENARIO(maps_under_traffic)
+SCENARIO(maps_under_traffic, .tags = "mr races real-card soft-roce")
 {
 	/* ThreadSanitizer cannot see a pool's ring, so the two threads do not share one. */
 	struct port port = port_open((struct port_options){.queues = 2, .second_pool = POOL(4096)});
@@ -152,7 +152,7 @@ SCENARIO(maps_under_traffic)
 		area_free(churners[i].area, 16 * PAGE);
 }
 
-SCENARIO(bad_map_calls)
+SCENARIO(bad_map_calls, .tags = "mr real-card soft-roce")
 {
 	const size_t pool_bytes = pool_size(512);
 	char *area = area_mappable(8 * PAGE), *map = area + 2 * PAGE,
@@ -201,7 +201,7 @@ SCENARIO(bad_map_calls)
 }
 
 /* A mapping in DPDK's heap ends with its pages. */
-SCENARIO(map_in_heap)
+SCENARIO(map_in_heap, .tags = "mr real-card soft-roce", .memory = "huge")
 {
 	struct port port = port_open((struct port_options){0});
 	char *block = rte_malloc(NULL, 8 * MIB, 2 * MIB);
@@ -215,7 +215,7 @@ SCENARIO(map_in_heap)
 	port_close(&port);
 }
 
-SCENARIO(lock_limit)
+SCENARIO(lock_limit, .tags = "mr soft-roce")
 {
 	const size_t chunk = 256 * PAGE;
 	char *area = area_mappable(3 * chunk);
@@ -246,7 +246,8 @@ SCENARIO(lock_limit)
 }
 
 /* The argument is the devarg that keeps the pinning down. */
-SCENARIO(bounded_pinning)
+SCENARIO(bounded_pinning, .tags = "mr soft-roce",
+	 .arguments = {"mr_mempool_reg_en=0", "mr_budget=16M"})
 {
 	struct rte_mempool *idle[] = {POOL(20000), POOL(20000)}, *small = POOL(64);
 	char *hoard = rte_malloc(NULL, 64 * MIB, 0);
@@ -268,7 +269,7 @@ SCENARIO(bounded_pinning)
 }
 
 /* Past the budget, setting up and mapping fail, and sending copies. */
-SCENARIO(budget_used_up)
+SCENARIO(budget_used_up, .tags = "mr real-card soft-roce")
 {
 	const size_t size = 8 * MIB;
 	char *area = area_mappable(size);
@@ -300,7 +301,7 @@ SCENARIO(budget_used_up)
 	area_free(area, size);
 }
 
-SCENARIO(map_beside_an_rx_pool)
+SCENARIO(map_beside_an_rx_pool, .tags = "mr real-card soft-roce")
 {
 	const size_t size = RTE_ALIGN(pool_size(200), PAGE) + PAGE;
 	char *area = area_mappable(size);
@@ -318,7 +319,7 @@ SCENARIO(map_beside_an_rx_pool)
 }
 
 /* Each of them would otherwise add two lines to the file that rdma-core reads for the next. */
-SCENARIO(maps_leave_the_address_space_alone)
+SCENARIO(maps_leave_the_address_space_alone, .tags = "once")
 {
 	struct port port = port_open((struct port_options){0});
 	char *area = area_mappable(400 * PAGE), line[512];

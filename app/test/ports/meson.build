@@ -3,7 +3,7 @@
 # real_card.c stands in front of these calls.
 rig_exports = declare_dependency(link_args: ['-Wl,--export-dynamic-symbol=ibv_reg_mr_iova2',
                                              '-Wl,--export-dynamic-symbol=ibv_dereg_mr'])
-rig_deps = [dpdk, rdma_core, sim_control, threads, rig_exports]
+rig_deps = [dpdk, rdma_core, scenario_list, sim_control, threads, rig_exports]
 rig_args = ['-DALLOW_EXPERIMENTAL_API', '-fno-strict-aliasing']
 # The scenarios ask what became of the keys of addresses that they have freed.
 rig_args += cc.get_supported_arguments('-Wno-use-after-free')

@@ -150,7 +150,7 @@ check_slot(const struct slot *slot)
 		WAIT_FOR(keys_touching(slot->start, SLOT_SIZE) == owners);
 }
 
-SCENARIO(random_owners)
+SCENARIO(random_owners, .tags = "mr soft-roce", .memory = "huge no-huge", .slow = true)
 {
 	char *arena = area_mappable(SLOTS * SLOT_SIZE);
 

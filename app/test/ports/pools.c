@@ -28,7 +28,7 @@ use_for_both(struct rte_mempool *pool)
 	port_close(&port);
 }
 
-SCENARIO(rx_setup_registers)
+SCENARIO(rx_setup_registers, .tags = "mr each-memory soft-roce")
 {
 	struct rte_mempool *pool = POOL(2048), *other = POOL(2048);
 	const struct rte_mempool_memhdr *chunk;
@@ -65,7 +65,7 @@ SCENARIO(rx_setup_registers)
 }
 
 /* Prints what the keys allow on cards with each combination of the two capabilities. */
-SCENARIO(relaxed_ordering)
+SCENARIO(relaxed_ordering, .tags = "once")
 {
 	for (unsigned int lacks = 0; lacks < 4; lacks++) {
 		struct sim_key key;
@@ -81,7 +81,7 @@ SCENARIO(relaxed_ordering)
 	}
 }
 
-SCENARIO(pool_address_reuse)
+SCENARIO(pool_address_reuse, .tags = "mr each-memory real-card soft-roce", .memory = "huge")
 {
 	struct port port = port_open((struct port_options){0});
 	uint64_t pinned = account(0).pinned_bytes;
@@ -104,7 +104,7 @@ SCENARIO(pool_address_reuse)
 	area_free(area, pool_size(64));
 }
 
-SCENARIO(many_pools)
+SCENARIO(many_pools, .tags = "mr real-card soft-roce")
 {
 	enum {
 		MOST = 600,
@@ -135,7 +135,8 @@ SCENARIO(many_pools)
 	area_free(area, MOST * stride);
 }
 
-SCENARIO(scattered_chunks)
+SCENARIO(scattered_chunks, .tags = "mr each-memory real-card soft-roce",
+	 .memory = "no-huge legacy-physical", .slow = true)
 {
 	/* A page holds one mbuf. Each island is two chunks of four pages, and a hole follows it. */
 	enum {
@@ -175,7 +176,7 @@ SCENARIO(scattered_chunks)
 	pool_free(pool);
 }
 
-SCENARIO(unaligned_pools)
+SCENARIO(unaligned_pools, .tags = "mr real-card real-devx soft-roce")
 {
 	const size_t size = 2 * pool_size(100) + 4 * PAGE;
 	const uint16_t whole = RTE_MBUF_DEFAULT_BUF_SIZE;
@@ -292,7 +293,7 @@ list_chunk(struct rte_mempool *pool, char *area)
 	pool->nb_mem_chunks++;
 }
 
-SCENARIO(hand_built_pools)
+SCENARIO(hand_built_pools, .tags = "mr real-card soft-roce")
 {
 	const size_t size = pool_size(RTE_DIM(stack.objects));
 	char *area = area_new(size);
@@ -327,7 +328,7 @@ SCENARIO(hand_built_pools)
 	area_free(area, size);
 }
 
-SCENARIO(clones_and_mixed_chains)
+SCENARIO(clones_and_mixed_chains, .tags = "mr real-card real-devx soft-roce")
 {
 	enum {
 		ROUNDS = 100
@@ -370,7 +371,7 @@ SCENARIO(clones_and_mixed_chains)
 }
 
 /* In bursts that are otherwise alike, one mbuf differs in one way, at each place in turn. */
-SCENARIO(odd_one_out)
+SCENARIO(odd_one_out, .tags = "mr each-burst real-card soft-roce")
 {
 	enum {
 		BURST = 13,
@@ -422,7 +423,7 @@ SCENARIO(odd_one_out)
 	area_free(area, 2 * pool_size(64));
 }
 
-SCENARIO(pinned_pools)
+SCENARIO(pinned_pools, .needs = "header-by-pointer", .tags = "mr")
 {
 	/* Longer than a page, so that some pages hold only the middle of a buffer. */
 	enum {
@@ -469,7 +470,7 @@ SCENARIO(pinned_pools)
 }
 
 /* How long this takes is for the benchmark. The card's work must not grow with the pool. */
-SCENARIO(large_pinned_pools)
+SCENARIO(large_pinned_pools, .tags = "mr", .slow = true)
 {
 	for (unsigned int count = 2000; count <= 200000; count *= 10) {
 		const uint16_t stride = 1664;
@@ -489,7 +490,7 @@ SCENARIO(large_pinned_pools)
 }
 
 /* The buffers of a pinned pool are the application's, and may go before the pool does. */
-SCENARIO(pinned_memory_freed_first)
+SCENARIO(pinned_memory_freed_first, .tags = "mr real-card soft-roce", .memory = "huge")
 {
 	const size_t size = 8 * MIB;
 	struct port port = port_open((struct port_options){0});
@@ -505,7 +506,7 @@ SCENARIO(pinned_memory_freed_first)
 }
 
 /* As a GPU application may: unmap, release the memory, and only then free the pool. */
-SCENARIO(pinned_memory_unmapped_first)
+SCENARIO(pinned_memory_unmapped_first, .tags = "mr real-card soft-roce")
 {
 	const size_t size = 64 * PAGE;
 	struct port port = port_open((struct port_options){0});
@@ -528,7 +529,7 @@ SCENARIO(pinned_memory_unmapped_first)
 }
 
 /* Nothing is registered ahead here. Pinned buffers and their clones wait for their keys. */
-SCENARIO(pools_on_use)
+SCENARIO(pools_on_use, .tags = "mr real-card soft-roce")
 {
 	struct port port = port_open((struct port_options){
 		.descriptors = 64, .devargs = "mr_mempool_reg_en=0,mr_budget=24M"});

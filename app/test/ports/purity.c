@@ -159,7 +159,7 @@ ask_for_offloads(struct rte_mbuf **packets, size_t count)
 	}
 }
 
-SCENARIO(bursts_are_pure)
+SCENARIO(bursts_are_pure, .needs = "direct", .tags = "once", .memory = "huge")
 {
 	struct port port = open_traced_port();
 	struct rte_mempool *late = POOL(256);

@@ -18,6 +18,7 @@
 #include <rte_ethdev.h>
 #include <rte_malloc.h>
 
+#include "scenario.h"
 #include "sim_control.h"
 
 #define KIB ((size_t)1024)
@@ -46,15 +47,6 @@ extern struct strangers {
 } strangers;
 extern bool is_pinion;
 extern bool is_connectx3;
-
-void add_scenario(const char *name, void (*run)(void));
-#define SCENARIO(name)                                                                             \
-	static void name(void);                                                                    \
-	RTE_INIT(add_##name)                                                                       \
-	{                                                                                          \
-		add_scenario(#name, name);                                                         \
-	}                                                                                          \
-	static void name(void)
 
 __rte_noreturn __rte_format_printf(3, 4) void fail_at(const char *file, int line,
 						      const char *format, ...);

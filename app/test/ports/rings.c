@@ -15,7 +15,7 @@ await_recovery(const struct port *port, const char *counter, uint64_t count)
 	WAIT_FOR(!is_pinion || xstat(port, counter) == count);
 }
 
-SCENARIO(rx_frames_too_long)
+SCENARIO(rx_frames_too_long, .tags = "rings each-burst")
 {
 	struct rte_mempool *pool = pool_new(512, RTE_PKTMBUF_HEADROOM + 1100, 0);
 	struct port port =
@@ -44,7 +44,7 @@ SCENARIO(rx_frames_too_long)
 	pool_free(pool);
 }
 
-SCENARIO(rx_fatal_error)
+SCENARIO(rx_fatal_error, .tags = "rings recovery each-burst races")
 {
 	struct rte_mempool *pool = POOL(256), *tx_pool = POOL(1024);
 	struct port port = port_open((struct port_options){.descriptors = 128, .pool = pool});
@@ -86,7 +86,7 @@ SCENARIO(rx_fatal_error)
 	pool_free(tx_pool);
 }
 
-SCENARIO(tx_error_in_a_full_ring)
+SCENARIO(tx_error_in_a_full_ring, .tags = "rings recovery each-burst")
 {
 	struct rte_mempool *pool = POOL(1024);
 	struct port port = port_open((struct port_options){.descriptors = 256});
@@ -141,7 +141,7 @@ SCENARIO(tx_error_in_a_full_ring)
 }
 
 /* The same with the card and the application running freely, and the card slow to recover. */
-SCENARIO(tx_errors_under_traffic)
+SCENARIO(tx_errors_under_traffic, .tags = "rings races")
 {
 	struct port port = port_open((struct port_options){.no_rx = true});
 	uint64_t accepted = 0;
@@ -191,7 +191,7 @@ check_rejected(struct port *port, struct rte_mbuf *bad)
 	CHECK_EQUAL(port_stats(port).oerrors, errors + 1);
 }
 
-SCENARIO(awkward_packets)
+SCENARIO(awkward_packets, .tags = "rings sample each-burst")
 {
 	struct rte_mempool *pool = POOL(4096);
 	struct port port = port_open((struct port_options){
@@ -250,7 +250,7 @@ SCENARIO(awkward_packets)
 	pool_free(pool);
 }
 
-SCENARIO(cleanup_when_idle)
+SCENARIO(cleanup_when_idle, .tags = "rings")
 {
 	struct port port = port_open((struct port_options){0});
 
@@ -300,7 +300,7 @@ check_mtu(uint16_t mtu)
 	pool_free(pool);
 }
 
-SCENARIO(advertised_limits)
+SCENARIO(advertised_limits, .tags = "rings")
 {
 	struct rte_mbuf *packets[512];
 	struct rte_eth_dev_info info;
@@ -340,7 +340,7 @@ SCENARIO(advertised_limits)
 }
 
 /* The argument is how many packets to pass, as a power of two. */
-SCENARIO(index_wrap)
+SCENARIO(index_wrap, .tags = "rings", .arguments = {"17"})
 {
 	struct port port = port_open((struct port_options){0});
 
@@ -363,7 +363,7 @@ reenter(void *data __rte_unused)
 	CHECK_EQUAL(rte_eth_tx_burst(reentered_port, 0, NULL, 0), 0);
 }
 
-SCENARIO(free_callback_reenters_the_queue)
+SCENARIO(free_callback_reenters_the_queue, .tags = "rings")
 {
 	struct port port = port_open((struct port_options){0});
 	char *area = area_new(32 * PAGE);

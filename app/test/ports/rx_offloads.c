@@ -145,7 +145,7 @@ check_type_is_listed(const struct port *port, const struct rte_mbuf *m)
 	CHECK(is_listed(m->packet_type & RTE_PTYPE_L4_MASK, list, count));
 }
 
-SCENARIO(packet_types)
+SCENARIO(packet_types, .needs = "direct", .tags = "rx mlx5")
 {
 	struct port port = port_open_paused((struct port_options){0});
 
@@ -154,7 +154,7 @@ SCENARIO(packet_types)
 	port_close(&port);
 }
 
-SCENARIO(rx_checksums)
+SCENARIO(rx_checksums, .needs = "direct checksum", .tags = "rx mlx5")
 {
 	uint64_t compressed = account(0).rx_compressed_frames;
 
@@ -165,12 +165,12 @@ SCENARIO(rx_checksums)
 	receive_with(RTE_ETH_RX_OFFLOAD_UDP_CKSUM, 20);
 }
 
-SCENARIO(vlan_strip)
+SCENARIO(vlan_strip, .needs = "direct vlan-strip", .tags = "rx mlx5 sample")
 {
 	receive_with(RTE_ETH_RX_OFFLOAD_VLAN_STRIP, 100);
 }
 
-SCENARIO(rx_timestamps)
+SCENARIO(rx_timestamps, .needs = "direct clock", .tags = "rx mlx5")
 {
 	struct port port = port_open_paused(
 		(struct port_options){.rx_offloads = RTE_ETH_RX_OFFLOAD_TIMESTAMP});
@@ -243,7 +243,7 @@ receive_scattered(uint16_t mtu, uint16_t data_room, uint64_t offloads)
 	pool_free(pool);
 }
 
-SCENARIO(scattered_rx)
+SCENARIO(scattered_rx, .tags = "rx mlx5")
 {
 	receive_scattered(JUMBO_MTU, RTE_MBUF_DEFAULT_BUF_SIZE, 0);
 	receive_scattered(3000, RTE_MBUF_DEFAULT_BUF_SIZE, 0);
@@ -253,7 +253,7 @@ SCENARIO(scattered_rx)
 }
 
 /* A chain that came in goes out again as it is, and comes back the same. */
-SCENARIO(jumbo_forwarding)
+SCENARIO(jumbo_forwarding, .tags = "rx mlx5")
 {
 	struct rte_mempool *pool = POOL(8192);
 	struct port port = open_scattering(JUMBO_MTU, pool, 0);
@@ -279,7 +279,7 @@ SCENARIO(jumbo_forwarding)
 }
 
 /* With too few mbufs for a whole chain, a frame may be lost or late, but never partial. */
-SCENARIO(scatter_with_an_empty_pool)
+SCENARIO(scatter_with_an_empty_pool, .tags = "rx mlx5")
 {
 	static struct rte_mbuf *held[8192 + 1];
 	/* The last place takes the NULL of an empty pool. */
@@ -335,7 +335,7 @@ receive_copies_of(const struct port *port, const struct frame *frame)
 }
 
 /* The ring is rebuilt while some descriptors lack part of their buffers, as the pool is empty. */
-SCENARIO(scatter_through_errors)
+SCENARIO(scatter_through_errors, .tags = "rx")
 {
 	static struct rte_mbuf *held[2048];
 	struct rte_mempool *pool = POOL(RTE_DIM(held));
@@ -428,7 +428,7 @@ receive_split(uint16_t count, uint16_t mtu, uint64_t offloads)
 	close_scattering(&port);
 }
 
-SCENARIO(buffer_split)
+SCENARIO(buffer_split, .tags = "rx mlx5")
 {
 	struct rte_mempool *headers = pool_new(2048, RTE_PKTMBUF_HEADROOM + 256, 0);
 	struct rte_mempool *middles = pool_new(2048, 512, 0), *payloads = POOL(4096);
@@ -492,7 +492,7 @@ receive_numbered(const struct port *port)
 }
 
 /* As with a GPU's memory. Frames pour in while the port starts and stops. */
-SCENARIO(split_into_a_pinned_pool)
+SCENARIO(split_into_a_pinned_pool, .tags = "rx mlx5")
 {
 	const size_t buffers = 1024, stride = 2 * KIB;
 	struct rte_mempool *headers = pool_new(1024, RTE_PKTMBUF_HEADROOM + HEADER_PART, 0);
@@ -526,7 +526,7 @@ SCENARIO(split_into_a_pinned_pool)
 	area_free(area, buffers * stride);
 }
 
-SCENARIO(rx_offloads_together)
+SCENARIO(rx_offloads_together, .needs = "direct checksum", .tags = "rx mlx5")
 {
 	const uint64_t flags = RX_CHECKSUMS | RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
 	struct rte_mempool *headers = pool_new(2048, 512, 0), *payloads = POOL(4096);

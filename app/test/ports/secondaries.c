@@ -156,7 +156,7 @@ close_port(void)
 }
 
 /* As dpdk-proc-info does. */
-SCENARIO(secondary_reads_and_closes)
+SCENARIO(secondary_reads_and_closes, .tags = "secondary mlx5", .memory = "huge")
 {
 	struct background traffic = {0};
 
@@ -203,7 +203,7 @@ insert_and_strip_a_tag(void)
 	rte_pktmbuf_free(packets[0]);
 }
 
-SCENARIO(secondary_forwards)
+SCENARIO(secondary_forwards, .needs = "direct", .tags = "secondary mlx5", .memory = "huge")
 {
 	struct background traffic = {0};
 
@@ -240,7 +240,8 @@ forward_a_chain(void)
 	rte_pktmbuf_free(packets[0]);
 }
 
-SCENARIO(secondary_forwards_jumbo_frames)
+SCENARIO(secondary_forwards_jumbo_frames, .needs = "direct", .tags = "secondary mlx5",
+	 .memory = "huge")
 {
 	struct frame frame = frame_of(4, IPPROTO_UDP);
 
@@ -258,7 +259,7 @@ SCENARIO(secondary_forwards_jumbo_frames)
 	end_with_secondary();
 }
 
-SCENARIO(secondary_uses_offloads)
+SCENARIO(secondary_uses_offloads, .needs = "direct tso", .tags = "secondary mlx5", .memory = "huge")
 {
 	begin_with_secondary((struct port_options){
 		.rx_offloads = RTE_ETH_RX_OFFLOAD_VLAN_STRIP,
@@ -300,7 +301,7 @@ suffer_an_rx_error(void)
 	suffer_an_error("rx_queue_recoveries");
 }
 
-SCENARIO(secondary_queue_errors)
+SCENARIO(secondary_queue_errors, .needs = "direct", .tags = "secondary", .memory = "huge")
 {
 	begin_with_secondary((struct port_options){0});
 	sim->fail_descriptor(0, SIM_TX, 1, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
@@ -368,7 +369,7 @@ send_from_private_memory(void)
 	area_free(area, PAGE);
 }
 
-SCENARIO(secondary_pools)
+SCENARIO(secondary_pools, .needs = "direct", .tags = "secondary mlx5", .memory = "huge")
 {
 	uint64_t pinned;
 
@@ -416,7 +417,7 @@ free_that_pool(void)
 	pool_free(shared()->second_pool);
 }
 
-SCENARIO(secondary_never_waits)
+SCENARIO(secondary_never_waits, .needs = "direct", .tags = "secondary", .memory = "huge")
 {
 	begin_with_secondary((struct port_options){0});
 	in_secondary(make_a_pool);
@@ -440,7 +441,7 @@ try_bursts(void)
 }
 
 /* The verbs path's queues are in the primary's own memory. Frames that wait stay for that one. */
-SCENARIO(secondary_gets_no_packets)
+SCENARIO(secondary_gets_no_packets, .needs = "verbs", .tags = "secondary", .memory = "huge")
 {
 	begin_with_secondary((struct port_options){0});
 	pause_card(true);
@@ -527,7 +528,8 @@ exchange_while_watched(void)
 }
 
 /* As testpmd's prompt does, beside its forwarding cores. */
-SCENARIO(secondary_looks_from_another_thread)
+SCENARIO(secondary_looks_from_another_thread, .needs = "direct", .tags = "secondary",
+	 .memory = "huge")
 {
 	begin_with_secondary((struct port_options){0});
 	in_secondary(exchange_while_watched);
@@ -541,7 +543,7 @@ die_looking(void)
 }
 
 /* As dpdk-proc-info may be, while the primary uses the queue. */
-SCENARIO(secondary_killed_while_looking)
+SCENARIO(secondary_killed_while_looking, .needs = "direct", .tags = "secondary", .memory = "huge")
 {
 	begin_with_secondary((struct port_options){0});
 	secondary_dies_in(die_looking);
@@ -554,7 +556,7 @@ SCENARIO(secondary_killed_while_looking)
 	forgive_heap_leaks();
 }
 
-SCENARIO(secondary_killed)
+SCENARIO(secondary_killed, .needs = "direct", .tags = "secondary mlx5", .memory = "huge")
 {
 	void (*const deaths[])(void) = {die_sending, die_receiving};
 	char *area = area_mappable(PAGE);
@@ -635,7 +637,7 @@ leave_promiscuous_mode(void)
 	shared()->result = rte_eth_promiscuous_disable(PORT->id);
 }
 
-SCENARIO(secondary_control_calls)
+SCENARIO(secondary_control_calls, .needs = "direct", .tags = "secondary", .memory = "huge")
 {
 	begin_with_secondary((struct port_options){0});
 	in_secondary(try_control_calls);
@@ -722,7 +724,7 @@ end_polling(void)
 	sim->unplug(0, false);
 }
 
-SCENARIO(secondary_polls_through_changes)
+SCENARIO(secondary_polls_through_changes, .needs = "direct", .tags = "secondary", .memory = "huge")
 {
 	begin_polling();
 	for (unsigned int round = 0; round < repeats(2, 50); round++) {
@@ -746,7 +748,7 @@ SCENARIO(secondary_polls_through_changes)
 }
 
 /* The card never comes back, so this must be the last scenario of its process. */
-SCENARIO(secondary_polls_through_removal)
+SCENARIO(secondary_polls_through_removal, .needs = "direct", .tags = "secondary", .memory = "huge")
 {
 	begin_polling();
 	sim->remove(0);
@@ -769,7 +771,8 @@ check_no_port(void)
 }
 
 /* For a ConnectX-3, whose ports share one device file. */
-SCENARIO(secondary_closes_one_of_two_ports)
+SCENARIO(secondary_closes_one_of_two_ports, .needs = "two-ports", .tags = "secondary",
+	 .memory = "huge", .devargs = "port=0,port=1")
 {
 	uint16_t other;
 
@@ -797,7 +800,7 @@ remove_card(void)
 }
 
 /* EAL repeats each probe and removal in the other process, whichever of them asks. */
-SCENARIO(secondary_hotplug)
+SCENARIO(secondary_hotplug, .needs = "direct", .tags = "secondary", .memory = "huge")
 {
 	begin();
 	secondary_start(false);

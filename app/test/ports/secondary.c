@@ -16,7 +16,7 @@
 static pid_t child;
 static int channel;
 
-SCENARIO(serve_steps)
+SCENARIO(serve_steps, .unlisted = true)
 {
 	intptr_t distance;
 

@@ -5,7 +5,7 @@
 #include "frames.h"
 
 /* No configuration at all, as with Open vSwitch, and not even a ring size. */
-SCENARIO(default_settings)
+SCENARIO(default_settings, .tags = "port mlx5")
 {
 	struct rte_mempool *pool = POOL(4096);
 	const struct rte_eth_conf nothing = {0};
@@ -42,7 +42,7 @@ takes_length(const struct port *port, uint16_t length)
 	return queue_of(port, frame) != LOST;
 }
 
-SCENARIO(mtu_update)
+SCENARIO(mtu_update, .tags = "port mlx5")
 {
 	static const uint16_t mtus[] = {9000, 1000, 4000, RTE_ETHER_MTU};
 	struct rte_mempool *pool = pool_new(1024, 10 * KIB, 0);
@@ -63,7 +63,7 @@ SCENARIO(mtu_update)
 }
 
 /* A running queue has a fixed number of buffers for each frame. */
-SCENARIO(mtu_update_with_scatter)
+SCENARIO(mtu_update_with_scatter, .tags = "port")
 {
 	struct port port =
 		port_open_paused((struct port_options){.rx_offloads = RTE_ETH_RX_OFFLOAD_SCATTER});
@@ -92,7 +92,7 @@ is_sent_in_place(const struct port *port, struct rte_mempool *pool)
  * A pinned pool that cannot get a key is copied from. A new one at its address may be unreadable,
  * so it must not inherit that.
  */
-SCENARIO(refused_pool_gets_another_chance)
+SCENARIO(refused_pool_gets_another_chance, .tags = "port")
 {
 	const size_t buffers = 64, size = buffers * 2 * KIB;
 	struct port port = port_open((struct port_options){.devargs = "mr_mempool_reg_en=0"});
@@ -116,7 +116,7 @@ SCENARIO(refused_pool_gets_another_chance)
 	area_free(area, size);
 }
 
-SCENARIO(refused_pool_spares_the_others)
+SCENARIO(refused_pool_spares_the_others, .tags = "port")
 {
 	const size_t stride = 2 * KIB, size = 1024 * stride;
 	struct port port = port_open((struct port_options){.devargs = "mr_mempool_reg_en=0"});
@@ -154,7 +154,7 @@ check_queue_works(struct port *port, uint16_t queue)
 	collect(&port->stream[queue]);
 }
 
-SCENARIO(queue_start_and_stop)
+SCENARIO(queue_start_and_stop, .tags = "port mlx5", .mlx5_devargs = "rx_vec_en=0")
 {
 	struct port port = port_open_paused((struct port_options){.queues = 2});
 

@@ -17,7 +17,7 @@
 
 #include "frames.h"
 
-SCENARIO(speed_capabilities)
+SCENARIO(speed_capabilities, .tags = "port mlx5")
 {
 	struct port port = port_open_paused((struct port_options){0});
 	struct rte_eth_link link;
@@ -38,7 +38,7 @@ SCENARIO(speeds_of_optical_modules)
 	port_close(&port);
 }
 
-SCENARIO(firmware_version)
+SCENARIO(firmware_version, .tags = "port mlx5")
 {
 	struct port port = port_open_paused((struct port_options){0});
 	char version[64], cut[4];
@@ -51,7 +51,7 @@ SCENARIO(firmware_version)
 	port_close(&port);
 }
 
-SCENARIO(queue_info)
+SCENARIO(queue_info, .tags = "port mlx5")
 {
 	struct port port = port_open_paused((struct port_options){.queues = 2, .descriptors = 512});
 	struct rte_eth_burst_mode rx_mode, tx_mode;
@@ -86,7 +86,7 @@ xstat_in_list(const struct port *port, const char *name)
 	FAIL("there is no statistic %s", name);
 }
 
-SCENARIO(extended_statistics)
+SCENARIO(extended_statistics, .tags = "port mlx5")
 {
 	struct port port = port_open_paused((struct port_options){.queues = 2});
 
@@ -115,7 +115,8 @@ check_rx_waiting(const struct port *port, int waiting)
 }
 
 /* Also with compressed blocks that are half read, and across the end of the ring. */
-SCENARIO(rx_descriptor_status)
+SCENARIO(rx_descriptor_status, .needs = "direct", .tags = "rx mlx5",
+	 .mlx5_devargs = "rxq_cqe_comp_en=0")
 {
 	struct port port = port_open_paused((struct port_options){0});
 	int waiting = 0;
@@ -142,7 +143,7 @@ SCENARIO(rx_descriptor_status)
 	port_close(&port);
 }
 
-SCENARIO(tx_descriptor_status)
+SCENARIO(tx_descriptor_status, .tags = "tx mlx5")
 {
 	struct port port = port_open_paused((struct port_options){0});
 
@@ -175,7 +176,7 @@ ask_kernel(const char *interface, unsigned long command, struct ifreq request)
 	return request;
 }
 
-SCENARIO(pause_frames)
+SCENARIO(pause_frames, .tags = "port mlx5")
 {
 	static const enum rte_eth_fc_mode modes[] = {RTE_ETH_FC_NONE, RTE_ETH_FC_RX_PAUSE,
 						     RTE_ETH_FC_TX_PAUSE, RTE_ETH_FC_FULL};
@@ -231,7 +232,7 @@ await_link_event(bool up, unsigned int before)
 	WAIT_FOR(__atomic_load_n(&link_events_seen[up], __ATOMIC_ACQUIRE) > before);
 }
 
-SCENARIO(link_events)
+SCENARIO(link_events, .tags = "port mlx5")
 {
 	struct port port = port_open((struct port_options){.link_events = true});
 
@@ -254,7 +255,7 @@ SCENARIO(link_events)
 	port_close(&port);
 }
 
-SCENARIO(link_up_and_down)
+SCENARIO(link_up_and_down, .tags = "port mlx5")
 {
 	struct port port = port_open((struct port_options){0});
 
@@ -314,7 +315,7 @@ watch_link(void *self)
 	return NULL;
 }
 
-SCENARIO(link_query_never_blocks)
+SCENARIO(link_query_never_blocks, .tags = "port")
 {
 	struct port port = port_open((struct port_options){0});
 
@@ -372,7 +373,7 @@ sleep_until_frames(struct port *port, int epoll, uint16_t queue)
 	CHECK_EQUAL(signalled(epoll, 0), 0);
 }
 
-SCENARIO(rx_interrupts)
+SCENARIO(rx_interrupts, .tags = "rx mlx5 sample")
 {
 	struct port port =
 		port_open_paused((struct port_options){.queues = 2, .rx_interrupts = true});
@@ -402,7 +403,7 @@ SCENARIO(rx_interrupts)
 }
 
 /* A queue keeps its descriptor when it is stopped alone, and when it recovers from an error. */
-SCENARIO(rx_interrupts_after_upsets)
+SCENARIO(rx_interrupts_after_upsets, .tags = "rx")
 {
 	struct port port =
 		port_open_paused((struct port_options){.queues = 2, .rx_interrupts = true});
@@ -440,7 +441,7 @@ SCENARIO(rx_interrupts_after_upsets)
 	close(epoll);
 }
 
-SCENARIO(loopback_mode)
+SCENARIO(loopback_mode, .needs = "loopback", .tags = "port mlx5")
 {
 	struct port port = port_open_paused((struct port_options){.loopback = true, .queues = 2});
 

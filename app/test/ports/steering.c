@@ -99,7 +99,7 @@ check_symmetry(const struct port *port)
 	}
 }
 
-SCENARIO(rss_key_update)
+SCENARIO(rss_key_update, .needs = "rss-update", .tags = "steering mlx5")
 {
 	struct port port = open_hashing(4);
 	uint8_t key[RSS_KEY_BYTES];
@@ -148,7 +148,7 @@ check_table(const struct port *port, const uint16_t *table, uint16_t size)
 	}
 }
 
-SCENARIO(rss_table_update)
+SCENARIO(rss_table_update, .needs = "rss-update", .tags = "steering mlx5")
 {
 	struct rte_eth_rss_reta_entry64 groups[RTE_ETH_RSS_RETA_SIZE_512 / GROUP];
 	uint16_t table[RTE_ETH_RSS_RETA_SIZE_512];
@@ -179,7 +179,7 @@ SCENARIO(rss_table_update)
 }
 
 /* New rules are in place before the old ones go, so no frame is lost. */
-SCENARIO(rss_updates_under_traffic)
+SCENARIO(rss_updates_under_traffic, .needs = "rss-update", .tags = "steering")
 {
 	struct port port = port_open((struct port_options){.queues = 2});
 	struct background traffic = {.stream = &port.stream[1]};
@@ -218,7 +218,7 @@ check_stripping(const struct port *port, uint32_t queues)
 	CHECK_EQUAL(reached, 3);
 }
 
-SCENARIO(vlan_strip_at_run_time)
+SCENARIO(vlan_strip_at_run_time, .needs = "direct vlan-strip", .tags = "steering mlx5")
 {
 	const struct rte_eth_rxconf stripping = {.offloads = RTE_ETH_RX_OFFLOAD_VLAN_STRIP};
 	struct port port = port_open_paused((struct port_options){.queues = 2});
@@ -263,7 +263,7 @@ takes(const struct port *port, struct frame frame)
 	return queue_of(port, frame) != LOST;
 }
 
-SCENARIO(vlan_filter)
+SCENARIO(vlan_filter, .needs = "vlan-filter", .tags = "steering mlx5")
 {
 	struct port port = port_open_paused(
 		(struct port_options){.queues = 2, .rx_offloads = RTE_ETH_RX_OFFLOAD_VLAN_FILTER});
@@ -301,7 +301,7 @@ SCENARIO(vlan_filter)
 	port_close(&port);
 }
 
-SCENARIO(many_vlans)
+SCENARIO(many_vlans, .needs = "vlan-filter", .tags = "steering mlx5")
 {
 	struct port port = port_open_paused(
 		(struct port_options){.rx_offloads = RTE_ETH_RX_OFFLOAD_VLAN_FILTER});
@@ -329,7 +329,7 @@ SCENARIO(many_vlans)
 }
 
 /* An address that is asked for twice gets one copy, for as long as either request stands. */
-SCENARIO(overlapping_filters)
+SCENARIO(overlapping_filters, .needs = "vlan-filter", .tags = "steering mlx5")
 {
 	struct port port = port_open_paused((struct port_options){.queues = 2});
 	struct rte_ether_addr groups[] = {
@@ -358,7 +358,7 @@ SCENARIO(overlapping_filters)
 	port_close(&port);
 }
 
-SCENARIO(multicast_list)
+SCENARIO(multicast_list, .tags = "steering mlx5")
 {
 	struct port port = port_open_paused((struct port_options){.queues = 2});
 	struct rte_ether_addr groups[20], own;

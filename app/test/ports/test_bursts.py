@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import pytest
 
-from scenario import Scenario
+from scenario import named, tagged
+from targets import SCALAR
 
-SCALAR = ["--force-max-simd-bitwidth", "64"]
 BEST = "Vector AVX2" if " avx2 " in Path("/proc/cpuinfo").read_text() else "Scalar"
 
 
@@ -19,10 +19,11 @@ class Variant(NamedTuple):
     card_saw: str
     argument: str = ""
     devargs: str = ""
-    eal: list = []
+    eal: tuple = ()
 
     def play(self, play, name, **others):
-        return play(Scenario(name, self.argument), devargs=self.devargs, eal=self.eal, **others)
+        return play(named(name, argument=self.argument), devargs=self.devargs, eal=self.eal,
+                    **others)
 
 
 VARIANTS = {
@@ -63,29 +64,32 @@ def test_every_length(play, variant):
             in variant.play(play, "every_length"))
 
 
+@pytest.mark.slow
 @variants("fast-free", "send", "inline", "inline-send", "scalar-rx-plain")
 def test_every_length_with_in_tree_mlx5(play, variant):
     variant.play(play, "every_length", driver="mlx5")
 
 
+@pytest.mark.slow
 @variants(*VARIANTS)
 def test_chains(play, variant):
     variant.play(play, "chains")
 
 
+@pytest.mark.slow
 @variants("scalar", "send", "inline", "inline-all", "inline-send", "inline-headers")
-@pytest.mark.parametrize("name", ["awkward_packets", "odd_one_out", "overload",
-                                  "tx_error_in_a_full_ring", "rx_fatal_error",
-                                  "rx_frames_too_long"])
+@pytest.mark.parametrize("name", [scenario.name for scenario in tagged("each-burst")])
 def test_hard_cases(play, name, variant):
     variant.play(play, name)
 
 
+@pytest.mark.slow
 @variants("scalar", "send", "inline", "inline-send")
 def test_a_key_covers_the_first_and_the_last_byte(play, variant):
     variant.play(play, "unknown_memory_in_a_burst")
 
 
+@pytest.mark.slow
 def test_all_variants_deliver_the_same_mbufs(play):
     def digest(variant, seed):
         output = variant.play(play, "seeded_traffic", options=["--seed", seed])
@@ -95,17 +99,21 @@ def test_all_variants_deliver_the_same_mbufs(play):
     assert digest(VARIANTS["default"], 8) != digest(VARIANTS["default"], 7)
 
 
+@pytest.mark.slow
 @variants("default", "scalar", "send", "inline")
 @pytest.mark.parametrize("devargs", ["mr_backend=verbs", "mr_backend=devx,mr_miss=drop"])
 def test_bursts_never_call_lock_or_allocate(play, variant, devargs):
-    play(Scenario("bursts_are_pure", memory="huge"), eal=variant.eal,
+    play(named("bursts_are_pure"), eal=variant.eal,
          devargs=",".join(filter(None, [devargs, variant.devargs])))
 
 
+@pytest.mark.slow
 @variants("default", "inline")
 def test_nor_do_they_with_offloads(play, variant):
-    play(Scenario("bursts_are_pure", "offloads"), devargs=variant.devargs)
+    play(named("bursts_are_pure", memory="no-huge", argument="offloads"), devargs=variant.devargs)
 
 
+@pytest.mark.slow
 def test_that_check_catches_in_tree_mlx5(play):
-    assert "a burst calls out" in play(Scenario("bursts_are_pure"), driver="mlx5", status=1)
+    assert "a burst calls out" in play(named("bursts_are_pure", memory="no-huge"), driver="mlx5",
+                                       status=1)

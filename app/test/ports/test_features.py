@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Each feature on each data path, and the feature matrix against what the ports say and do."""
+"""The feature matrix and the list of faults, against what the ports say and do."""
 
 import configparser
 import re
 
 import pytest
 
-from features import FEATURES, TOPICS, in_one_process, names
+from fault_table import documented_faults
 from harness import TOP
-from scenario import EVERYTHING, FAULTS
+from scenario import named
+from targets import played_on, target_named
 
+TARGETS = {"direct": "cx5", "verbs": "cx5-verbs"}
 MATRICES = {"direct": "pinion.ini", "verbs": "pinion_verbs.ini"}
 each_datapath = pytest.mark.parametrize("datapath", MATRICES)
 
@@ -34,15 +36,11 @@ TRANSCRIPTS = {}
 
 @pytest.fixture
 def transcript(play):
-    """What a scenario prints. Each runs once, and on the verbs path together with its topic."""
+    """What a scenario prints. Each runs once."""
     def of(name, datapath):
         if (name, datapath) not in TRANSCRIPTS:
-            topic = next(names(topic, datapath) for topic in TOPICS.values()
-                         if name in names(topic, datapath))
-            output = play(in_one_process(topic if datapath == "verbs" else [name]),
-                          devargs=f"datapath={datapath}")
-            for part in re.split("^scenario: (?!serve_steps)", output, flags=re.M)[1:]:
-                TRANSCRIPTS[part.split()[0], datapath] = part
+            TRANSCRIPTS[name, datapath] = play(named(name),
+                                               **target_named(TARGETS[datapath]).settings())
         return TRANSCRIPTS[name, datapath]
     return of
 
@@ -74,41 +72,10 @@ def documented_rows():
     return rows
 
 
-@pytest.mark.parametrize("name", names(FEATURES))
-def test_feature(transcript, name):
-    transcript(name, "direct")
-
-
-@pytest.mark.parametrize("topic", TOPICS)
-def test_on_the_verbs_path(transcript, topic):
-    for name in names(TOPICS[topic], "verbs"):
-        transcript(name, "verbs")
-
-
-@pytest.mark.parametrize("topic, vectors, devargs, without", [
-    ("rx", False, "", ""),
-    ("rx", True, "rxq_cqe_comp_en=0,mr_backend=devx", ""),
-    ("rx", True, "", "short-cache-line"),
-    ("tx", False, "", ""),
-    ("tx", True, "txq_mpw_en=0", ""),
-    ("tx", True, "txqs_min_inline=0,mr_backend=devx", ""),
-    ("tx", True, "", "empw,header-by-pointer,vlan-insert"),
-    ("flow", True, "", "devx"),
-    ("secondary", False, "mr_backend=devx,txqs_min_inline=0", ""),
-])
-def test_with_other_bursts_and_cards(play, topic, vectors, devargs, without):
-    play(in_one_process(names(TOPICS[topic])), devargs=devargs, without=without,
-         eal=[] if vectors else ["--force-max-simd-bitwidth", "64"])
-
-
+@pytest.mark.slow
 def test_a_polling_secondary_keeps_the_drivers_bursts(transcript):
     """ethdev's own say this. On the way to them a poller may call a null pointer."""
     assert "not ready port" not in transcript("secondary_polls_through_changes", "direct")
-
-
-def test_secondary_of_a_card_with_two_ports(play):
-    play(in_one_process(["secondary_closes_one_of_two_ports"]), model="cx3",
-         devargs="port=0,port=1")
 
 
 def test_rx_offloads_are_tried_with_compressed_completions(transcript):
@@ -121,11 +88,10 @@ def test_each_row_is_in_the_manual_with_a_scenario_that_runs(datapath):
     assert {(section, row): value for section, rows in matrix(datapath).items()
             for row, value in rows.items()} == {
         key: values[datapath] for key, (values, _) in documented.items() if values[datapath] != "-"}
-    elsewhere = {scenario.name for scenario in EVERYTHING}
     for key, (values, tests) in documented.items():
-        assert set(tests) <= {feature.name for feature in FEATURES} | elsewhere, key
+        assert set(tests) <= played_on("cx5") | played_on("cx5-verbs"), key
         if values[datapath] != "-":
-            assert set(tests) & {*names(FEATURES, datapath), *elsewhere}, key
+            assert set(tests) & played_on(TARGETS[datapath]), key
 
 
 @each_datapath
@@ -140,12 +106,13 @@ def test_the_matrix_has_what_the_port_claims(transcript, datapath):
         assert rows.get(row) == ("Y" if wanted <= advertised else partial), row
 
 
+@pytest.mark.slow
 @each_datapath
 def test_each_offload_is_used_by_the_scenarios_of_its_row(transcript, datapath):
     advertised = offloads("advertised", transcript("claims", datapath))
     for row, wanted in OFFLOADS.items():
         if wanted & advertised:
-            tests = set(documented_rows()["Features", row][1]) & set(names(FEATURES, datapath))
+            tests = set(documented_rows()["Features", row][1]) & played_on(TARGETS[datapath])
             assert wanted & advertised <= offloads(
                 "used", "".join(transcript(name, datapath) for name in tests)), row
 
@@ -158,7 +125,7 @@ def test_the_matrix_has_what_rte_flow_takes(transcript, kind, datapath):
 
 
 def test_each_fault_is_in_the_manual_with_scenarios_that_run():
-    titles = re.findall(r"^\| (.+?) \| Passes \|", (TOP / "doc/faults.md").read_text(), re.M)
-    assert titles == list(FAULTS)
-    for scenario in sum(FAULTS.values(), []):
-        assert scenario in EVERYTHING or scenario.name in names(FEATURES)
+    faults = documented_faults()
+    assert len(faults) >= 36
+    for title, names in faults.items():
+        assert names and set(names) <= played_on("cx5"), title

@@ -53,7 +53,7 @@ exercise(struct port *port, uint32_t count)
 }
 
 /* The argument has the devargs. Prints each port that they give. */
-SCENARIO(ports_given)
+SCENARIO(ports_given, .needs = "two-ports", .tags = "once")
 {
 	struct port port;
 	bool in_tree;
@@ -77,7 +77,7 @@ SCENARIO(ports_given)
 }
 
 /* The card numbers the queues of both ports from one supply, in runs that RSS needs whole. */
-SCENARIO(ports_restart_in_any_order)
+SCENARIO(ports_restart_in_any_order, .needs = "two-ports")
 {
 	struct rte_mempool *pool = POOL(4096);
 	struct pair pair =
@@ -111,7 +111,7 @@ restart_often(void *port)
 	return NULL;
 }
 
-SCENARIO(ports_start_at_once)
+SCENARIO(ports_start_at_once, .needs = "two-ports")
 {
 	struct pair pair = pair_open((struct port_options){.queues = 8, .descriptors = 64});
 	pthread_t thread;
@@ -124,7 +124,7 @@ SCENARIO(ports_start_at_once)
 	pair_close(&pair);
 }
 
-SCENARIO(ports_share_their_keys)
+SCENARIO(ports_share_their_keys, .needs = "two-ports")
 {
 	struct pair pair = pair_open((struct port_options){0});
 	char *area = area_mappable(PAGE), *outside = area_new(pool_size(64));
@@ -166,7 +166,7 @@ SCENARIO(ports_share_their_keys)
 	area_free(outside, pool_size(64));
 }
 
-SCENARIO(key_waits_for_either_port)
+SCENARIO(key_waits_for_either_port, .needs = "two-ports")
 {
 	struct pair pair = pair_open((struct port_options){0});
 	char *area = area_mappable(PAGE);
@@ -207,7 +207,7 @@ events_of(const struct port *port, enum rte_eth_event_type event)
 }
 
 /* The card is gone afterwards. */
-SCENARIO(events_reach_their_port)
+SCENARIO(events_reach_their_port, .needs = "two-ports")
 {
 	struct pair pair = pair_open((struct port_options){.link_events = true});
 	const struct port *ports[] = {&pair.first, &pair.second};

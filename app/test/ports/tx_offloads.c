@@ -254,29 +254,32 @@ send_random_traffic(uint64_t offloads, unsigned int rounds)
 	close_tx();
 }
 
-SCENARIO(tx_checksums)
+SCENARIO(tx_checksums, .needs = "checksum", .tags = "tx mlx5 sample real-card",
+	 .offloads = "tx:TCP_CKSUM")
 {
 	send_random_traffic(TX_CHECKSUMS, 120);
 	send_random_traffic(TX_CHECKSUMS | CHAINS, 40);
 }
 
-SCENARIO(tx_checksums_with_fast_free)
+SCENARIO(tx_checksums_with_fast_free, .needs = "checksum", .tags = "tx mlx5")
 {
 	send_random_traffic(TX_CHECKSUMS | RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE, 60);
 }
 
-SCENARIO(vlan_insert)
+SCENARIO(vlan_insert, .needs = "direct", .tags = "tx mlx5 sample real-card",
+	 .offloads = "tx:VLAN_INSERT")
 {
 	send_random_traffic(INSERT, 80);
 	send_random_traffic(INSERT | CHAINS, 40);
 }
 
-SCENARIO(tx_offloads_together)
+SCENARIO(tx_offloads_together, .needs = "direct tso", .tags = "tx mlx5 real-card",
+	 .mlx5_devargs = "txqs_min_inline=0", .offloads = "tx:TCP_TSO tx:VLAN_INSERT")
 {
 	send_random_traffic(TSO | INSERT, 120);
 }
 
-SCENARIO(tso)
+SCENARIO(tso, .needs = "direct tso", .tags = "tx mlx5 real-card", .offloads = "tx:TCP_TSO")
 {
 	static const uint16_t payloads[] = {1, 1399, 1400, 1401, 2800, 2801, 20000, 65000};
 
@@ -310,7 +313,8 @@ SCENARIO(tso)
 }
 
 /* The longest chain that is advertised, and headers that are spread over several mbufs. */
-SCENARIO(tso_awkward_chains)
+SCENARIO(tso_awkward_chains, .needs = "direct tso", .tags = "tx mlx5 sample real-card",
+	 .mlx5_devargs = "txqs_min_inline=0", .offloads = "tx:TCP_TSO tx:VLAN_INSERT")
 {
 	struct request request;
 	uint16_t most;
@@ -342,7 +346,8 @@ keep_data(void *data __rte_unused)
 }
 
 /* Open vSwitch attaches one large buffer, which may have no key yet. */
-SCENARIO(tso_from_unknown_memory)
+SCENARIO(tso_from_unknown_memory, .needs = "direct tso", .tags = "tx real-card",
+	 .offloads = "tx:TCP_TSO tx:VLAN_INSERT")
 {
 	uint8_t *area = (uint8_t *)area_new(FRAME_ROOM);
 
@@ -394,7 +399,7 @@ check_unsupported(uint64_t flags)
 	rte_pktmbuf_free(m);
 }
 
-SCENARIO(tx_offload_refusals)
+SCENARIO(tx_offload_refusals, .needs = "direct tso", .tags = "tx")
 {
 	uint64_t errors = account(0).error_completions;
 	struct request request = tso_request(4, 5000, 1400);

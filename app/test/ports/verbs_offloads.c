@@ -68,7 +68,7 @@ frame_for_round(unsigned int round)
 }
 
 /* The argument is the number of queues, a power of two. */
-SCENARIO(hash_picks_the_queue)
+SCENARIO(hash_picks_the_queue, .needs = "verbs", .tags = "mlx4", .arguments = {"4"})
 {
 	/* In-tree mlx4 always hashes with this one. */
 	static const uint8_t usual_key[RSS_KEY_BYTES] =
@@ -297,7 +297,7 @@ advertised(void)
 }
 
 /* The test checks that the scenario has used each one that is advertised. */
-SCENARIO(only_offloads_that_work)
+SCENARIO(only_offloads_that_work, .needs = "verbs")
 {
 	const struct rte_eth_dev_info info = advertised();
 	const uint64_t rx = info.rx_offload_capa, tx = info.tx_offload_capa;
@@ -316,8 +316,8 @@ SCENARIO(only_offloads_that_work)
 	check_other_requests(tx & TX_CHECKSUMS);
 }
 
-/* What in-tree mlx4 shares with Pinion. */
-SCENARIO(checksums_and_scatter)
+/* In-tree mlx4 vouches for these checks, and for the card's Rx checksums. */
+SCENARIO(checksums_and_scatter, .needs = "mlx4", .tags = "once")
 {
 	check_rx_checksums(RX_CHECKSUMS);
 	check_sending(TX_CHECKSUMS | RTE_ETH_TX_OFFLOAD_MULTI_SEGS);

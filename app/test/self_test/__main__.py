@@ -113,7 +113,7 @@ def run_all(report: Report, interface: Interface, tests: list[plan.Test], modes:
     interface.wait_for_link()
     report.facts["Loopback"] = (("by a plug" if plug else "inside the card")
                                 + f", link {'up' if interface.has_link() else 'down'}")
-    first = play(port, plan.FIRST, plug)
+    first = play(port, plan.first_test(), plug)
     record(first)
     if first.problem:
         unreturned = "no frame came back" in first.problem or "link_is_up" in first.problem
@@ -126,7 +126,7 @@ def run_all(report: Report, interface: Interface, tests: list[plan.Test], modes:
     report.facts["Offloads"] = offered
     has_devx = True
     for test in tests:
-        if lacking := set(test.needs.split()) - set(offered.split()):
+        if lacking := set(test.scenario.offloads.split()) - set(offered.split()):
             report.remarks.append(f"{test.name} was left out: the port lacks {min(lacking)}.")
             continue
         if test.variant == "devx" and not has_devx:
@@ -150,19 +150,19 @@ def run_all(report: Report, interface: Interface, tests: list[plan.Test], modes:
 def main() -> int:
     arguments = parse_arguments()
     port = find(arguments.device[0])
-    tests = [test for test in plan.tests_for(port.in_tree) if arguments.word in test.name]
-    modes = [mode for mode in benchmark.MODES if arguments.word in benchmark.name_of(mode)]
-    if not tests and not modes and arguments.word not in plan.FIRST.name:
-        raise Refusal(f"no test has '{arguments.word}' in its name")
     if os.geteuid() != 0:
         raise Refusal("the self-test needs root, for raw queues, hugepages and the interface")
     path = arguments.report or Path(time.strftime("pinion-self-test-%Y%m%d-%H%M%S.txt"))
     if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
         raise Refusal(f"cannot write the report {path}. Name another file with --report")
     interface = Interface(port.interface)
-    get_consent(port, interface, arguments)
     if subprocess.run([TOP / "devtools/build"]).returncode != 0:
         return 2
+    tests = [test for test in plan.tests_for(port.in_tree) if arguments.word in test.name]
+    modes = [mode for mode in benchmark.MODES if arguments.word in benchmark.name_of(mode)]
+    if not tests and not modes and arguments.word not in plan.FIRST:
+        raise Refusal(f"no test has '{arguments.word}' in its name")
+    get_consent(port, interface, arguments)
 
     report, status = Report(port, benchmark.new_table(port)), 0
     with hugepages.reserved():

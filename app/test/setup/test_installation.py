@@ -117,7 +117,7 @@ def from_clone(work, repository, long_run):
     return Installation(launcher.parents[1])
 
 
-@pytest.fixture(params=["from_clone", "from_archive"])
+@pytest.fixture(params=["from_clone", pytest.param("from_archive", marks=pytest.mark.slow)])
 def installed(request):
     return request.getfixturevalue(request.param)
 
@@ -171,6 +171,7 @@ def test_plugin_exports_the_functions_of_its_header_and_nothing_else(installed):
     assert declared and exported == declared
 
 
+@pytest.mark.slow
 def test_archive_keeps_out_of_the_names_of_applications(from_archive):
     names = run(["nm", "--extern-only", "--defined-only", "--format=just-symbols",
                  from_archive.libdir / ARCHIVE]).split()
@@ -178,6 +179,7 @@ def test_archive_keeps_out_of_the_names_of_applications(from_archive):
     assert [name for name in names if not name.startswith(("pinion_", "rte_pmd_pinion_"))] == []
 
 
+@pytest.mark.slow
 def test_pmdinfo_reads_the_installed_plugin(from_archive):
     drivers = json.loads(run(["/usr/bin/python3", shutil.which("dpdk-pmdinfo.py"),
                               from_archive.libdir / PLUGIN]))
@@ -185,6 +187,7 @@ def test_pmdinfo_reads_the_installed_plugin(from_archive):
     assert {"vendor": "15b3", "device": "1017"} in pinion["pci_ids"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("linkage", ["shared", "static"])
 def test_application_built_with_pkg_config_needs_no_d(from_archive, tmp_path, linkage):
     static = linkage == "static"
@@ -205,11 +208,13 @@ def test_application_built_with_pkg_config_needs_no_d(from_archive, tmp_path, li
     program.unlink()
 
 
+@pytest.mark.slow
 def test_without_static_tls_it_loads_where_dpdk_itself_is_a_plugin(from_archive):
     loader = f"import ctypes; ctypes.CDLL('{PLUGIN}').rte_pmd_pinion_mr_lookup"
     run(["/usr/bin/python3", "-c", loader], env=from_archive.environment())
 
 
+@pytest.mark.slow
 def test_autoload_needs_no_d(from_archive, work):
     """The staged files are laid over /usr, read-only, in pinion-sim's private mount namespace."""
     stage = work / "autoload"

@@ -13,7 +13,7 @@ import pytest
 
 from harness import BUILD, CARDS, SIM, TOP, environment, run, simulate
 from lab import open_lab
-from scenario import ON_REAL_DEVICES
+from scenario import tagged
 
 SELF_TEST = [TOP / "devtools/test", "--rounds", "1", "--device"]
 # Broadcasts, and frames for the port's own address, as on a live network.
@@ -57,6 +57,7 @@ def self_test(folder, *options, device=CARDS[0], **card):
     return output, report.read_text()
 
 
+@pytest.mark.slow
 def test_whole_run_among_strangers(tmp_path):
     path = tmp_path / "report"
     with port_in_use(tmp_path) as lab:
@@ -70,7 +71,8 @@ def test_whole_run_among_strangers(tmp_path):
 
     assert re.match(rf"The self-test will take over {CARDS[0]} \(cx0\).*\n.* 192.0.2.7 ", output)
     passed = re.findall(r"^passed  (\S+)$", report, re.M)
-    assert {name.split("-")[0] for name in passed} >= {*ON_REAL_DEVICES, "benchmark"}
+    assert {name.split("-")[0] for name in passed} >= {
+        *(scenario.name for scenario in tagged("real-card")), "benchmark"}
     assert {"every_length-devx", "chains-inline", "chains-verbs", "tso"} <= set(passed)
     for text in output, report:
         assert text.endswith(f"\n{len(passed)} passed, 0 failed\n")
@@ -87,6 +89,7 @@ def test_whole_run_among_strangers(tmp_path):
     assert "192.0.2.7" not in report
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGHUP], ids=lambda each: each.name)
 def test_an_interrupted_run_restores_and_reports(tmp_path, ending):
     path = tmp_path / "report"
@@ -103,6 +106,7 @@ def test_an_interrupted_run_restores_and_reports(tmp_path, ending):
     assert "FAILED  self-test: it was interrupted" in path.read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name, words", [("chains-send", "FAILED at"), ("benchmark-tx", " lost")])
 def test_a_failure_is_in_the_report_with_its_output(tmp_path, name, words):
     upset = environment(LD_PRELOAD=str(BUILD / "app/test/card/libcard-upset.so"),
@@ -112,23 +116,27 @@ def test_a_failure_is_in_the_report_with_its_output(tmp_path, name, words):
     assert re.search(rf"Output of {name}:\n\$ .*{CARDS[0]}.*\n(.+\n)*.*{words}", report), report
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lacking, remark", [("devx", "lacks DevX"), ("tso", "lacks tx:TCP_TSO")])
 def test_a_lesser_card_passes_without_those_tests(tmp_path, lacking, remark):
     output, _ = self_test(tmp_path, "-k", lacking, without=lacking)
     assert remark in output and output.endswith("1 passed, 0 failed\n")
 
 
+@pytest.mark.slow
 def test_a_missing_plug_is_named(tmp_path):
     output, report = self_test(tmp_path, "--plug", wire="pair", status=1)
     assert "No frame came back through the plug" in output and "No other test ran" in report
     assert output.endswith("0 passed, 1 failed\n")
 
 
+@pytest.mark.slow
 def test_a_connectx3_is_told_to_use_a_plug(tmp_path):
     output, _ = self_test(tmp_path, model="cx3", wire="pair", status=1)
     assert "Put a loopback plug into it, and add --plug" in output
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("word", ["every_length", "benchmark-forward"])
 def test_second_port_of_a_connectx3_with_a_plug(tmp_path, word):
     _, report = self_test(tmp_path, "--plug", "-k", word, device=CARDS[0] + ",port=1", model="cx3")
@@ -151,6 +159,7 @@ def test_on_a_terminal_it_asks_first(tmp_path):
 CARD = '"$SYSFS_PCI_DEVICES"/' + CARDS[0]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("before, arguments, message", [
     ("", [], "--device: expected one argument"),
     ("", ["cx0"], "'cx0' is no PCI address"),

@@ -79,26 +79,28 @@ SCENARIO(stamped_ring)
 	go_round(true);
 }
 
-SCENARIO(violation_not_stamped)
+SCENARIO(violation_not_stamped,
+	 .violation = "block 1, which the card may fetch ahead, was not stamped")
 {
 	go_round(false);
 }
 
-SCENARIO(violation_doorbell_never_rung)
+SCENARIO(violation_doorbell_never_rung, .violation = "doorbell never rung")
 {
 	first_wqe(1);
 	CHECK_EQUAL(count_completions(rig.send_cq), 0);
 	rig_down();
 }
 
-SCENARIO(violation_doorbell_for_another_queue)
+SCENARIO(violation_doorbell_for_another_queue, .violation = "a doorbell on its UAR names")
 {
 	first_wqe(1);
 	qp.doorbell_qpn ^= htobe32(1 << 8);
 	CHECK_EQUAL(ring_doorbell(), IBV_WC_SUCCESS);
 }
 
-SCENARIO(violation_blueflame_before_the_ring)
+SCENARIO(violation_blueflame_before_the_ring,
+	 .violation = "BlueFlame doorbell for descriptor 1, which is not posted")
 {
 	uint64_t *blueflame;
 
@@ -109,7 +111,7 @@ SCENARIO(violation_blueflame_before_the_ring)
 	CHECK_EQUAL(count_completions(rig.send_cq), 0);
 }
 
-SCENARIO(violation_no_room_to_prefetch)
+SCENARIO(violation_no_room_to_prefetch, .violation = "ring overrun")
 {
 	first_wqe(1);
 	for (unsigned int i = 1; i < qp.sq.wqe_cnt - 1; i++)
@@ -118,37 +120,37 @@ SCENARIO(violation_no_room_to_prefetch)
 	CHECK_EQUAL(count_completions(rig.send_cq), 0);
 }
 
-SCENARIO(violation_stamp_in_a_segment)
+SCENARIO(violation_stamp_in_a_segment, .violation = "segment 4 still has its stamp")
 {
 	first_wqe(3)->control.fence_size++;
 	check_malformed();
 }
 
-SCENARIO(violation_unknown_opcode)
+SCENARIO(violation_unknown_opcode, .violation = "opcode 0x10")
 {
 	first_wqe(1)->control.owner_opcode = htobe32(MLX4_OPCODE_RDMA_READ);
 	check_malformed();
 }
 
-SCENARIO(violation_not_solicited)
+SCENARIO(violation_not_solicited, .violation = "without the solicit flag")
 {
 	first_wqe(1)->control.srcrb_flags = 0;
 	check_malformed();
 }
 
-SCENARIO(violation_empty_segment)
+SCENARIO(violation_empty_segment, .violation = "length 0")
 {
 	first_wqe(1)->data[0].byte_count = 0;
 	check_malformed();
 }
 
-SCENARIO(violation_inline_across_blocks)
+SCENARIO(violation_inline_across_blocks, .violation = "45 inline bytes cross a boundary")
 {
 	first_wqe(4)->data[0].byte_count = htobe32(MLX4_INLINE_SEG | 45);
 	check_malformed();
 }
 
-SCENARIO(violation_inline_past_the_end)
+SCENARIO(violation_inline_past_the_end, .violation = "13 inline bytes run past")
 {
 	first_wqe(1)->data[0].byte_count = htobe32(MLX4_INLINE_SEG | 13);
 	check_malformed();

@@ -353,7 +353,7 @@ SCENARIO(failed_reregistration_leaves_a_dead_key)
 	check_dead(rig.out);
 }
 
-SCENARIO(violation_stale_key)
+SCENARIO(violation_stale_key, .violation = "stale key")
 {
 	cx3_up();
 	CHECK(mmap(rig.out->addr, PAGE, PROT_READ | PROT_WRITE,
@@ -361,7 +361,7 @@ SCENARIO(violation_stale_key)
 	CHECK_EQUAL(send_status(rig.out->addr, FRAME, rig.out->lkey), IBV_WC_LOC_PROT_ERR);
 }
 
-SCENARIO(violation_cq_overrun)
+SCENARIO(violation_cq_overrun, .violation = "completion queue 0x[0-9a-f]+: overrun")
 {
 	cx3_up();
 	rig.qp = make_qp(ibv_create_cq(rig.context, 3, NULL, NULL, 0), rig.receive_cq);
