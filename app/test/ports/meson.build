@@ -22,8 +22,8 @@ executable('pinion-api', files('api.c', 'model.c'), link_with: rig, c_args: rig_
 
 features = files(
     'claims.c', 'flow_actions.c', 'flow_patterns.c', 'flow_refusals.c', 'forks.c', 'frames.c',
-    'lesser_cards.c',
-    'rules.c', 'rx_offloads.c', 'secondaries.c', 'secondary.c', 'settings.c', 'status.c',
+    'lesser_cards.c', 'rules.c', 'rx_offloads.c', 'secondaries.c', 'secondary.c',
+    'secondary_deaths.c', 'secondary_polling.c', 'settings.c', 'shared_port.c', 'status.c',
     'steering.c', 'two_ports.c', 'tx_offloads.c', 'verbs_offloads.c',
 )
 executable('features', features, link_with: rig, c_args: rig_args, dependencies: rig_deps)

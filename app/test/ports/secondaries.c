@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Secondary processes. The card runs in the primary, so only that one upsets it or reads it. */
-
-#include <signal.h>
-#include <sys/mman.h>
+/* What a secondary process may do with a port: read it, send, receive, probe and close. */
 
 #include <infiniband/mlx5dv.h>
 #include <rte_cycles.h>
@@ -11,102 +8,9 @@
 #include <rte_flow.h>
 
 #include "frames.h"
-#include "secondary.h"
+#include "shared_port.h"
 
-#define ZONE "scenario"
 #define CARD "0000:f0:00.0"
-#define QUEUES 2
-#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_ACQUIRE)
-#define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
-
-struct shared {
-	struct port port; /* its device and streams are the primary's */
-	struct stream streams[QUEUES];
-	struct rte_mempool *pool;
-	struct rte_mempool *second_pool;
-	struct rte_eth_stats stats;
-	char *area;
-	bool stop;
-	uint64_t polls;
-	uint64_t accepted[QUEUES];
-	int result;
-};
-
-static struct shared *
-shared(void)
-{
-	static struct shared *found;
-
-	/* A secondary never outlives the zone. */
-	if (found == NULL || rte_eal_process_type() == RTE_PROC_PRIMARY)
-		found = rte_memzone_lookup(ZONE)->addr;
-	CHECK(found != NULL);
-	return found;
-}
-
-#define PORT (&shared()->port)
-#define STREAM (&shared()->streams[0])
-
-/* The pool has no caches, so either process can count its mbufs. */
-static void
-begin(void)
-{
-	const struct rte_memzone *zone =
-		rte_memzone_reserve(ZONE, sizeof(struct shared), SOCKET_ID_ANY, 0);
-
-	CHECK(zone != NULL);
-	memset(zone->addr, 0, sizeof(struct shared));
-	shared()->pool = POOL(4096);
-}
-
-static void
-aim_streams(void)
-{
-	for (uint16_t queue = 0; queue < PORT->options.queues; queue++)
-		stream_init(&shared()->streams[queue], PORT, queue);
-}
-
-static void
-open_port(struct port_options options)
-{
-	options.queues = QUEUES;
-	options.descriptors = 256;
-	options.pool = shared()->pool;
-	*PORT = port_open(options);
-	aim_streams();
-}
-
-static void
-end(void)
-{
-	pool_free(shared()->pool);
-	CHECK_OK(rte_memzone_free(rte_memzone_lookup(ZONE)));
-}
-
-static void
-begin_with_secondary(struct port_options options)
-{
-	begin();
-	open_port(options);
-	secondary_start(true);
-}
-
-static void
-end_with_secondary(void)
-{
-	secondary_exit();
-	port_close(PORT);
-	end();
-}
-
-static void
-exchange(void)
-{
-	for (uint16_t queue = 0; queue < PORT->options.queues; queue++) {
-		transmit_from(&shared()->streams[queue], shared()->pool, 600, LONG_FRAME);
-		collect(&shared()->streams[queue]);
-	}
-}
 
 static void
 read_everything(void)
@@ -178,7 +82,7 @@ SCENARIO(secondary_reads_and_closes, .tags = "secondary mlx5", .memory = "huge")
 	port_restart(PORT);
 	exchange();
 	port_close(PORT);
-	end();
+	shared_free();
 }
 
 static struct frame
@@ -452,146 +356,6 @@ SCENARIO(secondary_gets_no_packets, .needs = "verbs", .tags = "secondary", .memo
 	end_with_secondary();
 }
 
-static void
-die(int signal __rte_unused)
-{
-	raise(SIGKILL);
-}
-
-/* A burst that goes past this many entries is killed there and then. */
-static struct rte_mbuf **
-array_before_a_cliff(unsigned int entries)
-{
-	char *pages = area_new(2 * PAGE);
-
-	CHECK_OK(mprotect(pages + PAGE, PAGE, PROT_NONE));
-	CHECK(signal(SIGSEGV, die) != SIG_ERR);
-	return (struct rte_mbuf **)(void *)(pages + PAGE) - entries;
-}
-
-static void
-die_sending(void)
-{
-	struct rte_mbuf **packets = array_before_a_cliff(20);
-
-	exchange();
-	for (int i = 0; i < 20; i++)
-		packets[i] = packet(STREAM, shared()->pool, LONG_FRAME);
-	rte_eth_tx_burst(PORT->id, 0, packets, 32);
-}
-
-static void
-die_receiving(void)
-{
-	exchange();
-	transmit_from(STREAM, shared()->pool, 64, LONG_FRAME);
-	WAIT_FOR(rte_eth_rx_descriptor_status(PORT->id, 0, 32) == RTE_ETH_RX_DESC_DONE);
-	rte_eth_rx_burst(PORT->id, 0, array_before_a_cliff(20), 32);
-}
-
-static void
-await_own_restart(const char *counter)
-{
-	struct rte_mbuf *packets[64];
-
-	WAIT_FOR(xstat(PORT, counter) == 1);
-	/* Some of what the dead one sent may have got through. */
-	sim->step();
-	rte_pktmbuf_free_bulk(packets, rte_eth_rx_burst(PORT->id, 0, packets, RTE_DIM(packets)));
-	write_off(STREAM);
-	exchange();
-}
-
-static void *
-keep_looking(void *stop)
-{
-	struct shared *state = shared();
-
-	while (!LOAD(*(bool *)stop))
-		CHECK(rte_eth_rx_queue_count(state->port.id, 0) >= 0);
-	return NULL;
-}
-
-static void
-exchange_while_watched(void)
-{
-	struct rte_mbuf *packets[32];
-	bool stop = false;
-	pthread_t thread;
-
-	CHECK_OK(pthread_create(&thread, NULL, keep_looking, &stop));
-	for (unsigned int i = 0; i < 3000000; i++)
-		CHECK_EQUAL(rte_eth_rx_burst(PORT->id, 0, packets, RTE_DIM(packets)), 0);
-	STORE(stop, true);
-	CHECK_OK(pthread_join(thread, NULL));
-	exchange();
-}
-
-/* As testpmd's prompt does, beside its forwarding cores. */
-SCENARIO(secondary_looks_from_another_thread, .needs = "direct", .tags = "secondary",
-	 .memory = "huge")
-{
-	begin_with_secondary((struct port_options){0});
-	in_secondary(exchange_while_watched);
-	end_with_secondary();
-}
-
-static void
-die_looking(void)
-{
-	rte_eth_tx_prepare(PORT->id, 0, array_before_a_cliff(0), 1);
-}
-
-/* As dpdk-proc-info may be, while the primary uses the queue. */
-SCENARIO(secondary_killed_while_looking, .needs = "direct", .tags = "secondary", .memory = "huge")
-{
-	begin_with_secondary((struct port_options){0});
-	secondary_dies_in(die_looking);
-	/* Many rounds of the control thread. */
-	rte_delay_us_sleep(100000);
-	exchange();
-	CHECK_XSTAT(PORT, "tx_queue_recoveries", 0);
-	port_close(PORT);
-	end();
-	forgive_heap_leaks();
-}
-
-SCENARIO(secondary_killed, .needs = "direct", .tags = "secondary mlx5", .memory = "huge")
-{
-	void (*const deaths[])(void) = {die_sending, die_receiving};
-	char *area = area_mappable(PAGE);
-
-	begin();
-	open_port((struct port_options){0});
-	for (size_t i = 0; i < RTE_DIM(deaths); i++) {
-		CHECK_OK(dma_map(PORT, area, PAGE));
-		send_at(STREAM, area, LONG_FRAME);
-		secondary_start(true);
-		secondary_dies_in(deaths[i]);
-		/* The other queue carries on. This one comes back by itself or with the port. */
-		transmit_from(&shared()->streams[1], shared()->pool, 600, LONG_FRAME);
-		collect(&shared()->streams[1]);
-		CHECK_OK(dma_unmap(PORT, area, PAGE));
-		CHECK(!is_pinion || keys_touching(area, PAGE) == 0);
-		if (is_pinion)
-			await_own_restart(i == 0 ? "tx_queue_recoveries" : "rx_queue_recoveries");
-		CHECK_OK(rte_eth_dev_stop(PORT->id));
-		sim->step();
-		write_off(STREAM);
-		CHECK_OK(rte_eth_dev_start(PORT->id));
-		exchange();
-	}
-	secondary_start(true);
-	secondary_dies_in(die_sending);
-	port_close(PORT);
-	area_free(area, PAGE);
-	/* The mbufs that the dead had in hand are lost. */
-	CHECK(rte_mempool_in_use_count(shared()->pool) <= 3 * 64);
-	rte_mempool_free(shared()->pool);
-	CHECK_OK(rte_memzone_free(rte_memzone_lookup(ZONE)));
-	forgive_heap_leaks();
-}
-
 #define CHECK_REFUSED(call) CHECK(is_refusal(call))
 static bool
 is_refusal(int result)
@@ -656,114 +420,6 @@ SCENARIO(secondary_control_calls, .needs = "direct", .tags = "secondary", .memor
 	end_with_secondary();
 }
 
-/* It knows nothing of what the primary does, so it polls queues that are stopped or gone. */
-static void
-poll_blindly(void)
-{
-	struct shared *state = shared();
-	const uint16_t port_id = state->port.id;
-
-	while (!LOAD(state->stop)) {
-		for (uint16_t queue = 0; queue < QUEUES; queue++) {
-			struct rte_mbuf *m = segment(state->pool, LONG_FRAME);
-			uint16_t taken = rte_eth_tx_burst(port_id, queue, &m, 1);
-
-			rte_pktmbuf_free_bulk(&m, 1 - taken);
-			STORE(state->accepted[queue], state->accepted[queue] + taken);
-			receive(&state->streams[queue]);
-		}
-		STORE(state->polls, state->polls + 1);
-		sched_yield();
-	}
-}
-
-static void
-await_polls(void)
-{
-	uint64_t polls = LOAD(shared()->polls);
-
-	WAIT_FOR(LOAD(shared()->polls) > polls + 2);
-}
-
-/* The secondary works this many queues, and the others take nothing from it. */
-static void
-check_polling(uint16_t queues)
-{
-	await_polls();
-	for (uint16_t queue = 0; queue < QUEUES; queue++) {
-		struct stream *stream = &shared()->streams[queue];
-		uint64_t accepted = LOAD(shared()->accepted[queue]);
-		uint64_t sent = account(0).tx_frames;
-
-		if (queue >= queues) {
-			await_polls();
-			CHECK_EQUAL(LOAD(shared()->accepted[queue]), accepted);
-			continue;
-		}
-		for (int i = 0; i < 50; i++)
-			inject(stream, LONG_FRAME);
-		WAIT_FOR(LOAD(stream->received) == stream->made);
-		WAIT_FOR(LOAD(shared()->accepted[queue]) > accepted && account(0).tx_frames > sent);
-	}
-}
-
-static void
-begin_polling(void)
-{
-	begin_with_secondary((struct port_options){0});
-	sim->unplug(0, true);
-	secondary_begin(poll_blindly);
-	check_polling(QUEUES);
-}
-
-static void
-end_polling(void)
-{
-	STORE(shared()->stop, true);
-	secondary_finish();
-	sim->unplug(0, false);
-}
-
-SCENARIO(secondary_polls_through_changes, .needs = "direct", .tags = "secondary", .memory = "huge")
-{
-	begin_polling();
-	for (unsigned int round = 0; round < repeats(2, 50); round++) {
-		for (uint16_t queues = 1; queues <= QUEUES; queues++) {
-			CHECK_OK(rte_eth_dev_stop(PORT->id));
-			check_polling(0);
-			PORT->options.queues = queues;
-			CHECK_OK(port_configure(PORT) || port_set_up(PORT));
-			check_polling(0);
-			CHECK_OK(port_start(PORT));
-			aim_streams();
-			check_polling(queues);
-		}
-		port_close(PORT);
-		check_polling(0);
-		open_port((struct port_options){0});
-		check_polling(QUEUES);
-	}
-	end_polling();
-	end_with_secondary();
-}
-
-/* The card never comes back, so this must be the last scenario of its process. */
-SCENARIO(secondary_polls_through_removal, .needs = "direct", .tags = "secondary", .memory = "huge")
-{
-	begin_polling();
-	sim->remove(0);
-	WAIT_FOR(rte_eth_dev_is_removed(PORT->id));
-	for (uint64_t accepted = UINT64_MAX; accepted != LOAD(shared()->accepted[0]);) {
-		accepted = LOAD(shared()->accepted[0]);
-		await_polls();
-	}
-	port_close(PORT);
-	check_polling(0);
-	end_polling();
-	secondary_exit();
-	end();
-}
-
 static void
 check_no_port(void)
 {
@@ -802,11 +458,11 @@ remove_card(void)
 /* EAL repeats each probe and removal in the other process, whichever of them asks. */
 SCENARIO(secondary_hotplug, .needs = "direct", .tags = "secondary", .memory = "huge")
 {
-	begin();
+	shared_create();
 	secondary_start(false);
 	for (unsigned int round = 0; round < repeats(2, 50); round++) {
 		in_secondary(check_no_port);
-		open_port((struct port_options){0});
+		open_shared_port((struct port_options){0});
 		in_secondary(exchange);
 		port_close(PORT);
 		check_card_is_clean();
@@ -817,5 +473,5 @@ SCENARIO(secondary_hotplug, .needs = "direct", .tags = "secondary", .memory = "h
 	check_no_port();
 	in_secondary(check_no_port);
 	secondary_exit();
-	end();
+	shared_free();
 }
