@@ -127,22 +127,36 @@ make_lane(bool compress, uint32_t flags)
 	return lane;
 }
 
-struct ibv_qp *
-make_hash_qp(const struct lane *lanes, unsigned int log_lanes, uint64_t fields)
+struct ibv_rwq_ind_table *
+make_table(struct ibv_wq **wqs, uint32_t log_size)
 {
-	struct ibv_wq *wqs[] = {lanes[0].wq, lanes[(1 << log_lanes) - 1].wq};
-	struct ibv_rwq_ind_table_init_attr table = {.log_ind_tbl_size = log_lanes, .ind_tbl = wqs};
+	return ibv_create_rwq_ind_table(
+		rig.context, &(struct ibv_rwq_ind_table_init_attr){log_size, .ind_tbl = wqs});
+}
+
+struct ibv_qp *
+hash_qp_on(struct ibv_rwq_ind_table *table, uint64_t fields)
+{
 	struct ibv_qp_init_attr_ex attr = {
 		.qp_type = IBV_QPT_RAW_PACKET,
 		.comp_mask =
 			IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH,
 		.pd = rig.pd,
-		.rwq_ind_tbl = ibv_create_rwq_ind_table(rig.context, &table),
+		.rwq_ind_tbl = table,
 		.rx_hash_conf = {IBV_RX_HASH_FUNC_TOEPLITZ, sizeof(rss_key), rss_key, fields},
 	};
 
-	CHECK(attr.rwq_ind_tbl != NULL);
 	return ibv_create_qp_ex(rig.context, &attr);
+}
+
+struct ibv_qp *
+make_hash_qp(const struct lane *lanes, unsigned int log_lanes, uint64_t fields)
+{
+	struct ibv_wq *wqs[] = {lanes[0].wq, lanes[(1 << log_lanes) - 1].wq};
+	struct ibv_rwq_ind_table *table = make_table(wqs, log_lanes);
+
+	CHECK(table != NULL);
+	return hash_qp_on(table, fields);
 }
 
 struct ibv_flow *

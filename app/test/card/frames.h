@@ -48,6 +48,9 @@ int move_wq(struct ibv_wq *wq, enum ibv_wq_state state);
 void fill_lane(const struct lane *lane, unsigned int count);
 /* The flags are enum ibv_wq_flags. */
 struct lane make_lane(bool compress, uint32_t flags);
+struct ibv_rwq_ind_table *make_table(struct ibv_wq **wqs, uint32_t log_size);
+/* It hashes with the Toeplitz key that `vectors` belong to. */
+struct ibv_qp *hash_qp_on(struct ibv_rwq_ind_table *table, uint64_t fields);
 struct ibv_qp *make_hash_qp(const struct lane *lanes, unsigned int log_lanes, uint64_t fields);
 struct ibv_flow *steer_to(const struct lane *lanes, unsigned int log_lanes, uint64_t fields);
 struct mlx5_cqe64 *cqe_at(const struct lane *lane, unsigned int index);

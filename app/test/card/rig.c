@@ -55,11 +55,17 @@ make_qp(struct ibv_cq *send_cq, struct ibv_cq *receive_cq)
 }
 
 int
-move_qp(struct ibv_qp *qp, enum ibv_qp_state state)
+move_qp_on(struct ibv_qp *qp, enum ibv_qp_state state, uint8_t port)
 {
-	struct ibv_qp_attr attr = {.qp_state = state, .port_num = 1};
+	struct ibv_qp_attr attr = {.qp_state = state, .port_num = port};
 
 	return ibv_modify_qp(qp, &attr, IBV_QP_STATE | (state == IBV_QPS_INIT ? IBV_QP_PORT : 0));
+}
+
+int
+move_qp(struct ibv_qp *qp, enum ibv_qp_state state)
+{
+	return move_qp_on(qp, state, 1);
 }
 
 void
@@ -87,10 +93,9 @@ make_flow(struct ibv_qp *qp, enum ibv_flow_attr_type type, uint16_t priority, co
 }
 
 void
-rig_up(void)
+rig_up_on(struct ibv_context *context, enum ibv_flow_attr_type type, uint16_t priority)
 {
-	card->pause(true);
-	rig.context = open_card(false);
+	rig.context = context;
 	CHECK(rig.context != NULL);
 	rig.pd = ibv_alloc_pd(rig.context);
 	rig.send_cq = ibv_create_cq(rig.context, 4 * DEPTH, NULL, NULL, 0);
@@ -98,10 +103,17 @@ rig_up(void)
 	CHECK(rig.pd != NULL && rig.send_cq != NULL && rig.receive_cq != NULL);
 	rig.qp = make_qp(rig.send_cq, rig.receive_cq);
 	start_qp(rig.qp);
-	rig.flow = make_flow(rig.qp, IBV_FLOW_ATTR_NORMAL, 7, NULL, 0);
+	rig.flow = make_flow(rig.qp, type, priority, NULL, 0);
 	CHECK(rig.flow != NULL);
 	rig.out = register_pages(PAGE, 0);
 	rig.in = register_pages(DEPTH * SLOT, IBV_ACCESS_LOCAL_WRITE);
+}
+
+void
+rig_up(void)
+{
+	card->pause(true);
+	rig_up_on(open_card(false), IBV_FLOW_ATTR_NORMAL, 7);
 }
 
 void

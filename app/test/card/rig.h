@@ -45,8 +45,11 @@ void check_equal(const char *file, int line, const char *what, long long got, lo
 struct ibv_context *open_card(bool devx);
 /* Pauses the card, and makes all of the rig, with a rule that takes every frame. */
 void rig_up(void);
+/* Makes the rig on an open card, with a rule of this type and priority that has no pattern. */
+void rig_up_on(struct ibv_context *context, enum ibv_flow_attr_type type, uint16_t priority);
 void rig_down(void);
 struct ibv_qp *make_qp(struct ibv_cq *send_cq, struct ibv_cq *receive_cq);
+int move_qp_on(struct ibv_qp *qp, enum ibv_qp_state state, uint8_t port);
 int move_qp(struct ibv_qp *qp, enum ibv_qp_state state);
 void start_qp(struct ibv_qp *qp);
 struct ibv_flow *make_flow(struct ibv_qp *qp, enum ibv_flow_attr_type type, uint16_t priority,

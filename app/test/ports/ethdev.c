@@ -21,24 +21,15 @@ run_ip_link(const struct port *port, const char *setting)
 	CHECK_OK(system(command));
 }
 
-static struct rte_eth_link
-link_of(const struct port *port)
-{
-	struct rte_eth_link link;
-
-	CHECK_OK(rte_eth_link_get_nowait(port->id, &link));
-	return link;
-}
-
 SCENARIO(link_state, .tags = "ethdev mlx5 mlx4 port1")
 {
 	struct port port = port_open((struct port_options){0});
 
-	WAIT_FOR(link_of(&port).link_status == RTE_ETH_LINK_UP);
-	CHECK_EQUAL(link_of(&port).link_speed, RTE_ETH_SPEED_NUM_10G);
-	CHECK_EQUAL(link_of(&port).link_duplex, RTE_ETH_LINK_FULL_DUPLEX);
+	WAIT_FOR(link_of(port.id).link_status == RTE_ETH_LINK_UP);
+	CHECK_EQUAL(link_of(port.id).link_speed, RTE_ETH_SPEED_NUM_10G);
+	CHECK_EQUAL(link_of(port.id).link_duplex, RTE_ETH_LINK_FULL_DUPLEX);
 	run_ip_link(&port, "down");
-	WAIT_FOR(link_of(&port).link_status == RTE_ETH_LINK_DOWN);
+	WAIT_FOR(link_of(port.id).link_status == RTE_ETH_LINK_DOWN);
 	port_close(&port);
 
 	/* A new port takes the interface's address, and brings it up. */
@@ -46,7 +37,7 @@ SCENARIO(link_state, .tags = "ethdev mlx5 mlx4 port1")
 	run_ip_link(&port, "address 02:11:22:33:44:55");
 	port_close(&port);
 	port = port_open((struct port_options){0});
-	WAIT_FOR(link_of(&port).link_status == RTE_ETH_LINK_UP);
+	WAIT_FOR(link_of(port.id).link_status == RTE_ETH_LINK_UP);
 	{
 		struct rte_ether_addr mac;
 

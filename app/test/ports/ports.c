@@ -113,20 +113,20 @@ port_set_up(struct port *port)
 	return ret;
 }
 
-static bool
-link_is_up(const struct port *port)
+struct rte_eth_link
+link_of(uint16_t port_id)
 {
 	struct rte_eth_link link;
 
-	CHECK_OK(rte_eth_link_get_nowait(port->id, &link));
-	return link.link_status == RTE_ETH_LINK_UP;
+	CHECK_OK(rte_eth_link_get_nowait(port_id, &link));
+	return link;
 }
 
 void
 wait_for_plug(const struct port *port)
 {
 	if (self_addressed && !all_loop_back)
-		WAIT_FOR(link_is_up(port));
+		WAIT_FOR(link_of(port->id).link_status == RTE_ETH_LINK_UP);
 }
 
 int

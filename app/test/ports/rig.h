@@ -139,6 +139,7 @@ int port_probe(struct port *port, struct port_options options);
 int port_configure(struct port *port);
 int port_set_up(struct port *port);
 int port_start(struct port *port);
+struct rte_eth_link link_of(uint16_t port_id);
 /* A plug needs the link, which a change of the MTU may take down for a while. */
 void wait_for_plug(const struct port *port);
 struct port port_open(struct port_options options);

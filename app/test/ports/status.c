@@ -201,9 +201,8 @@ SCENARIO(pause_frames, .tags = "port mlx5")
 static bool
 link_is_up(uint16_t port_id)
 {
-	struct rte_eth_link link;
+	struct rte_eth_link link = link_of(port_id);
 
-	CHECK_OK(rte_eth_link_get_nowait(port_id, &link));
 	CHECK(!link.link_status || link.link_speed == RTE_ETH_SPEED_NUM_10G);
 	return link.link_status;
 }

@@ -9,27 +9,8 @@ cx3_up(void)
 
 	card->pause(true);
 	CHECK(devices != NULL && strcmp(ibv_get_device_name(devices[0]), "mlx4_0") == 0);
-	rig.context = ibv_open_device(devices[0]);
+	rig_up_on(ibv_open_device(devices[0]), IBV_FLOW_ATTR_ALL_DEFAULT, 0);
 	ibv_free_device_list(devices);
-	CHECK(rig.context != NULL);
-	rig.pd = ibv_alloc_pd(rig.context);
-	rig.send_cq = ibv_create_cq(rig.context, 4 * DEPTH, NULL, NULL, 0);
-	rig.receive_cq = ibv_create_cq(rig.context, DEPTH, NULL, NULL, 0);
-	CHECK(rig.pd != NULL && rig.send_cq != NULL && rig.receive_cq != NULL);
-	rig.qp = make_qp(rig.send_cq, rig.receive_cq);
-	start_qp(rig.qp);
-	rig.flow = flow_on(rig.qp, 1, IBV_FLOW_ATTR_ALL_DEFAULT);
-	CHECK(rig.flow != NULL);
-	rig.out = register_pages(PAGE, 0);
-	rig.in = register_pages(DEPTH * SLOT, IBV_ACCESS_LOCAL_WRITE);
-}
-
-int
-move_qp_on(struct ibv_qp *qp, enum ibv_qp_state state, uint8_t port)
-{
-	struct ibv_qp_attr attr = {.qp_state = state, .port_num = port};
-
-	return ibv_modify_qp(qp, &attr, IBV_QP_STATE | (state == IBV_QPS_INIT ? IBV_QP_PORT : 0));
 }
 
 struct ibv_flow *

@@ -10,7 +10,6 @@
 
 /* As rig_up(), on the first port, with the default rule for all frames. */
 void cx3_up(void);
-int move_qp_on(struct ibv_qp *qp, enum ibv_qp_state state, uint8_t port);
 struct ibv_flow *flow_on(struct ibv_qp *qp, uint8_t port, enum ibv_flow_attr_type type);
 enum ibv_qp_state qp_state(struct ibv_qp *qp);
 /* Writes an IPv4 frame of FRAME bytes, without checksums, for address 02:00:00:00:00:01. */

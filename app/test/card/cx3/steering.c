@@ -4,19 +4,8 @@
 
 #include <netinet/in.h>
 
+#include "../frames.h"
 #include "cx3.h"
-
-enum {
-	IPV4 = IBV_RX_HASH_SRC_IPV4 | IBV_RX_HASH_DST_IPV4,
-	TCP = IBV_RX_HASH_SRC_PORT_TCP | IBV_RX_HASH_DST_PORT_TCP,
-	UDP = IBV_RX_HASH_SRC_PORT_UDP | IBV_RX_HASH_DST_PORT_UDP,
-};
-
-/* Microsoft's published key, and its hashes for the frame of make_ipv4(). */
-static uint8_t key[40] =
-	"\x6d\x5a\x56\xda\x25\x5b\x0e\xc2\x41\x67\x25\x3d\x43\xa3\x8f\xb0\xd0\xca\x2b\xcb"
-	"\xae\x7b\x30\xb4\x77\xcb\x2d\xa3\x80\x30\xf2\x0c\x6a\x42\xb7\x3b\xbe\xac\x01\xfa";
-static const uint32_t hash_of_addresses = 0x323e8fc2, hash_with_ports = 0x51ccc178;
 
 static struct ibv_wq *
 make_wq(uint8_t log_range)
@@ -28,12 +17,6 @@ make_wq(uint8_t log_range)
 	return ibv_create_wq(rig.context, &attr);
 }
 
-static int
-move_wq(struct ibv_wq *wq, enum ibv_wq_state state)
-{
-	return ibv_modify_wq(wq, &(struct ibv_wq_attr){IBV_WQ_ATTR_STATE, .wq_state = state});
-}
-
 static void
 post_to_wq(struct ibv_wq *wq)
 {
@@ -41,28 +24,6 @@ post_to_wq(struct ibv_wq *wq)
 	struct ibv_recv_wr request = {.sg_list = &segment, .num_sge = 1}, *bad;
 
 	CHECK_EQUAL(ibv_post_wq_recv(wq, &request, &bad), 0);
-}
-
-static struct ibv_rwq_ind_table *
-make_table(struct ibv_wq **wqs, uint32_t log_size)
-{
-	return ibv_create_rwq_ind_table(
-		rig.context, &(struct ibv_rwq_ind_table_init_attr){log_size, .ind_tbl = wqs});
-}
-
-static struct ibv_qp *
-make_hash_qp(struct ibv_rwq_ind_table *table, uint64_t fields)
-{
-	struct ibv_qp_init_attr_ex attr = {
-		.qp_type = IBV_QPT_RAW_PACKET,
-		.comp_mask =
-			IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH,
-		.pd = rig.pd,
-		.rwq_ind_tbl = table,
-		.rx_hash_conf = {IBV_RX_HASH_FUNC_TOEPLITZ, sizeof(key), key, fields},
-	};
-
-	return ibv_create_qp_ex(rig.context, &attr);
 }
 
 static void
@@ -107,11 +68,11 @@ SCENARIO(hash_qp_rules)
 	CHECK_EQUAL(ibv_destroy_flow(rig.flow), 0);
 	wq = make_wq(0);
 	table = make_table(&wq, 0);
-	CHECK_REFUSED(make_hash_qp(table, IBV_RX_HASH_SRC_IPV4), EOPNOTSUPP);
-	CHECK_REFUSED(make_hash_qp(table, IPV4 | IBV_RX_HASH_DST_PORT_UDP), EOPNOTSUPP);
-	CHECK_REFUSED(make_hash_qp(table, TCP), EOPNOTSUPP);
-	CHECK_REFUSED(make_hash_qp(table, IPV4 | IBV_RX_HASH_INNER), EOPNOTSUPP);
-	qp = make_hash_qp(table, IPV4 | TCP | UDP);
+	CHECK_REFUSED(hash_qp_on(table, IBV_RX_HASH_SRC_IPV4), EOPNOTSUPP);
+	CHECK_REFUSED(hash_qp_on(table, IPV4 | IBV_RX_HASH_DST_PORT_UDP), EOPNOTSUPP);
+	CHECK_REFUSED(hash_qp_on(table, TCP), EOPNOTSUPP);
+	CHECK_REFUSED(hash_qp_on(table, IPV4 | IBV_RX_HASH_INNER), EOPNOTSUPP);
+	qp = hash_qp_on(table, IPV4 | TCP | UDP);
 	CHECK(qp != NULL && flow_on(qp, 1, IBV_FLOW_ATTR_ALL_DEFAULT) != NULL);
 	CHECK_EQUAL(move_wq(wq, IBV_WQS_RDY), 0);
 	post_to_wq(wq);
@@ -119,7 +80,7 @@ SCENARIO(hash_qp_rules)
 	CHECK_EQUAL(move_qp(qp, IBV_QPS_INIT), 0);
 	inject_ipv4(IPPROTO_UDP);
 	CHECK_EQUAL(count_completions(rig.receive_cq), 0);
-	CHECK_EQUAL(move_qp_on(make_hash_qp(table, 0), IBV_QPS_INIT, 2), EINVAL);
+	CHECK_EQUAL(move_qp_on(hash_qp_on(table, 0), IBV_QPS_INIT, 2), EINVAL);
 	CHECK_EQUAL(move_qp(qp, IBV_QPS_RTR), 0);
 	CHECK_EQUAL(move_qp(qp, IBV_QPS_RESET), EOPNOTSUPP);
 
@@ -145,14 +106,14 @@ SCENARIO(published_hashes)
 		CHECK_EQUAL(move_wq(wqs[i], IBV_WQS_RDY), 0);
 		post_to_wq(wqs[i]);
 	}
-	qp = make_hash_qp(make_table(wqs, 2), IPV4 | TCP);
+	qp = hash_qp_on(make_table(wqs, 2), IPV4 | TCP);
 	CHECK(move_qp(qp, IBV_QPS_INIT) == 0 && move_qp(qp, IBV_QPS_RTR) == 0);
 	CHECK(flow_on(qp, 1, IBV_FLOW_ATTR_ALL_DEFAULT) != NULL);
 	mlx4dv_init_obj(&(struct mlx4dv_obj){.cq = {rig.receive_cq, &cq}}, MLX4DV_OBJ_CQ);
 	CHECK_EQUAL(cq.cqe_size, 64);
 	for (int i = 0; i < 2; i++) {
 		const struct mlx4_cqe *cqe = (struct mlx4_cqe *)cq.buf.buf + 2 * i + 1;
-		uint32_t hash = i == 0 ? hash_with_ports : hash_of_addresses;
+		uint32_t hash = i == 0 ? vectors[0].full_hash : vectors[0].address_hash;
 
 		inject_ipv4(i == 0 ? IPPROTO_TCP : IPPROTO_UDP);
 		CHECK_EQUAL(completion(rig.receive_cq).qp_num, wqs[hash % 4]->wq_num);
