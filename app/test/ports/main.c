@@ -15,6 +15,7 @@
 #include <sched.h>
 #include <stdarg.h>
 
+#include <rte_alarm.h>
 #include <rte_cycles.h>
 #include <rte_mbuf_dyn.h>
 
@@ -114,14 +115,47 @@ count_entries(const char *path)
 	return count;
 }
 
+static pthread_barrier_t barrier;
+
+RTE_INIT(make_barrier)
+{
+	CHECK_OK(pthread_barrier_init(&barrier, NULL, 2));
+}
+
+static void
+hold_interrupt_thread(void *unused __rte_unused)
+{
+	pthread_barrier_wait(&barrier);
+	pthread_barrier_wait(&barrier);
+}
+
+/*
+ * EAL's interrupt thread closes its epoll descriptor and opens another whenever a handler comes or
+ * goes, as when a port closes. A count in between would be one short, so that thread is held in an
+ * alarm, where it has the descriptor.
+ */
+static unsigned int
+count_descriptors(void)
+{
+	unsigned int count;
+
+	CHECK_OK(rte_eal_alarm_set(1, hold_interrupt_thread, NULL));
+	pthread_barrier_wait(&barrier);
+	count = count_entries("/proc/self/fd");
+	pthread_barrier_wait(&barrier);
+	/* This returns once the alarm has ended. */
+	rte_eal_alarm_cancel(hold_interrupt_thread, NULL);
+	return count;
+}
+
 static struct resources
 resources(void)
 {
 	struct rte_malloc_socket_stats heap;
 
 	CHECK_OK(rte_malloc_get_socket_stats(rte_socket_id_by_idx(0), &heap));
-	return (struct resources){heap.heap_totalsz_bytes, heap.alloc_count,
-				  count_entries("/proc/self/fd"), count_entries("/proc/self/task")};
+	return (struct resources){heap.heap_totalsz_bytes, heap.alloc_count, count_descriptors(),
+				  count_entries("/proc/self/task")};
 }
 
 void
@@ -139,13 +173,16 @@ check_card_is_clean(void)
 void
 check_nothing_left(void)
 {
+	struct resources now;
+
 	check_card_is_clean();
 	/* In-tree mlx5 keeps memory between probes. */
 	if (!is_pinion)
 		return;
-	CHECK_EQUAL(resources().heap_blocks, at_start.heap_blocks);
-	CHECK(resources().heap_bytes <= at_start.heap_bytes);
-	CHECK(resources().descriptors <= at_start.descriptors);
+	now = resources();
+	CHECK_EQUAL(now.heap_blocks, at_start.heap_blocks);
+	CHECK(now.heap_bytes <= at_start.heap_bytes);
+	CHECK(now.descriptors <= at_start.descriptors);
 	WAIT_FOR(resources().threads == at_start.threads);
 }
 
@@ -169,10 +206,12 @@ warm_up(void)
 void
 forgive_heap_leaks(void)
 {
+	const struct resources now = resources();
+
 	/* EAL has a descriptor for each hugepage. */
-	at_start.descriptors += (resources().heap_bytes - at_start.heap_bytes) / RTE_PGSIZE_2M;
-	at_start.heap_blocks = resources().heap_blocks;
-	at_start.heap_bytes = resources().heap_bytes;
+	at_start.descriptors += (now.heap_bytes - at_start.heap_bytes) / RTE_PGSIZE_2M;
+	at_start.heap_blocks = now.heap_blocks;
+	at_start.heap_bytes = now.heap_bytes;
 }
 
 static void
