@@ -138,6 +138,7 @@ TARGETS = [
            sanitizer="asan"),
     Target("tsan", "cx5", "direct", "verbs", "none", "races", sanitizer="tsan"),
     Target("tsan-devx", "cx5", "direct", "devx", "none", "races", sanitizer="tsan"),
+    Target("tsan-verbs", "cx5", "verbs", "verbs", "none", "races", sanitizer="tsan"),
 ]
 
 
