@@ -46,6 +46,7 @@ def attach(tmp_path_factory):
 def test_the_page_lists_each_key_of_the_driver_once():
     source = (TOP / "drivers/net/pinion/base/devargs.c").read_text()
     keys = {*re.findall(r'^\t\{"(\w+)", ', source, re.M),
+            *re.findall(r'"(\w+)"', re.search(r"tuning_keys\[\] = (.*?);", source, re.S)[1]),
             *re.findall(r'strcmp\(key, "(\w+)"\)', source)}
     assert sorted(LISTED) == sorted(keys - {"driver"})
 

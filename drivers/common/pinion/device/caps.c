@@ -26,26 +26,17 @@ enum {
 };
 
 /* The MTUs are the limits of mlx5_core and mlx4_en. */
+/* clang-format off */
 static const struct pinion_caps caps_of_provider[] = {
-	[PINION_PROVIDER_MLX5] = {.raw_packet_qps = true,
-				  .mlx5_wqes = true,
-				  .flow_tables = true,
-				  .vport_filter = true,
-				  .tirs = true,
-				  .loopback = true,
-				  .max_mtu = 9978},
-	[PINION_PROVIDER_MLX4] = {.raw_packet_qps = true,
-				  .default_flows = true,
-				  .one_qp_hashes_all = true,
-				  .consecutive_wq_numbers = true,
-				  .ports_share_function = true,
-				  .qp_needs_rq = true,
-				  .needs_steering_option = true,
-				  .rereg_range_unsafe = true,
-				  .contiguous_header = RTE_ETHER_ADDR_LEN,
-				  .max_mtu = 9900},
+	[PINION_PROVIDER_MLX5] = {.raw_packet_qps = true, .mlx5_wqes = true, .flow_tables = true,
+		.vport_filter = true, .tirs = true, .loopback = true, .max_mtu = 9978},
+	[PINION_PROVIDER_MLX4] = {.raw_packet_qps = true, .default_flows = true, .max_mtu = 9900,
+		.one_qp_hashes_all = true, .consecutive_wq_numbers = true, .qp_needs_rq = true,
+		.ports_share_function = true, .needs_steering_option = true,
+		.rereg_range_unsafe = true, .contiguous_header = RTE_ETHER_ADDR_LEN},
 	[PINION_PROVIDER_OTHER] = {.loopback = true, .qp_needs_rq = true},
 };
+/* clang-format on */
 
 static int
 query_firmware(struct ibv_context *context, enum pinion_cmd_opcode opcode, uint16_t op_mod,

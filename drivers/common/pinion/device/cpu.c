@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <string.h>
+
 #include <rte_common.h>
 #include <rte_cpuflags.h>
 #include <rte_vect.h>
@@ -13,22 +15,11 @@
 bool
 pinion_cpu_is_haswell_or_broadwell(uint32_t signature)
 {
+	static const uint8_t models[] = {0x3c, 0x3f, 0x45, 0x46, 0x3d, 0x47, 0x4f, 0x56};
 	unsigned int family = (signature >> 8) & 0xf;
 	unsigned int model = ((signature >> 12) & 0xf0) | ((signature >> 4) & 0xf);
 
-	switch (model) {
-	case 0x3c: /* Haswell */
-	case 0x3f:
-	case 0x45:
-	case 0x46:
-	case 0x3d: /* Broadwell */
-	case 0x47:
-	case 0x4f:
-	case 0x56:
-		return family == 6;
-	default:
-		return false;
-	}
+	return family == 6 && memchr(models, (int)model, sizeof(models)) != NULL;
 }
 
 bool

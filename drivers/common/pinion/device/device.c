@@ -42,7 +42,7 @@ provider_of(struct ibv_device *verbs, const char *name)
 static int
 open_context(struct pinion_device *device, struct ibv_device *verbs)
 {
-	struct mlx5dv_context_attr with_devx = {.flags = MLX5DV_CONTEXT_FLAGS_DEVX};
+	struct mlx5dv_context_attr with_devx = {.flags = MLX5DV_CONTEXT_FLAGS_DEVX}, plain = {0};
 	enum pinion_provider provider = provider_of(verbs, device->name);
 	bool devx;
 	int ret;
@@ -52,10 +52,9 @@ open_context(struct pinion_device *device, struct ibv_device *verbs)
 		device->context = mlx5dv_open_device(verbs, &with_devx);
 	devx = device->context != NULL;
 	if (!devx)
-		device->context =
-			provider == PINION_PROVIDER_MLX5 ?
-				mlx5dv_open_device(verbs, &(struct mlx5dv_context_attr){0}) :
-				ibv_open_device(verbs);
+		device->context = provider == PINION_PROVIDER_MLX5 ?
+					  mlx5dv_open_device(verbs, &plain) :
+					  ibv_open_device(verbs);
 	if (device->context == NULL) {
 		ret = pinion_errno();
 		PINION_LOG(ERR, device->name,

@@ -19,7 +19,7 @@
 #include "mr/region.h"
 
 struct pinion_mr_pd {
-	LIST_ENTRY(pinion_mr_pd) next;
+	TAILQ_ENTRY(pinion_mr_pd) next;
 	struct pinion_pd pd;
 };
 
@@ -104,13 +104,6 @@ pinion_mr_map_drop(struct pinion_mr_cache *cache, struct pinion_mr_region *map)
 	pinion_mr_region_retire(cache, map);
 }
 
-static int
-create_map(struct pinion_mr_cache *cache, const struct pinion_reg_params *params,
-	   struct pinion_mr_region *donor, struct pinion_mr_region **map)
-{
-	return pinion_mr_region_create(cache, PINION_MR_OWNER_MAP, "", params, donor, map);
-}
-
 int
 pinion_mr_map(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
 {
@@ -121,7 +114,7 @@ pinion_mr_map(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
 	pthread_mutex_lock(&cache->mutex);
 	ret = check_range(cache, start, start + length, NULL);
 	if (ret == 0)
-		ret = create_map(cache, &params, NULL, &map);
+		ret = pinion_mr_region_create(cache, PINION_MR_OWNER_MAP, "", &params, NULL, &map);
 	if (ret == 0)
 		ret = insert_map(cache, map);
 	pthread_mutex_unlock(&cache->mutex);
@@ -215,7 +208,7 @@ replace_mr(struct pinion_mr_cache *cache, struct pinion_mr_region **map,
 	   const struct pinion_reg_params *params)
 {
 	struct pinion_mr_region *old = *map;
-	int ret = create_map(cache, params, old, map);
+	int ret = pinion_mr_region_create(cache, PINION_MR_OWNER_MAP, "", params, old, map);
 
 	if (ret == 0)
 		pinion_mr_region_retire(cache, old);
@@ -237,8 +230,8 @@ modify_mr(struct pinion_mr_cache *cache, struct pinion_mr_region **map,
 		return ret;
 	pinion_mr_region_destroy(cache, *map);
 	*map = NULL;
-	ret = create_map(cache, params, NULL, map);
-	if (ret < 0 && create_map(cache, &old, NULL, map) < 0)
+	ret = pinion_mr_region_create(cache, PINION_MR_OWNER_MAP, "", params, NULL, map);
+	if (ret < 0 && pinion_mr_region_create(cache, PINION_MR_OWNER_MAP, "", &old, NULL, map) < 0)
 		PINION_LOG(ERR, cache->device->name,
 			   "the mapping at %#" PRIxPTR " is lost. Map it again", old.start);
 	return ret;
@@ -310,7 +303,7 @@ pinion_mr_alloc_pd(struct pinion_mr_cache *cache, struct pinion_pd *pd)
 	}
 	*pd = record->pd;
 	pthread_mutex_lock(&cache->mutex);
-	LIST_INSERT_HEAD(&cache->pds, record, next);
+	TAILQ_INSERT_HEAD(&cache->pds, record, next);
 	pthread_mutex_unlock(&cache->mutex);
 	return 0;
 }
@@ -322,7 +315,7 @@ free_pd(struct pinion_mr_cache *cache, uint32_t number)
 	struct pinion_mr_pd *record;
 	int ret;
 
-	LIST_FOREACH(record, &cache->pds, next)
+	TAILQ_FOREACH(record, &cache->pds, next)
 		if (record->pd.number == number)
 			break;
 	if (record == NULL)
@@ -332,7 +325,7 @@ free_pd(struct pinion_mr_cache *cache, uint32_t number)
 			return -EBUSY;
 	ret = cache->config.backend->free_pd(&record->pd);
 	if (ret == 0) {
-		LIST_REMOVE(record, next);
+		TAILQ_REMOVE(&cache->pds, record, next);
 		free(record);
 	}
 	return ret;
@@ -359,10 +352,8 @@ pinion_mr_pds_clear(struct pinion_mr_cache *cache)
 {
 	struct pinion_mr_pd *record, *following;
 
-	for (record = LIST_FIRST(&cache->pds); record != NULL; record = following) {
-		following = LIST_NEXT(record, next);
+	RTE_TAILQ_FOREACH_SAFE(record, &cache->pds, next, following) {
 		cache->config.backend->free_pd(&record->pd);
 		free(record);
 	}
-	LIST_INIT(&cache->pds);
 }

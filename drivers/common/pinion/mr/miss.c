@@ -120,9 +120,7 @@ register_heap_page(struct pinion_mr_cache *cache, uintptr_t address)
 static bool
 has_lkey(struct pinion_mr_cache *cache, uintptr_t address)
 {
-	uint32_t lkey;
-
-	return pinion_mr_lookup(cache, address, 1, &lkey) == 0;
+	return pinion_mr_lookup(cache, address, 1, &(uint32_t){0}) == 0;
 }
 
 bool

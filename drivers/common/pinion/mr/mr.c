@@ -37,7 +37,7 @@ on_pool_event(enum rte_mempool_event event, struct rte_mempool *mp, void *argume
 	pthread_mutex_lock(&caches_mutex);
 	LIST_FOREACH(cache, &caches, next) {
 		if (event == RTE_MEMPOOL_EVENT_READY)
-			pinion_mr_on_pool_ready(cache, mp);
+			pinion_mr_on_pool_ready(mp, cache);
 		else if (event == RTE_MEMPOOL_EVENT_DESTROY)
 			pinion_mr_on_pool_destroyed(cache, mp);
 	}
@@ -105,16 +105,10 @@ watch_heap(struct pinion_mr_cache *cache)
 }
 
 static void
-unwatch_heap(struct pinion_mr_cache *cache)
+free_cache(struct pinion_mr_cache *cache)
 {
 	if (cache->sees_freed_pages)
 		rte_mem_event_callback_unregister(CALLBACK_NAME, cache);
-}
-
-static void
-free_cache(struct pinion_mr_cache *cache)
-{
-	unwatch_heap(cache);
 	pthread_mutex_destroy(&cache->mutex);
 	rte_free(cache->table);
 	free(cache);
@@ -134,6 +128,8 @@ pinion_mr_cache_create(struct pinion_device *device, const struct pinion_mr_conf
 	pthread_mutex_init(&cache->mutex, NULL);
 	TAILQ_INIT(&cache->regions);
 	TAILQ_INIT(&cache->retired);
+	TAILQ_INIT(&cache->pools);
+	TAILQ_INIT(&cache->pds);
 
 	cache->table = rte_zmalloc_socket("pinion_keys", sizeof(*cache->table), 0, device->socket);
 	if (cache->table == NULL)

@@ -24,7 +24,7 @@
 
 struct pinion_mr_pool {
 	struct rte_mempool *mp; /* NULL once freed; it comes first, as the tree's sort key */
-	LIST_ENTRY(pinion_mr_pool) next;
+	TAILQ_ENTRY(pinion_mr_pool) next;
 	char name[RTE_MEMPOOL_NAMESIZE];
 
 	/* The references to this record, which is freed with the last one. */
@@ -88,7 +88,7 @@ find_or_add_pool(struct pinion_mr_cache *cache, struct rte_mempool *mp)
 		free(pool);
 		return NULL;
 	}
-	LIST_INSERT_HEAD(&cache->pools, pool, next);
+	TAILQ_INSERT_HEAD(&cache->pools, pool, next);
 	return pool;
 }
 
@@ -227,7 +227,7 @@ free_if_unused(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
 	if (count_references(pool) > 0 || pool->pending_until != 0)
 		return;
 	detach_mempool(cache, pool);
-	LIST_REMOVE(pool, next);
+	TAILQ_REMOVE(&cache->pools, pool, next);
 	free(pool);
 }
 
@@ -358,8 +358,8 @@ pinion_mr_pool_register_cached(struct pinion_mr_cache *cache, struct rte_mempool
 }
 
 /* A failure here only costs speed: such a pool's packets are treated as misses. */
-static void
-register_ahead(struct rte_mempool *mp, void *argument)
+void
+pinion_mr_on_pool_ready(struct rte_mempool *mp, void *argument)
 {
 	struct pinion_mr_cache *cache = argument;
 	struct pinion_mr_pool *pool;
@@ -387,21 +387,16 @@ pinion_mr_register_ahead(struct pinion_mr_cache *cache, bool on)
 
 	pthread_mutex_lock(&cache->mutex);
 	cache->ahead = on;
-	for (pool = LIST_FIRST(&cache->pools); pool != NULL && !on; pool = following) {
-		following = LIST_NEXT(pool, next);
+	RTE_TAILQ_FOREACH_SAFE(pool, &cache->pools, next, following) {
+		if (on)
+			break;
 		pool->cached = false;
 		set_pending(cache, pool, 0);
 		free_if_unused(cache, pool);
 	}
 	pthread_mutex_unlock(&cache->mutex);
 	if (on)
-		pinion_mempool_walk(register_ahead, cache);
-}
-
-void
-pinion_mr_on_pool_ready(struct pinion_mr_cache *cache, struct rte_mempool *mp)
-{
-	register_ahead(mp, cache);
+		pinion_mempool_walk(pinion_mr_on_pool_ready, cache);
 }
 
 void
@@ -409,9 +404,9 @@ pinion_mr_pools_poll(struct pinion_mr_cache *cache)
 {
 	struct pinion_mr_pool *pool, *following;
 
-	for (pool = LIST_FIRST(&cache->pools); pool != NULL && cache->pools_pending > 0;
-	     pool = following) {
-		following = LIST_NEXT(pool, next);
+	if (cache->pools_pending == 0)
+		return;
+	RTE_TAILQ_FOREACH_SAFE(pool, &cache->pools, next, following) {
 		if (pool->pending_until == 0)
 			continue;
 		if (pinion_mempool_has_buffers(pool->mp))
@@ -448,7 +443,7 @@ register_if_shared(struct rte_mempool *mp, void *argument)
 
 	/* Pinned buffers may be private to the secondary, so such a pool waits for a miss. */
 	if (mp == made->hint && pinion_mempool_is_shared(mp) && !pinion_mempool_is_pinned(mp))
-		register_ahead(mp, made->cache);
+		pinion_mr_on_pool_ready(mp, made->cache);
 }
 
 static void
@@ -494,7 +489,7 @@ pinion_mr_pools_drop_pages(struct pinion_mr_cache *cache, uintptr_t start, size_
 {
 	struct pinion_mr_pool *pool;
 
-	LIST_FOREACH(pool, &cache->pools, next)
+	TAILQ_FOREACH(pool, &cache->pools, next)
 		if (has_pages_in(pool, start, length))
 			drop_regions(cache, pool);
 }
@@ -511,11 +506,11 @@ pinion_mr_pools_prepare_unmap(struct pinion_mr_cache *cache, uintptr_t start, si
 {
 	struct pinion_mr_pool *pool;
 
-	LIST_FOREACH(pool, &cache->pools, next)
+	TAILQ_FOREACH(pool, &cache->pools, next)
 		if (pool->running_queues > 0 && has_buffers_in(pool, start, length))
 			return pool->name;
 	/* After the unmap the application may free pinned buffers, with no further notice. */
-	LIST_FOREACH(pool, &cache->pools, next)
+	TAILQ_FOREACH(pool, &cache->pools, next)
 		if (pool->pinned && has_buffers_in(pool, start, length))
 			drop_regions(cache, pool);
 	return NULL;
@@ -530,7 +525,7 @@ pinion_mr_pools_count_users(struct pinion_mr_cache *cache)
 	TAILQ_FOREACH(region, &cache->regions, next)
 		if (region->owner == PINION_MR_OWNER_POOL)
 			region->users = 0;
-	LIST_FOREACH(pool, &cache->pools, next) {
+	TAILQ_FOREACH(pool, &cache->pools, next) {
 		for (size_t i = 0; i < pool->region_count; i++) {
 			region = pool->regions[i];
 			region->users += count_references(pool);
@@ -545,8 +540,7 @@ pinion_mr_pools_clear(struct pinion_mr_cache *cache)
 {
 	struct pinion_mr_pool *pool, *following;
 
-	for (pool = LIST_FIRST(&cache->pools); pool != NULL; pool = following) {
-		following = LIST_NEXT(pool, next);
+	RTE_TAILQ_FOREACH_SAFE(pool, &cache->pools, next, following) {
 		detach_mempool(cache, pool);
 		free_if_unused(cache, pool);
 	}

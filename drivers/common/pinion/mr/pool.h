@@ -33,7 +33,7 @@ void pinion_mr_register_ahead(struct pinion_mr_cache *cache, bool on);
 
 /* Internal to mr/. These two handle DPDK's mempool events, and take the mutex themselves. */
 
-void pinion_mr_on_pool_ready(struct pinion_mr_cache *cache, struct rte_mempool *mp);
+void pinion_mr_on_pool_ready(struct rte_mempool *mp, void *argument);
 void pinion_mr_on_pool_destroyed(struct pinion_mr_cache *cache, const struct rte_mempool *mp);
 
 /* Internal to mr/. The caller holds the cache's mutex. */

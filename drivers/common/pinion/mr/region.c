@@ -207,7 +207,8 @@ pinion_mr_region_create(struct pinion_mr_cache *cache, enum pinion_mr_owner owne
 			struct pinion_mr_region **created)
 {
 	const struct pinion_reg_backend *backend = cache->config.backend;
-	bool shared = donor != NULL && backend->can_share(&donor->reg, params);
+	bool shared = donor != NULL && backend->can_share != NULL &&
+		      backend->can_share(&donor->reg, params);
 	struct pinion_mr_region *region = calloc(1, sizeof(*region));
 	int ret = -EDQUOT;
 

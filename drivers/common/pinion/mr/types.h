@@ -85,8 +85,8 @@ struct pinion_mr_cache {
 	struct pinion_mr_regions regions;
 	struct pinion_mr_regions retired;
 	LIST_HEAD(, pinion_mr_reader) readers;
-	LIST_HEAD(, pinion_mr_pool) pools;
-	LIST_HEAD(, pinion_mr_pd) pds;
+	TAILQ_HEAD(, pinion_mr_pool) pools;
+	TAILQ_HEAD(, pinion_mr_pd) pds;
 	/* Search trees, for tsearch(). */
 	void *pools_by_address;
 	void *pool_regions_by_range;

@@ -22,7 +22,8 @@
 
 struct syntax {
 	const char *accepts;
-	bool (*read)(const char *text, uint64_t *value);
+	bool (*read)(const char *text, uint64_t *value); /* NULL for a choice of words */
+	const char *words[2];
 };
 
 /* Takes the number at the start of the text, and returns what follows it, or NULL. */
@@ -93,31 +94,6 @@ read_size(const char *text, uint64_t *value)
 	return unit[0] == '\0' || strcasecmp(unit, "b") == 0;
 }
 
-static bool
-read_either(const char *text, const char *zero, const char *one, uint64_t *value)
-{
-	*value = strcasecmp(text, one) == 0;
-	return *value || strcasecmp(text, zero) == 0;
-}
-
-static bool
-read_backend(const char *text, uint64_t *value)
-{
-	return read_either(text, "verbs", "devx", value);
-}
-
-static bool
-read_miss(const char *text, uint64_t *value)
-{
-	return read_either(text, "copy", "drop", value);
-}
-
-static bool
-read_datapath(const char *text, uint64_t *value)
-{
-	return read_either(text, "direct", "verbs", value);
-}
-
 /* Adds to the mask, as the key may be repeated. */
 static bool
 read_port(const char *text, uint64_t *mask)
@@ -130,17 +106,27 @@ read_port(const char *text, uint64_t *mask)
 	return true;
 }
 
-static const struct syntax number = {"a number from 0 to 4294967295", read_number};
+static bool
+read_value(const struct syntax *syntax, const char *text, uint64_t *value)
+{
+	if (syntax->read != NULL)
+		return syntax->read(text, value);
+	*value = strcasecmp(text, syntax->words[1]) == 0;
+	return *value || strcasecmp(text, syntax->words[0]) == 0;
+}
+
+static const struct syntax number = {"a number from 0 to 4294967295", .read = read_number};
 static const struct syntax signed_number = {"a number of up to 32 bits, with or without a sign",
-					    read_signed};
-static const struct syntax flag = {"0 or 1", read_flag};
+					    .read = read_signed};
+static const struct syntax flag = {"0 or 1", .read = read_flag};
 static const struct syntax compression = {"0 (off), or 1 to 4 or 0x80 to 0x84 (on)",
-					  read_compression};
-static const struct syntax size = {"a number of bytes above 0, such as 512M or 4G", read_size};
-static const struct syntax backend = {"verbs or devx", read_backend};
-static const struct syntax miss = {"copy or drop", read_miss};
-static const struct syntax datapath = {"direct or verbs", read_datapath};
-static const struct syntax port = {"0 or 1", read_port};
+					  .read = read_compression};
+static const struct syntax size = {"a number of bytes above 0, such as 512M or 4G",
+				   .read = read_size};
+static const struct syntax backend = {"verbs or devx", NULL, {"verbs", "devx"}};
+static const struct syntax miss = {"copy or drop", NULL, {"copy", "drop"}};
+static const struct syntax datapath = {"direct or verbs", NULL, {"direct", "verbs"}};
+static const struct syntax port = {"0 or 1", .read = read_port};
 
 const char pinion_devargs_help[] =
 	"mr_backend=verbs|devx mr_budget=<size> mr_miss=copy|drop mr_mempool_reg_en=0|1 "
@@ -206,35 +192,20 @@ static const struct {
 	{"pd_handle", NULL, "an imported protection domain"},
 	{"representor", NULL, "port representors"},
 	{"tx_pp", &signed_number, "send scheduling"},
-	{"allow_duplicate_pattern", &number, NULL},
-	{"decap_en", &number, NULL},
-	{"dv_esw_en", &number, NULL},
-	{"dv_flow_en", &number, NULL},
-	{"fdb_def_rule_en", &number, NULL},
-	{"hp_buf_log_sz", &number, NULL},
-	{"lro_timeout_usec", &number, NULL},
-	{"max_dump_files_num", &number, NULL},
-	{"mprq_en", &number, NULL},
-	{"mprq_log_stride_num", &number, NULL},
-	{"mprq_log_stride_size", &number, NULL},
-	{"mprq_max_memcpy_len", &number, NULL},
-	{"mr_ext_memseg_en", &number, NULL},
-	{"probe_opt_en", &number, NULL},
-	{"reclaim_mem_mode", &number, NULL},
-	{"repr_matching_en", &number, NULL},
-	{"rxq_pkt_pad_en", &number, NULL},
-	{"rxqs_min_mprq", &number, NULL},
-	{"service_core", &number, NULL},
-	{"sq_db_nc", &number, NULL},
-	{"svc_cycle_time", &number, NULL},
-	{"sys_mem_en", &number, NULL},
-	{"tx_db_nc", &number, NULL},
 	{"tx_skew", &signed_number, NULL},
-	{"tx_vec_en", &number, NULL},
-	{"txq_mem_algn", &number, NULL},
-	{"txq_mpw_hdr_dseg_en", &number, NULL},
-	{"txqs_max_vec", &number, NULL},
 };
+
+/* These only tune, and take a number. */
+/* clang-format off */
+static const char *const foreign_tuning_keys[] = {
+	"allow_duplicate_pattern", "decap_en", "dv_esw_en", "dv_flow_en", "fdb_def_rule_en",
+	"hp_buf_log_sz", "lro_timeout_usec", "max_dump_files_num", "mprq_en", "mprq_log_stride_num",
+	"mprq_log_stride_size", "mprq_max_memcpy_len", "mr_ext_memseg_en", "probe_opt_en",
+	"reclaim_mem_mode", "repr_matching_en", "rxq_pkt_pad_en", "rxqs_min_mprq", "service_core",
+	"sq_db_nc", "svc_cycle_time", "sys_mem_en", "tx_db_nc", "tx_vec_en", "txq_mem_algn",
+	"txq_mpw_hdr_dseg_en", "txqs_max_vec",
+};
+/* clang-format on */
 
 static int
 bad_value(const char *device, const char *key, const char *text, const char *accepts)
@@ -248,37 +219,28 @@ bad_value(const char *device, const char *key, const char *text, const char *acc
 }
 
 static int
-parse_foreign(const char *device, const char *key, const char *text)
+parse_foreign(const char *device, const char *key, const char *text, const struct syntax *syntax,
+	      const char *lacking)
 {
-	for (size_t i = 0; i < RTE_DIM(foreign_devargs); i++) {
-		const struct syntax *syntax = foreign_devargs[i].syntax;
-		const char *lacking = foreign_devargs[i].lacking;
-		uint64_t value = 1;
+	uint64_t value = 1;
 
-		if (strcmp(key, foreign_devargs[i].key) != 0)
-			continue;
-		if (syntax != NULL && !syntax->read(text, &value)) {
-			if (lacking != NULL || text[0] == '\0')
-				return bad_value(device, key, text, syntax->accepts);
-			/* In-tree mlx5 reads any word as 0, so such command lines are in use. */
-			PINION_LOG(WARNING, device,
-				   "bad value '%s' for devarg %s, which has no effect anyway", text,
-				   key);
-			return 0;
-		}
-		if (lacking == NULL || value == 0) {
-			PINION_LOG(NOTICE, device, "devarg %s is in-tree mlx5's, and has no effect",
-				   key);
-			return 0;
-		}
-		PINION_LOG(ERR, device,
-			   "devarg %s asks for %s, which Pinion lacks. Remove it, or add class=eth "
-			   "to use in-tree mlx5",
-			   key, lacking);
-		return -ENOTSUP;
+	if (syntax != NULL && !syntax->read(text, &value)) {
+		if (lacking != NULL || text[0] == '\0')
+			return bad_value(device, key, text, syntax->accepts);
+		/* In-tree mlx5 reads any word as 0, so such command lines are in use. */
+		PINION_LOG(WARNING, device,
+			   "bad value '%s' for devarg %s, which has no effect anyway", text, key);
+		return 0;
 	}
-	PINION_LOG(ERR, device, "unknown devarg '%s'. Pinion accepts %s", key, pinion_devargs_help);
-	return -EINVAL;
+	if (lacking == NULL || value == 0) {
+		PINION_LOG(NOTICE, device, "devarg %s is in-tree mlx5's, and has no effect", key);
+		return 0;
+	}
+	PINION_LOG(ERR, device,
+		   "devarg %s asks for %s, which Pinion lacks. Remove it, or add class=eth to use "
+		   "in-tree mlx5",
+		   key, lacking);
+	return -ENOTSUP;
 }
 
 static int
@@ -294,11 +256,19 @@ parse_pair(const char *device, const char *key, const char *text, struct pinion_
 
 		if (strcmp(key, devargs_in_effect[i].key) != 0)
 			continue;
-		if (syntax->read(text, RTE_PTR_ADD(devargs, devargs_in_effect[i].offset)))
+		if (read_value(syntax, text, RTE_PTR_ADD(devargs, devargs_in_effect[i].offset)))
 			return 0;
 		return bad_value(device, key, text, syntax->accepts);
 	}
-	return parse_foreign(device, key, text);
+	for (size_t i = 0; i < RTE_DIM(foreign_devargs); i++)
+		if (strcmp(key, foreign_devargs[i].key) == 0)
+			return parse_foreign(device, key, text, foreign_devargs[i].syntax,
+					     foreign_devargs[i].lacking);
+	for (size_t i = 0; i < RTE_DIM(foreign_tuning_keys); i++)
+		if (strcmp(key, foreign_tuning_keys[i]) == 0)
+			return parse_foreign(device, key, text, &number, NULL);
+	PINION_LOG(ERR, device, "unknown devarg '%s'. Pinion accepts %s", key, pinion_devargs_help);
+	return -EINVAL;
 }
 
 /* A value from a configuration file may come with blanks, or with a carriage return. */

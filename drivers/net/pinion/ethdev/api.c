@@ -47,9 +47,9 @@ rte_pmd_pinion_mr_lookup(uint16_t port_id, const void *addr, size_t length, uint
 	struct pinion_port *port;
 	int ret = get_if(lkey != NULL, port_id, &port);
 
-	return ret < 0 ? ret :
-			 put_and_return(pinion_mr_lookup(port->config.cache, (uintptr_t)addr,
-							 length, lkey));
+	if (ret < 0)
+		return ret;
+	return put_and_return(pinion_mr_lookup(port->config.cache, (uintptr_t)addr, length, lkey));
 }
 
 static void
@@ -93,25 +93,12 @@ rte_pmd_pinion_mr_list(uint16_t port_id, struct rte_pmd_pinion_mr *regions, unsi
 }
 
 static int
-import_pd(const struct pinion_port *port, const struct rte_pmd_pinion_pd *given,
-	  struct pinion_pd *pd)
-{
-	if (given == NULL)
-		*pd = port->config.device->pd;
-	else if (given->verbs == NULL)
-		*pd = (struct pinion_pd){.number = given->number};
-	else
-		return pinion_pd_from_verbs(given->verbs, pd);
-	return 0;
-}
-
-static int
 reregister(struct pinion_port *port, void *addr, const struct rte_pmd_pinion_mr_change *given,
 	   struct pinion_mr_info *info, bool *key_kept)
 {
 	struct pinion_extent range = {(uintptr_t)given->addr,
 				      (uintptr_t)given->addr + given->length};
-	struct pinion_pd pd;
+	struct pinion_pd pd = port->config.device->pd;
 	struct pinion_mr_change change = {
 		.range = given->flags & RTE_PMD_PINION_MR_CHANGE_RANGE ? &range : NULL,
 		.access = given->flags & RTE_PMD_PINION_MR_CHANGE_ACCESS ? &given->access : NULL,
@@ -119,8 +106,10 @@ reregister(struct pinion_port *port, void *addr, const struct rte_pmd_pinion_mr_
 	};
 
 	/* A PD of another provider has no number. The cache refuses it by its context. */
-	if (change.pd != NULL)
-		import_pd(port, given->pd, &pd);
+	if (change.pd != NULL && given->pd != NULL && given->pd->verbs != NULL)
+		pinion_pd_from_verbs(given->pd->verbs, &pd);
+	else if (change.pd != NULL && given->pd != NULL)
+		pd = (struct pinion_pd){.number = given->pd->number};
 	return pinion_mr_reregister(port->config.cache, (uintptr_t)addr, &change, info, key_kept);
 }
 

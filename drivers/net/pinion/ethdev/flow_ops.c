@@ -8,18 +8,13 @@
 #include "port/port.h"
 
 static int
-fail(struct rte_flow_error *error, int code, const char *reason)
-{
-	return rte_flow_error_set(error, code, RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL, reason);
-}
-
-static int
 check_port(const struct rte_eth_dev *dev, struct rte_flow_error *error)
 {
 	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
-		return fail(error, ENOTSUP, "only the primary process can manage flow rules");
+		return pinion_flow_error(error, ENOTSUP,
+					 "only the primary process can manage flow rules");
 	if (!pinion_port(dev)->config.device->caps.flow_tables)
-		return fail(error, ENOTSUP, "flow rules need a ConnectX-4 or later");
+		return pinion_flow_error(error, ENOTSUP, "flow rules need a ConnectX-4 or later");
 	return 0;
 }
 
@@ -71,7 +66,9 @@ isolate(struct rte_eth_dev *dev, int on, struct rte_flow_error *error)
 	if (ret < 0)
 		return ret;
 	ret = pinion_steering_isolate(pinion_steering(dev), on != 0);
-	return ret < 0 ? fail(error, -ret, "the kernel or the card refuses the port's filters") : 0;
+	return ret < 0 ? pinion_flow_error(error, -ret,
+					   "the kernel or the card refuses the port's filters") :
+			 0;
 }
 
 int

@@ -97,17 +97,11 @@ set_up_rxq(struct rte_eth_dev *dev, uint16_t index, uint16_t descriptors, unsign
 	   const struct rte_eth_rxconf *conf, struct rte_mempool *mp)
 {
 	struct pinion_port *port = pinion_port(dev);
-	struct pinion_rxq *rxq;
-	int ret;
 
 	if (mp == NULL && conf->rx_nseg == 0)
 		return refuse(dev, "an Rx queue that picks among pools by length");
-	ret = pinion_rxq_create(&port->config, pinion_datapath(port)->rx, index, descriptors,
-				(int)socket, conf, mp, &rxq);
-	if (ret < 0)
-		return ret;
-	dev->data->rx_queues[index] = rxq;
-	return 0;
+	return pinion_rxq_create(&port->config, pinion_datapath(port)->rx, index, descriptors,
+				 (int)socket, conf, mp, &port->config.rx_queues[index]);
 }
 
 static int
@@ -115,16 +109,10 @@ set_up_txq(struct rte_eth_dev *dev, uint16_t index, uint16_t descriptors, unsign
 	   const struct rte_eth_txconf *conf)
 {
 	struct pinion_port *port = pinion_port(dev);
-	struct pinion_txq *txq;
-	int ret;
 
-	ret = pinion_txq_create(&port->config, pinion_datapath(port)->tx, index, descriptors,
-				(int)socket, &txq);
-	if (ret < 0)
-		return ret;
-	txq->deferred = conf->tx_deferred_start;
-	dev->data->tx_queues[index] = txq;
-	return 0;
+	return pinion_txq_create(&port->config, pinion_datapath(port)->tx, index, descriptors,
+				 (int)socket, conf,
+				 (struct pinion_txq **)&dev->data->tx_queues[index]);
 }
 
 static void
@@ -165,10 +153,9 @@ packet_types_of(const struct rte_eth_dev *dev, size_t *count)
 		RTE_PTYPE_L4_NONFRAG,
 		RTE_PTYPE_UNKNOWN,
 	};
-	const struct pinion_port *port = pinion_port(dev);
 
 	*count = RTE_DIM(types) - 1;
-	return port->config.limits.rx_metadata ? types : NULL;
+	return pinion_port(dev)->config.limits.rx_metadata ? types : NULL;
 }
 
 PINION_DEFINE_PTYPES_OP(get_packet_types, packet_types_of)
@@ -177,8 +164,7 @@ PINION_DEFINE_STATS_OP(get_stats, pinion_counters_get)
 static int
 get_firmware_version(struct rte_eth_dev *dev, char *version, size_t size)
 {
-	const struct pinion_port *port = pinion_port(dev);
-	int length = snprintf(version, size, "%s", port->config.device->caps.firmware);
+	int length = snprintf(version, size, "%s", pinion_port(dev)->config.device->caps.firmware);
 
 	return (size_t)length < size ? 0 : length + 1;
 }
@@ -186,9 +172,8 @@ get_firmware_version(struct rte_eth_dev *dev, char *version, size_t size)
 static int
 read_clock(struct rte_eth_dev *dev, uint64_t *clock)
 {
-	const struct pinion_port *port = pinion_port(dev);
 	struct ibv_values_ex values = {.comp_mask = IBV_VALUES_MASK_RAW_CLOCK};
-	int ret = -ibv_query_rt_values_ex(port->config.device->context, &values);
+	int ret = -ibv_query_rt_values_ex(pinion_port(dev)->config.device->context, &values);
 
 	/* Despite its name, this member has the card's ticks, as its timestamps do. */
 	*clock = values.raw_clock.tv_nsec;
@@ -227,9 +212,7 @@ clean_up_tx(void *queue, uint32_t limit)
 static int
 is_removed(struct rte_eth_dev *dev)
 {
-	const struct pinion_port *port = pinion_port(dev);
-
-	return __atomic_load_n(&port->removed, __ATOMIC_RELAXED);
+	return __atomic_load_n(&pinion_port(dev)->removed, __ATOMIC_RELAXED);
 }
 
 /* These need only shared memory. The flow operations give a secondary a reason for refusing. */

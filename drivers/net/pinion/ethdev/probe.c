@@ -27,15 +27,6 @@ no_room(const struct rte_device *bus_device)
 	return -ENOMEM;
 }
 
-static bool
-is_ethernet(const struct pinion_device *device, uint8_t verbs_port)
-{
-	struct ibv_port_attr attr;
-
-	return ibv_query_port(device->context, verbs_port, &attr) == 0 &&
-	       attr.link_layer == IBV_LINK_LAYER_ETHERNET;
-}
-
 /* Returns a mask of ports, counted from 0 as the devarg does, or a negative errno. */
 static int
 choose_ports(const struct pinion_adapter *adapter)
@@ -43,6 +34,7 @@ choose_ports(const struct pinion_adapter *adapter)
 	const struct pinion_device *device = &adapter->device;
 	unsigned int count = RTE_MIN(device->caps.ports, PINION_MAX_PORTS),
 		     asked = adapter->devargs.port, ethernet = 0;
+	struct ibv_port_attr attr;
 
 	if (asked != 0 && (!device->caps.ports_share_function || asked >> count != 0)) {
 		PINION_LOG(ERR, device->name,
@@ -51,7 +43,9 @@ choose_ports(const struct pinion_adapter *adapter)
 		return -EINVAL;
 	}
 	for (unsigned int i = 0; i < count; i++)
-		ethernet |= is_ethernet(device, i + 1) << i;
+		if (ibv_query_port(device->context, i + 1, &attr) == 0 &&
+		    attr.link_layer == IBV_LINK_LAYER_ETHERNET)
+			ethernet |= 1u << i;
 	if (ethernet != 0 && (asked & ~ethernet) == 0)
 		return (int)(asked != 0 ? asked : ethernet);
 	PINION_LOG(ERR, device->name,

@@ -32,12 +32,8 @@ parse_parameters(const char *text, unsigned long *port_id, unsigned long *first)
 	*first = 0;
 	if (text == NULL || !parse_number(&text, UINT16_MAX, port_id))
 		return false;
-	if (*text == ',') {
-		text++;
-		if (!parse_number(&text, INT32_MAX, first))
-			return false;
-	}
-	return *text == '\0';
+	return *text == '\0' ||
+	       (*text++ == ',' && parse_number(&text, INT32_MAX, first) && *text == '\0');
 }
 
 static int

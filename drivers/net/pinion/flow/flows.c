@@ -18,12 +18,6 @@ struct rte_flow {
 };
 
 static int
-fail(struct rte_flow_error *error, int code, const char *reason)
-{
-	return rte_flow_error_set(error, code, RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL, reason);
-}
-
-static int
 compare_parts(const void *left, const void *right)
 {
 	const struct pinion_rule_part *a = left, *b = right;
@@ -81,10 +75,12 @@ pinion_flow_prepare(struct pinion_steering *steering, const struct rte_flow_attr
 	pinion_rss_context_put(params.rss_context);
 	if (ret == 0)
 		return flow;
-	fail(error, -ret,
-	     ret == -EEXIST ? "another rule of this priority has the same pattern, or hashes that "
-			      "kind of traffic" :
-			      "no memory for the rule");
+	pinion_flow_error(
+		error, -ret,
+		ret == -EEXIST ?
+			"another rule of this priority has the same pattern, or hashes that "
+			"kind of traffic" :
+			"no memory for the rule");
 	return NULL;
 }
 
@@ -119,7 +115,7 @@ pinion_flow_create(struct pinion_steering *steering, const struct rte_flow_attr 
 	if (ret == 0)
 		return flow;
 	free_flow(steering, flow);
-	fail(error, -ret, "the kernel or the card refuses the rule");
+	pinion_flow_error(error, -ret, "the kernel or the card refuses the rule");
 	return NULL;
 }
 

@@ -26,4 +26,10 @@ int pinion_flows_start(struct pinion_steering *steering);
 void pinion_flows_stop(struct pinion_steering *steering);
 void pinion_flows_clear(struct pinion_steering *steering);
 
+static inline int
+pinion_flow_error(struct rte_flow_error *error, int code, const char *reason)
+{
+	return rte_flow_error_set(error, code, RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL, reason);
+}
+
 #endif /* PINION_FLOW_FLOWS_H */

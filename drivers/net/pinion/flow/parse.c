@@ -359,13 +359,6 @@ parse_actions(struct pinion_steering *steering, const struct rte_flow_action *ac
 		       0;
 }
 
-static int
-refuse_attr(struct rte_flow_error *error, enum rte_flow_error_type type,
-	    const struct rte_flow_attr *attr, const char *reason)
-{
-	return rte_flow_error_set(error, ENOTSUP, type, attr, reason);
-}
-
 int
 pinion_flow_parse(struct pinion_steering *steering, const struct rte_flow_attr *attr,
 		  const struct rte_flow_item *pattern, const struct rte_flow_action *actions,
@@ -377,17 +370,17 @@ pinion_flow_parse(struct pinion_steering *steering, const struct rte_flow_attr *
 		return rte_flow_error_set(error, EINVAL, RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL,
 					  "a rule needs attributes, a pattern and actions");
 	if (attr->transfer)
-		return refuse_attr(error, RTE_FLOW_ERROR_TYPE_ATTR_TRANSFER, attr,
-				   "transfer rules are not supported");
+		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_TRANSFER, attr,
+					  "transfer rules are not supported");
 	if (attr->egress || !attr->ingress)
-		return refuse_attr(error, RTE_FLOW_ERROR_TYPE_ATTR_INGRESS, attr,
-				   "only ingress rules are supported");
+		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_INGRESS, attr,
+					  "only ingress rules are supported");
 	if (attr->group != 0)
-		return refuse_attr(error, RTE_FLOW_ERROR_TYPE_ATTR_GROUP, attr,
-				   "only group 0 is supported");
+		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_GROUP, attr,
+					  "only group 0 is supported");
 	if (attr->priority >= PINION_FLOW_PRIORITIES)
-		return refuse_attr(error, RTE_FLOW_ERROR_TYPE_ATTR_PRIORITY, attr,
-				   "the priority must be 0 to 3");
+		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_PRIORITY, attr,
+					  "the priority must be 0 to 3");
 	*params = (struct pinion_rule_params){.priority = attr->priority * PINION_RULE_PRIORITIES};
 	ret = parse_pattern(pattern, &params->match, error);
 	return ret < 0 ? ret : parse_actions(steering, actions, params, error);

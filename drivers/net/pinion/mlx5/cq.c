@@ -50,7 +50,7 @@ pinion_cq_discard(struct pinion_cq *cq, uint32_t session_slots)
 }
 
 const char *
-pinion_cqe_error_text(uint8_t syndrome)
+pinion_cqe_error_text(unsigned int syndrome)
 {
 	switch (syndrome) {
 	case MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR:

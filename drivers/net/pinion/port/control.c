@@ -35,18 +35,15 @@ run_control_thread(void *argument)
 	return NULL;
 }
 
+#define ETHDEV_STATES(port, direction)                                                             \
+	((direction) == PINION_RX ? (port)->data->rx_queue_state : (port)->data->tx_queue_state)
+
 static uint32_t *
 state_of(const struct pinion_port *port, enum pinion_direction direction, uint16_t index)
 {
 	if (direction == PINION_RX)
-		return &((struct pinion_rxq *)port->data->rx_queues[index])->state;
+		return &port->config.rx_queues[index]->state;
 	return &((struct pinion_txq *)port->data->tx_queues[index])->state;
-}
-
-static uint8_t *
-ethdev_states(const struct pinion_port *port, enum pinion_direction direction)
-{
-	return direction == PINION_RX ? port->data->rx_queue_state : port->data->tx_queue_state;
 }
 
 static void
@@ -56,8 +53,8 @@ set_started(struct pinion_port *port, enum pinion_direction direction, uint16_t 
 	__atomic_store_n(state_of(port, direction, index),
 			 started && !port->removed ? PINION_QUEUE_RUNNING : PINION_QUEUE_HALTED,
 			 __ATOMIC_RELEASE);
-	ethdev_states(port, direction)[index] =
-		started ? RTE_ETH_QUEUE_STATE_STARTED : RTE_ETH_QUEUE_STATE_STOPPED;
+	ETHDEV_STATES(port, direction)
+	[index] = started ? RTE_ETH_QUEUE_STATE_STARTED : RTE_ETH_QUEUE_STATE_STOPPED;
 	pthread_mutex_unlock(&port->queues_mutex);
 }
 
@@ -83,7 +80,7 @@ pinion_control_halt_removed(struct pinion_port *port)
 	__atomic_store_n(&port->removed, true, __ATOMIC_RELAXED);
 	for (enum pinion_direction direction = 0; direction < PINION_DIRECTIONS; direction++)
 		for (uint16_t i = 0; i < RTE_MAX_QUEUES_PER_PORT; i++)
-			if (ethdev_states(port, direction)[i] == RTE_ETH_QUEUE_STATE_STARTED)
+			if (ETHDEV_STATES(port, direction)[i] == RTE_ETH_QUEUE_STATE_STARTED)
 				__atomic_store_n(state_of(port, direction, i), PINION_QUEUE_HALTED,
 						 __ATOMIC_RELEASE);
 	pthread_mutex_unlock(&port->queues_mutex);

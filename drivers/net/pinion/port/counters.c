@@ -20,16 +20,10 @@ queue_count(const struct pinion_port *port, enum pinion_direction direction)
 	return direction == PINION_RX ? port->data->nb_rx_queues : port->data->nb_tx_queues;
 }
 
-static void **
-queue_place(const struct pinion_port *port, enum pinion_direction direction, uint16_t index)
-{
-	return &(direction == PINION_RX ? port->data->rx_queues : port->data->tx_queues)[index];
-}
-
 static struct pinion_counters *
 queue_counters(const struct pinion_port *port, enum pinion_direction direction, uint16_t index)
 {
-	void *queue = *queue_place(port, direction, index);
+	void *queue = pinion_port_queues(port, direction)[index];
 
 	if (queue == NULL)
 		return NULL;
@@ -96,7 +90,7 @@ pinion_counters_release_queue(struct pinion_port *port, enum pinion_direction di
 {
 	lock(port);
 	add_queue(queue_counters(port, direction, index), port->counters.released[direction]);
-	*queue_place(port, direction, index) = NULL;
+	pinion_port_queues(port, direction)[index] = NULL;
 	pthread_mutex_unlock(&port->counters.mutex);
 }
 

@@ -75,7 +75,7 @@ on_card_event(void *argument)
 		pinion_control_halt_removed(port);
 		PINION_LOG(ERR, port->data->name, "the card was removed or reset. Close the port");
 		if (port->data->dev_conf.intr_conf.rmv)
-			listeners[count++] = &rte_eth_devices[port->data->port_id];
+			listeners[count++] = pinion_port_dev(port);
 	}
 	pthread_mutex_unlock(&adapter->ports_mutex);
 

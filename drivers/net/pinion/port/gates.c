@@ -85,19 +85,11 @@ on_message(const struct rte_mp_msg *packed, const void *peer)
 	return ret;
 }
 
-static void
-listen_to_secondaries(void)
-{
-	/* This fails only where EAL allows no secondary process. */
-	rte_mp_action_register(PINION_TO_PRIMARY, on_message);
-}
-
 int
 pinion_gates_create(struct pinion_port *port)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, listen_to_secondaries);
+	/* This fails for every port but the first, and where EAL allows no secondary process. */
+	rte_mp_action_register(PINION_TO_PRIMARY, on_message);
 	port->config.gates =
 		pinion_queue_alloc(port->config.device, sizeof(*port->config.gates), SOCKET_ID_ANY);
 	return port->config.gates == NULL ? -ENOMEM : 0;
@@ -148,8 +140,7 @@ void
 pinion_gate_open(struct pinion_port *port, enum pinion_direction direction, uint16_t index)
 {
 	struct pinion_gate *gate = &port->config.gates->at[direction][index];
-	void *queue =
-		(direction == PINION_RX ? port->data->rx_queues : port->data->tx_queues)[index];
+	void *queue = pinion_port_queues(port, direction)[index];
 
 	if (!pinion_datapath(port)->shares_queues)
 		return;
@@ -181,14 +172,11 @@ check_ticket(const struct pinion_port *port, uint32_t *place)
 static void
 reclaim(const struct pinion_port *port, enum pinion_direction direction, uint16_t index)
 {
-	struct pinion_rxq **rx_queues = (struct pinion_rxq **)port->data->rx_queues;
-
 	PINION_LOG(WARNING, port->data->name,
 		   "a secondary process died in a burst, so %s queue %u restarts",
 		   direction == PINION_RX ? "Rx" : "Tx", index);
 	if (direction == PINION_RX)
-		pinion_queue_change_state(&rx_queues[index]->state, PINION_QUEUE_RUNNING,
-					  PINION_QUEUE_FAILED);
+		pinion_queue_fail(&port->config.rx_queues[index]->state);
 	else
 		pinion_txq_reclaim(port->data->tx_queues[index]);
 }

@@ -61,15 +61,13 @@ pinion_port_open(struct rte_eth_dev *dev, struct pinion_adapter *adapter, uint8_
 
 	port->data = dev->data;
 	port->adapter = adapter;
-	port->config = (struct pinion_config){
-		.name = dev->data->name,
-		.port_id = dev->data->port_id,
-		.verbs_port = verbs_port,
-		.device = &adapter->device,
-		.cache = adapter->cache,
-		.mr_stats = &adapter->mr_stats,
-		.devargs = &adapter->devargs,
-	};
+	port->config = (struct pinion_config){.name = dev->data->name,
+					      .port_id = dev->data->port_id,
+					      .verbs_port = verbs_port,
+					      .device = &adapter->device,
+					      .cache = adapter->cache,
+					      .mr_stats = &adapter->mr_stats,
+					      .devargs = &adapter->devargs};
 	pthread_mutex_init(&port->queues_mutex, NULL);
 	ret = pinion_datapath_select(port);
 	if (ret == 0)
@@ -238,7 +236,7 @@ stop_queues(struct pinion_port *port)
 		pinion_txq_stop(data->tx_queues[i], deadline);
 	}
 	pinion_steering_stop(&port->steering);
-	pinion_rx_interrupts_close(&rte_eth_devices[data->port_id]);
+	pinion_rx_interrupts_close(pinion_port_dev(port));
 	for (uint16_t i = 0; i < data->nb_rx_queues; i++) {
 		if (data->rx_queues[i] == NULL)
 			continue;

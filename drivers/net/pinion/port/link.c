@@ -11,12 +11,6 @@
 #define LINK_POLLS 90
 #define LINK_POLL_US 100000
 
-static struct rte_eth_dev *
-dev_of(const struct pinion_port *port)
-{
-	return &rte_eth_devices[port->data->port_id];
-}
-
 bool
 pinion_link_refresh(struct pinion_port *port)
 {
@@ -27,7 +21,7 @@ pinion_link_refresh(struct pinion_port *port)
 	pthread_mutex_lock(&port->link_mutex);
 	pinion_netdev_get_link(&port->netdev, &link, &speeds);
 	__atomic_fetch_or(&port->speeds, speeds, __ATOMIC_RELAXED);
-	rte_eth_linkstatus_set(dev_of(port), &link);
+	rte_eth_linkstatus_set(pinion_port_dev(port), &link);
 	pthread_mutex_unlock(&port->link_mutex);
 	return link.link_status;
 }
@@ -41,14 +35,14 @@ on_interface_event(void *argument)
 	if (!pinion_netdev_has_changed(&port->netdev))
 		return;
 	pinion_link_refresh(port);
-	rte_eth_linkstatus_get(dev_of(port), &link);
+	rte_eth_linkstatus_get(pinion_port_dev(port), &link);
 	if (link.link_status == port->announced_link.link_status &&
 	    link.link_speed == port->announced_link.link_speed)
 		return;
 	port->announced_link = link;
 	/* This comes last, as the application may close the port in its callback. */
 	if (port->data->dev_conf.intr_conf.lsc)
-		rte_eth_dev_callback_process(dev_of(port), RTE_ETH_EVENT_INTR_LSC, NULL);
+		rte_eth_dev_callback_process(pinion_port_dev(port), RTE_ETH_EVENT_INTR_LSC, NULL);
 }
 
 int
@@ -58,7 +52,7 @@ pinion_link_open(struct pinion_port *port)
 
 	pthread_mutex_init(&port->link_mutex, NULL);
 	pinion_link_refresh(port);
-	rte_eth_linkstatus_get(dev_of(port), &port->announced_link);
+	rte_eth_linkstatus_get(pinion_port_dev(port), &port->announced_link);
 	ret = pinion_events_listen(port->netdev.changes, on_interface_event, port,
 				   &port->link_events);
 	if (ret < 0)
@@ -111,9 +105,8 @@ pinion_link_set_down(struct rte_eth_dev *dev)
 int
 pinion_link_get_pause(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 {
-	const struct pinion_port *port = pinion_port(dev);
 	struct ethtool_pauseparam pause = {.cmd = ETHTOOL_GPAUSEPARAM};
-	int ret = pinion_netdev_pause(&port->netdev, &pause);
+	int ret = pinion_netdev_pause(&pinion_port(dev)->netdev, &pause);
 
 	conf->autoneg = pause.autoneg;
 	if (pause.rx_pause)
@@ -126,7 +119,6 @@ pinion_link_get_pause(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 int
 pinion_link_set_pause(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 {
-	const struct pinion_port *port = pinion_port(dev);
 	struct ethtool_pauseparam pause = {
 		.cmd = ETHTOOL_SPAUSEPARAM,
 		.autoneg = conf->autoneg,
@@ -134,5 +126,5 @@ pinion_link_set_pause(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 		.tx_pause = conf->mode == RTE_ETH_FC_FULL || conf->mode == RTE_ETH_FC_TX_PAUSE,
 	};
 
-	return pinion_netdev_pause(&port->netdev, &pause);
+	return pinion_netdev_pause(&pinion_port(dev)->netdev, &pause);
 }

@@ -249,6 +249,10 @@ pinion_netdev_pause(const struct pinion_netdev *netdev, struct ethtool_pausepara
 	return request_or_log(netdev, SIOCETHTOOL, &data, "set the pause frames");
 }
 
+/* clang-format off */
+#define MODE(megabits, medium) {ETHTOOL_LINK_MODE_##megabits##base##medium##_Full_BIT, megabits}
+/* clang-format on */
+
 static uint32_t
 supported_speeds(const struct ethtool_link_settings *settings)
 {
@@ -257,39 +261,15 @@ supported_speeds(const struct ethtool_link_settings *settings)
 		unsigned int mode;
 		uint32_t speed;
 	} modes[] = {
-		{ETHTOOL_LINK_MODE_100baseT_Full_BIT, RTE_ETH_LINK_SPEED_100M},
-		{ETHTOOL_LINK_MODE_1000baseT_Full_BIT, RTE_ETH_LINK_SPEED_1G},
-		{ETHTOOL_LINK_MODE_1000baseKX_Full_BIT, RTE_ETH_LINK_SPEED_1G},
-		{ETHTOOL_LINK_MODE_1000baseX_Full_BIT, RTE_ETH_LINK_SPEED_1G},
-		{ETHTOOL_LINK_MODE_5000baseT_Full_BIT, RTE_ETH_LINK_SPEED_5G},
-		{ETHTOOL_LINK_MODE_10000baseT_Full_BIT, RTE_ETH_LINK_SPEED_10G},
-		{ETHTOOL_LINK_MODE_10000baseKX4_Full_BIT, RTE_ETH_LINK_SPEED_10G},
-		{ETHTOOL_LINK_MODE_10000baseKR_Full_BIT, RTE_ETH_LINK_SPEED_10G},
-		{ETHTOOL_LINK_MODE_10000baseCR_Full_BIT, RTE_ETH_LINK_SPEED_10G},
-		{ETHTOOL_LINK_MODE_10000baseSR_Full_BIT, RTE_ETH_LINK_SPEED_10G},
-		{ETHTOOL_LINK_MODE_20000baseKR2_Full_BIT, RTE_ETH_LINK_SPEED_20G},
-		{ETHTOOL_LINK_MODE_25000baseCR_Full_BIT, RTE_ETH_LINK_SPEED_25G},
-		{ETHTOOL_LINK_MODE_25000baseKR_Full_BIT, RTE_ETH_LINK_SPEED_25G},
-		{ETHTOOL_LINK_MODE_25000baseSR_Full_BIT, RTE_ETH_LINK_SPEED_25G},
-		{ETHTOOL_LINK_MODE_40000baseKR4_Full_BIT, RTE_ETH_LINK_SPEED_40G},
-		{ETHTOOL_LINK_MODE_40000baseCR4_Full_BIT, RTE_ETH_LINK_SPEED_40G},
-		{ETHTOOL_LINK_MODE_40000baseSR4_Full_BIT, RTE_ETH_LINK_SPEED_40G},
-		{ETHTOOL_LINK_MODE_40000baseLR4_Full_BIT, RTE_ETH_LINK_SPEED_40G},
-		{ETHTOOL_LINK_MODE_50000baseCR2_Full_BIT, RTE_ETH_LINK_SPEED_50G},
-		{ETHTOOL_LINK_MODE_50000baseKR2_Full_BIT, RTE_ETH_LINK_SPEED_50G},
-		{ETHTOOL_LINK_MODE_50000baseSR2_Full_BIT, RTE_ETH_LINK_SPEED_50G},
-		{ETHTOOL_LINK_MODE_50000baseCR_Full_BIT, RTE_ETH_LINK_SPEED_50G},
-		{ETHTOOL_LINK_MODE_56000baseKR4_Full_BIT, RTE_ETH_LINK_SPEED_56G},
-		{ETHTOOL_LINK_MODE_56000baseCR4_Full_BIT, RTE_ETH_LINK_SPEED_56G},
-		{ETHTOOL_LINK_MODE_56000baseSR4_Full_BIT, RTE_ETH_LINK_SPEED_56G},
-		{ETHTOOL_LINK_MODE_100000baseKR4_Full_BIT, RTE_ETH_LINK_SPEED_100G},
-		{ETHTOOL_LINK_MODE_100000baseCR4_Full_BIT, RTE_ETH_LINK_SPEED_100G},
-		{ETHTOOL_LINK_MODE_100000baseSR4_Full_BIT, RTE_ETH_LINK_SPEED_100G},
-		{ETHTOOL_LINK_MODE_100000baseLR4_ER4_Full_BIT, RTE_ETH_LINK_SPEED_100G},
-		{ETHTOOL_LINK_MODE_100000baseCR2_Full_BIT, RTE_ETH_LINK_SPEED_100G},
-		{ETHTOOL_LINK_MODE_100000baseCR_Full_BIT, RTE_ETH_LINK_SPEED_100G},
-		{ETHTOOL_LINK_MODE_200000baseCR4_Full_BIT, RTE_ETH_LINK_SPEED_200G},
-		{ETHTOOL_LINK_MODE_200000baseCR2_Full_BIT, RTE_ETH_LINK_SPEED_200G},
+		MODE(100, T),	       MODE(1000, T),	  MODE(1000, KX),    MODE(1000, X),
+		MODE(5000, T),	       MODE(10000, T),	  MODE(10000, KX4),  MODE(10000, KR),
+		MODE(10000, CR),       MODE(10000, SR),	  MODE(20000, KR2),  MODE(25000, CR),
+		MODE(25000, KR),       MODE(25000, SR),	  MODE(40000, KR4),  MODE(40000, CR4),
+		MODE(40000, SR4),      MODE(40000, LR4),  MODE(50000, CR2),  MODE(50000, KR2),
+		MODE(50000, SR2),      MODE(50000, CR),	  MODE(56000, KR4),  MODE(56000, CR4),
+		MODE(56000, SR4),      MODE(100000, KR4), MODE(100000, CR4), MODE(100000, SR4),
+		MODE(100000, LR4_ER4), MODE(100000, CR2), MODE(100000, CR),  MODE(200000, CR4),
+		MODE(200000, CR2),
 	};
 	uint32_t speeds = 0;
 
@@ -298,7 +278,7 @@ supported_speeds(const struct ethtool_link_settings *settings)
 
 		if (word < settings->link_mode_masks_nwords &&
 		    (settings->link_mode_masks[word] >> modes[i].mode % 32 & 1))
-			speeds |= modes[i].speed;
+			speeds |= rte_eth_speed_bitflag(modes[i].speed, RTE_ETH_LINK_FULL_DUPLEX);
 	}
 	return speeds;
 }
@@ -346,16 +326,12 @@ int
 pinion_netdev_listen(const struct pinion_netdev *netdev, int type,
 		     const struct rte_ether_addr *address, bool on)
 {
+	int option = on ? PACKET_ADD_MEMBERSHIP : PACKET_DROP_MEMBERSHIP;
 	struct packet_mreq membership = {
-		.mr_ifindex = (int)netdev->index,
-		.mr_type = type,
-		.mr_alen = sizeof(*address),
-	};
+		.mr_ifindex = (int)netdev->index, .mr_type = type, .mr_alen = sizeof(*address)};
 
 	memcpy(membership.mr_address, address, sizeof(*address));
-	if (setsockopt(netdev->socket, SOL_PACKET,
-		       on ? PACKET_ADD_MEMBERSHIP : PACKET_DROP_MEMBERSHIP, &membership,
-		       sizeof(membership)) < 0)
+	if (setsockopt(netdev->socket, SOL_PACKET, option, &membership, sizeof(membership)) < 0)
 		return pinion_errno();
 	return 0;
 }

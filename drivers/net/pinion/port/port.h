@@ -79,10 +79,23 @@ pinion_port(const struct rte_eth_dev *dev)
 	return dev->data->dev_private;
 }
 
+static inline struct rte_eth_dev *
+pinion_port_dev(const struct pinion_port *port)
+{
+	return &rte_eth_devices[port->config.port_id];
+}
+
 static inline struct pinion_steering *
 pinion_steering(const struct rte_eth_dev *dev)
 {
 	return &pinion_port(dev)->steering;
+}
+
+/* Returns ethdev's array of queues. */
+static inline void **
+pinion_port_queues(const struct pinion_port *port, enum pinion_direction direction)
+{
+	return direction == PINION_RX ? port->data->rx_queues : port->data->tx_queues;
 }
 
 #endif /* PINION_PORT_PORT_H */

@@ -67,4 +67,12 @@ pinion_queue_change_state(uint32_t *state, uint32_t from, uint32_t to)
 					   __ATOMIC_RELAXED);
 }
 
+/* Hands a running queue to the control thread, for a restart. Returns false if it was not running.
+ */
+static inline bool
+pinion_queue_fail(uint32_t *state)
+{
+	return pinion_queue_change_state(state, PINION_QUEUE_RUNNING, PINION_QUEUE_FAILED);
+}
+
 #endif /* PINION_QUEUE_QUEUE_H */

@@ -206,22 +206,16 @@ common_data_offset(const struct pinion_rxq *rxq)
 	return offset + segment->offset;
 }
 
-static void
-restock_chains(struct pinion_rxq *rxq)
-{
-	while (rxq->posted < rxq->size && rx_restock_chain(rxq))
-		rxq->posted++;
-}
-
 static int
 fill_ring(struct pinion_rxq *rxq)
 {
 	const struct rte_mempool *scarce = rxq->mp;
 	uint32_t needed = 0;
 
-	if (rxq->segment_count > 1)
-		restock_chains(rxq);
-	else if (rte_mempool_get_bulk(rxq->mp, (void **)rxq->mbufs, rxq->size) == 0)
+	while (rxq->segment_count > 1 && rxq->posted < rxq->size && rx_restock_chain(rxq))
+		rxq->posted++;
+	if (rxq->segment_count == 1 &&
+	    rte_mempool_get_bulk(rxq->mp, (void **)rxq->mbufs, rxq->size) == 0)
 		rxq->posted = rxq->size;
 	if (rxq->posted == rxq->size) {
 		rxq->data_offset = common_data_offset(rxq);

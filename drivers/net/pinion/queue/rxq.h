@@ -115,7 +115,7 @@ struct pinion_rxq_ops {
 	int (*reset)(struct pinion_rxq *rxq);
 	/* Arms the CQ, for an interrupt at the next packet. */
 	int (*arm)(struct pinion_rxq *rxq);
-	const char *(*error_text)(uint8_t syndrome);
+	const char *(*error_text)(unsigned int syndrome);
 	/* These two are ethdev's, and NULL if the path cannot look at CQEs without taking them. */
 	pinion_rx_count_t (*queue_count)(void *queue);
 	int (*descriptor_status)(void *queue, uint16_t offset);

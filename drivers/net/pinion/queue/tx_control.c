@@ -59,7 +59,8 @@ fit_bounce_ring(struct pinion_txq *txq)
 
 int
 pinion_txq_create(const struct pinion_config *config, const struct pinion_txq_ops *ops,
-		  uint16_t index, uint16_t descriptors, int socket, struct pinion_txq **created)
+		  uint16_t index, uint16_t descriptors, int socket,
+		  const struct rte_eth_txconf *conf, struct pinion_txq **created)
 {
 	uint32_t size = RTE_MAX(rte_align32pow2(descriptors), (uint32_t)PINION_TX_MIN_RING);
 	struct pinion_txq *txq;
@@ -74,6 +75,7 @@ pinion_txq_create(const struct pinion_config *config, const struct pinion_txq_op
 	txq->ops = ops;
 	txq->index = index;
 	txq->socket = socket;
+	txq->deferred = conf->tx_deferred_start;
 	txq->size = size;
 	txq->mbuf_mask = 2 * size - 1;
 	txq->mr_table = pinion_mr_cache_table(config->cache);
@@ -209,8 +211,7 @@ pinion_txq_recover(struct pinion_txq *txq)
 	if (pinion_queue_is(&txq->state, PINION_QUEUE_HALTED))
 		return;
 	progress = txq->ops->progress(txq);
-	if (progress.failed &&
-	    pinion_queue_change_state(&txq->state, PINION_QUEUE_RUNNING, PINION_QUEUE_FAILED))
+	if (progress.failed && pinion_queue_fail(&txq->state))
 		PINION_LOG(WARNING, txq->config->name,
 			   "Tx queue %u restarts after %s (%#x, vendor code %#x)", txq->index,
 			   txq->ops->error_text(progress.syndrome), progress.syndrome,
@@ -245,7 +246,7 @@ pinion_txq_recover(struct pinion_txq *txq)
 void
 pinion_txq_reclaim(struct pinion_txq *txq)
 {
-	pinion_queue_change_state(&txq->state, PINION_QUEUE_RUNNING, PINION_QUEUE_FAILED);
+	pinion_queue_fail(&txq->state);
 	tx_mark_mixed(txq);
 	txq->freeing = false;
 	pinion_epoch_enter(&txq->epoch);

@@ -12,7 +12,7 @@
 /* The configuration must outlive the queue. */
 int pinion_txq_create(const struct pinion_config *config, const struct pinion_txq_ops *ops,
 		      uint16_t index, uint16_t descriptors, int socket,
-		      struct pinion_txq **created);
+		      const struct rte_eth_txconf *conf, struct pinion_txq **created);
 void pinion_txq_destroy(struct pinion_txq *txq);
 /* Follows the port's longest frame, also while the queue runs. */
 void pinion_txq_update_max_frame(struct pinion_txq *txq);

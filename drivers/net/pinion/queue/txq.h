@@ -139,7 +139,7 @@ struct pinion_txq_ops {
 	/* Any thread may call these two, beside a burst. */
 	struct pinion_tx_progress (*progress)(struct pinion_txq *txq);
 	bool (*holds_lkey)(const struct pinion_mr_reader *reader, rte_be32_t lkey);
-	const char *(*error_text)(uint8_t syndrome);
+	const char *(*error_text)(unsigned int syndrome);
 	/* Words the queue's mode, where that takes more than its burst's name. May be NULL. */
 	void (*name_mode)(const struct pinion_txq *txq, const char *burst,
 			  struct rte_eth_burst_mode *mode);

@@ -197,12 +197,6 @@ on_pool_event(enum rte_mempool_event event, struct rte_mempool *mp, void *argume
 	}
 }
 
-static void
-listen_to_primary(void)
-{
-	rte_mp_action_register(PINION_TO_SECONDARIES, on_message);
-}
-
 /* Returns the primary's uverbs file, or a negative errno. */
 static int
 ask_for_file(const char *name, uint16_t *port_id)
@@ -293,13 +287,13 @@ int
 pinion_secondary_attach(struct rte_device *bus_device, const char *name,
 			const struct eth_dev_ops *ops)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct rte_eth_dev *dev;
 	const struct pinion_port *port;
 	uint16_t port_id = 0;
 	int ret;
 
-	pthread_once(&once, listen_to_primary);
+	/* This fails harmlessly for every port but the first. */
+	rte_mp_action_register(PINION_TO_SECONDARIES, on_message);
 	ret = ask_for_file(name, &port_id);
 	if (ret == -ENOENT)
 		return ret;

@@ -33,9 +33,3 @@ pinion_verbs_drain(struct ibv_cq *cq)
 	while (ibv_poll_cq(cq, RTE_DIM(completions), completions) > 0)
 		continue;
 }
-
-const char *
-pinion_verbs_error_text(uint8_t status)
-{
-	return ibv_wc_status_str(status);
-}

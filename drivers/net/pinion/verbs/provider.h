@@ -25,6 +25,5 @@ void pinion_thread_domain_open(struct pinion_thread_domain *domain,
 void pinion_thread_domain_close(struct pinion_thread_domain *domain);
 /* Throws completions away until there are none. */
 void pinion_verbs_drain(struct ibv_cq *cq);
-const char *pinion_verbs_error_text(uint8_t status);
 
 #endif /* PINION_VERBS_PROVIDER_H */

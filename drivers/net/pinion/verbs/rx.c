@@ -154,7 +154,7 @@ const struct pinion_rxq_ops pinion_verbs_rxq_ops = {
 	.run = run,
 	.reset = reset,
 	.arm = arm,
-	.error_text = pinion_verbs_error_text,
+	.error_text = ibv_wc_status_str,
 };
 
 /* Gives up to a batch of WQEs their mbufs, and returns how many. */
@@ -250,8 +250,7 @@ receive(struct pinion_verbs_rxq *rxq, struct rte_mbuf **packets, uint16_t count,
 	rxq->base.counters.total[PINION_PACKETS] += received;
 	rxq->base.counters.total[PINION_BYTES] += bytes;
 	if (unlikely(!healthy || !refill(rxq, segments)))
-		pinion_queue_change_state(&rxq->base.state, PINION_QUEUE_RUNNING,
-					  PINION_QUEUE_FAILED);
+		pinion_queue_fail(&rxq->base.state);
 	return received;
 }
 

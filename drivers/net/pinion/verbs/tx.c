@@ -249,7 +249,7 @@ const struct pinion_txq_ops pinion_verbs_txq_ops = {
 	.poll = poll_cq,
 	.progress = progress,
 	.holds_lkey = holds_lkey,
-	.error_text = pinion_verbs_error_text,
+	.error_text = ibv_wc_status_str,
 };
 
 /* Fills in the next work request, for the SGEs at the ring's head. */
@@ -336,8 +336,7 @@ post(struct pinion_verbs_txq *txq)
 	txq->pending = 0;
 	if (unlikely(ret != 0)) {
 		txq->base.post_error = abs(ret);
-		pinion_queue_change_state(&txq->base.state, PINION_QUEUE_RUNNING,
-					  PINION_QUEUE_FAILED);
+		pinion_queue_fail(&txq->base.state);
 	}
 	return ret == 0;
 }

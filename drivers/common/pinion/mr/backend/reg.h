@@ -36,7 +36,8 @@ struct pinion_reg {
 struct pinion_reg_backend {
 	int (*alloc_pd)(struct pinion_device *device, struct pinion_pd *pd);
 	int (*free_pd)(const struct pinion_pd *pd);
-	/* Whether create() can make an MR with these parameters without pinning anything more. */
+	/* Whether create() can make an MR with these parameters without pinning anything more. NULL
+	 * if it never can. */
 	bool (*can_share)(const struct pinion_reg *donor, const struct pinion_reg_params *params);
 	/* Makes an MR for reg->params. The donor is NULL, or one that can_share() accepted. */
 	int (*create)(struct pinion_device *device, struct pinion_reg *reg,

@@ -25,13 +25,6 @@ verbs_free_pd(const struct pinion_pd *pd)
 	return -ibv_dealloc_pd(pd->verbs);
 }
 
-static bool
-verbs_can_share(const struct pinion_reg *donor __rte_unused,
-		const struct pinion_reg_params *params __rte_unused)
-{
-	return false;
-}
-
 static unsigned int
 access_flags(const struct pinion_device *device, const struct pinion_reg_params *params)
 {
@@ -108,7 +101,6 @@ verbs_destroy(struct pinion_reg *reg)
 const struct pinion_reg_backend pinion_reg_verbs = {
 	.alloc_pd = verbs_alloc_pd,
 	.free_pd = verbs_free_pd,
-	.can_share = verbs_can_share,
 	.create = verbs_create,
 	.modify = verbs_modify,
 	.destroy = verbs_destroy,

@@ -210,8 +210,7 @@ rx_receive(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t want
 	if (likely(healthy))
 		rx_refill(rxq);
 	else
-		pinion_queue_change_state(&rxq->base.state, PINION_QUEUE_RUNNING,
-					  PINION_QUEUE_FAILED);
+		pinion_queue_fail(&rxq->base.state);
 	return received;
 }
 

@@ -92,7 +92,6 @@ pinion_rx_burst_scatter(void *queue, struct rte_mbuf **packets, uint16_t count)
 	if (likely(healthy))
 		refill(rxq);
 	else
-		pinion_queue_change_state(&rxq->base.state, PINION_QUEUE_RUNNING,
-					  PINION_QUEUE_FAILED);
+		pinion_queue_fail(&rxq->base.state);
 	return received;
 }

@@ -48,21 +48,16 @@ choose_wqe_style(struct pinion_mlx5_txq *txq)
  * Returns about enough WQEBBs for the queue's packets, if each has one mbuf and a WQE of its own.
  */
 static uint32_t
-wqebbs_wanted(const struct pinion_mlx5_txq *txq)
-{
-	uint32_t inlined = RTE_MAX(RTE_MAX(txq->send_inline, txq->empw_inline), txq->min_inline);
-	uint32_t segments = tx_segments_for(PINION_INLINE_OFFSET + inlined) + 1;
-	uint32_t wqebbs = txq->base.size * tx_wqebbs_for(segments);
-
-	/* Round down, as few packets are of the longest kind, and a large SQ is slow. */
-	return RTE_MIN(rte_align32prevpow2(wqebbs), txq->base.config->limits.tx_ring);
-}
-
-static uint32_t
 plan(struct pinion_txq *base)
 {
-	choose_wqe_style(pinion_mlx5_txq(base));
-	return wqebbs_wanted(pinion_mlx5_txq(base));
+	struct pinion_mlx5_txq *txq = pinion_mlx5_txq(base);
+	uint32_t inlined, wqebbs;
+
+	choose_wqe_style(txq);
+	inlined = RTE_MAX(RTE_MAX(txq->send_inline, txq->empw_inline), txq->min_inline);
+	wqebbs = base->size * tx_wqebbs_for(tx_segments_for(PINION_INLINE_OFFSET + inlined) + 1);
+	/* Round down, as few packets are of the longest kind, and a large SQ is slow. */
+	return RTE_MIN(rte_align32prevpow2(wqebbs), txq->base.config->limits.tx_ring);
 }
 
 static int
