@@ -17,8 +17,27 @@
 /* The release that we are compiled against: 2211 for any 22.11.x. */
 #define PINION_DPDK_RELEASE (RTE_VER_YEAR * 100 + RTE_VER_MONTH)
 
-#if PINION_DPDK_RELEASE < 2211 || PINION_DPDK_RELEASE > 2511
-#error "Pinion supports DPDK 22.11 to 25.11. Point PKG_CONFIG_PATH at one of those."
+#if PINION_DPDK_RELEASE < 2211
+#error "Pinion needs DPDK 22.11 or later. Point PKG_CONFIG_PATH at such a release."
+#endif
+
+/* The last release whose internals we have read. A later one gets DPDK's public calls. */
+#define PINION_NEWEST_DPDK 2607
+#define PINION_DPDK_IS_KNOWN (PINION_DPDK_RELEASE <= PINION_NEWEST_DPDK)
+
+/* Whether a put into a mempool's cache only stores the object, and keeps no record of it. */
+#if PINION_DPDK_IS_KNOWN && !defined(RTE_LIBRTE_MEMPOOL_DEBUG) &&                                  \
+	!defined(RTE_LIBRTE_MEMPOOL_STATS) && !defined(RTE_ENABLE_TRACE_FP)
+#define PINION_MEMPOOL_CACHE_IS_PLAIN 1
+#else
+#define PINION_MEMPOOL_CACHE_IS_PLAIN 0
+#endif
+
+/* How many objects a mempool's cache may hold. */
+#if PINION_DPDK_RELEASE >= 2607
+#define PINION_MEMPOOL_CACHE_LIMIT(cache) ((cache)->size)
+#else
+#define PINION_MEMPOOL_CACHE_LIMIT(cache) ((cache)->flushthresh)
 #endif
 
 /*

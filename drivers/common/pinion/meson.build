@@ -6,6 +6,7 @@ common_sources = files(
         'device/cpu.c',
         'device/device.c',
         'device/log.c',
+        'device/mempool_cache.c',
         'device/release.c',
         'mr/backend/devx.c',
         'mr/backend/fork.c',

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Ends a process that runs another DPDK release than Pinion was built for.
+ * Warns of a DPDK release that Pinion does not know, and ends a process that runs another release
+ * than Pinion was built for.
  *
  * If the library names differ, the loader brings in ours beside the application's. Some calls
  * then reach libraries that were never initialised, and others the application's, whose
@@ -15,7 +16,24 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "device/log.h"
+#include "device/mempool_cache.h"
+#include "device/release.h"
 #include "pinion_compat.h"
+
+void
+pinion_release_check(const char *device)
+{
+	if (!PINION_DPDK_IS_KNOWN)
+		PINION_LOG(WARNING, device,
+			   "DPDK %u.%02u is newer than any that this Pinion knows, so mbufs are "
+			   "freed by its slower public calls. Look for a newer Pinion",
+			   RTE_VER_YEAR, RTE_VER_MONTH);
+	if (!pinion_mempool_cache_check())
+		PINION_LOG(WARNING, device,
+			   "this DPDK fills a mempool's cache in an unknown way, so mbufs are "
+			   "freed by its slower public calls");
+}
 
 static unsigned int
 ask(void *library, const char *name)

@@ -4,6 +4,7 @@
 #include <rte_malloc.h>
 
 #include "device/log.h"
+#include "device/release.h"
 #include "ethdev/ops.h"
 #include "ethdev/probe.h"
 #include "port/adapter.h"
@@ -130,6 +131,7 @@ pinion_probe(struct rte_device *bus_device, const struct pinion_devargs *devargs
 	unsigned int count = 0;
 	int ports, ret;
 
+	pinion_release_check(bus_device->name);
 	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
 		return attach(bus_device);
 	adapter = allocate(bus_device, sizeof(*adapter));
