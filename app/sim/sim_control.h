@@ -17,16 +17,16 @@ struct sim_account {
 	/* Alive now. */
 	uint64_t contexts;
 	uint64_t objects;      /* of every kind, without the contexts */
-	uint64_t verbs_mrs;    /* keys made by ibv_reg_mr */
-	uint64_t devx_mkeys;   /* keys made by CREATE_MKEY */
-	uint64_t pinned_bytes; /* keys, umems and rings, charged as the kernel does */
+	uint64_t verbs_mrs;    /* mkeys made by ibv_reg_mr */
+	uint64_t devx_mkeys;   /* mkeys made by CREATE_MKEY */
+	uint64_t pinned_bytes; /* mkeys, umems and rings, charged as the kernel does */
 	/* Totals since the process began. */
 	uint64_t reclaimed_objects; /* still alive when their context was closed; not UARs */
 	uint64_t commands;
 	uint64_t verbs_registrations;
 	uint64_t send_wqes;
 	uint64_t empw_wqes;
-	uint64_t inlined_frames; /* with at least one byte in the descriptor */
+	uint64_t inlined_frames; /* with at least one byte in the WQE */
 	uint64_t tx_frames;
 	uint64_t rx_frames;
 	uint64_t rx_compressed_frames;
@@ -40,7 +40,7 @@ struct sim_account {
 	uint64_t looped_frames;	  /* that turned round inside the card */
 	uint64_t lost_to_link;	  /* sent or arriving while the link was down */
 	uint64_t rx_not_listed;	  /* for an address that a virtual function does not have */
-	uint64_t wide_cqs;	  /* made with entries of 128 bytes */
+	uint64_t wide_cqs;	  /* made with CQEs of 128 bytes */
 };
 
 struct sim_key {
@@ -61,7 +61,7 @@ enum sim_feature {
 	SIM_FEATURE_CQE_COMPRESSION = 1 << 2,
 	SIM_FEATURE_RELAXED_READ = 1 << 3,
 	SIM_FEATURE_RELAXED_WRITE = 1 << 4,
-	/* Without this, a frame's first 18 bytes must be in its descriptor, as on ConnectX-4 Lx. */
+	/* Without this, a frame's first 18 bytes must be in its WQE, as on ConnectX-4 Lx. */
 	SIM_FEATURE_HEADER_BY_POINTER = 1 << 5,
 	/* Without this, the caller counts as lacking CAP_NET_RAW. */
 	SIM_FEATURE_NET_RAW = 1 << 6,
@@ -72,7 +72,7 @@ enum sim_feature {
 	SIM_FEATURE_CHECKSUM = 1 << 14,
 	/* The page that shows the time, which Linux maps only where pages have 4 KiB. */
 	SIM_FEATURE_CLOCK = 1 << 15,
-	/* Without this, a cache line has 128 bytes, and so has a completion by default. */
+	/* Without this, a cache line has 128 bytes, and so has a CQE by default. */
 	SIM_FEATURE_SHORT_CACHE_LINE = 1 << 16,
 	/* Without this, a queue changes state only if the kernel names the one that it is in. */
 	SIM_FEATURE_LENIENT_RESET = 1 << 17,
@@ -85,7 +85,7 @@ enum sim_feature {
 	SIM_FEATURE_VLAN_STRIP = 1 << 10,
 	SIM_FEATURE_KEEP_FCS = 1 << 11,
 	SIM_FEATURE_CQE_128_COMPRESSION = 1 << 12,
-	/* Without this, a ConnectX-3's completions are 32 bytes apart, not 64. */
+	/* Without this, a ConnectX-3's CQEs are 32 bytes apart, not 64. */
 	SIM_FEATURE_LARGE_CQE = 1 << 13,
 };
 
@@ -96,11 +96,11 @@ enum sim_direction {
 
 /*
  * On a ConnectX-3, `card` is the card's first port. Add the number of cards for its second
- * port, which has its own wire, frame counts and failing descriptors.
+ * port, which has its own wire, frame counts and failing WQEs.
  */
 struct sim_control {
 	void (*account)(unsigned int card, struct sim_account *account);
-	/* Fills at most max entries, and returns the number of live keys. */
+	/* Fills at most max entries, and returns the number of live mkeys. */
 	size_t (*keys)(unsigned int card, struct sim_key *keys, size_t max);
 
 	/* While paused, the cards' thread sleeps, and frames move only in step(). */
@@ -112,7 +112,7 @@ struct sim_control {
 	/* While unplugged, a card's sent frames are read, counted and then lost. */
 	void (*unplug)(unsigned int card, bool unplugged);
 	/*
-	 * Bounds compressed blocks to max_frames (below 2: none are made), and says
+	 * Bounds compression sessions to max_frames (below 2: none are made), and says
 	 * whether one may run across the end of its ring. At first: 32 and no.
 	 */
 	void (*shape_compression)(unsigned int card, unsigned int max_frames, bool wrap);
@@ -130,7 +130,7 @@ struct sim_control {
 	 */
 	bool (*fail_command)(unsigned int card, unsigned int nth, int error);
 	/*
-	 * Ends the nth descriptor from now (1 is the next) in an error completion
+	 * Ends the nth WQE from now (1 is the next) in an error CQE
 	 * with this syndrome, which puts its queue into the error state.
 	 */
 	void (*fail_descriptor)(unsigned int card, enum sim_direction direction, unsigned int nth,

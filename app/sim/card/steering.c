@@ -1,30 +1,37 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Tables are tried in order. In a table, rules with the same mask form a group, and
- * the oldest group that matches wins. Equal rules are one entry with several
- * destinations, each of which gets the frame.
+ * Tables are tried in order. In a table, rules with the same mask form a group, and the oldest
+ * group that matches wins. Equal rules are one entry with several destinations, each of which
+ * gets the frame.
  */
 
+#include <endian.h>
 #include <errno.h>
-#include <net/if.h>
+#include <netinet/in.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
+#include <stddef.h>
+#include <string.h>
 
+#include "card/core/device.h"
+#include "card/core/port.h"
+#include "card/core/util.h"
 #include "card/steering.h"
+#include "net/frame.h"
 #include "net/wire.h"
 
 _Static_assert(offsetof(union match, flow_label) == MATCH_OUTER_BYTES,
 	       "the firmware's layout has 64 bytes");
 
 static bool
-equal(const union match *a, const union match *b)
+same_match(const union match *a, const union match *b)
 {
 	return memcmp(a->words, b->words, sizeof(a->words)) == 0;
 }
 
 static bool
-matches(const struct rule *rule, const union match *headers)
+rule_matches(const struct rule *rule, const union match *headers)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(headers->words); i++) {
 		if ((headers->words[i] & rule->mask.words[i]) != rule->value.words[i])
@@ -36,16 +43,17 @@ matches(const struct rule *rule, const union match *headers)
 static bool
 same_entry(const struct rule *a, const struct rule *b)
 {
-	return a->table == b->table && equal(&a->mask, &b->mask) && equal(&a->value, &b->value);
+	return a->table == b->table && same_match(&a->mask, &b->mask) &&
+	       same_match(&a->value, &b->value);
 }
 
-static int
-start_listening(struct card *card)
+int
+steering_check(const struct rule *rule)
 {
-	/* Frames that arrived before there was a rule are not for this one. */
-	if (!sim.paused)
-		receive_round(card, UINT_MAX, false);
-	return wire_listen(&card->port->inbound) ? 0 : -EBUSY;
+	/* The kernel refuses a value with bits outside its mask. */
+	if (!rule_matches(rule, &rule->value))
+		return -EINVAL;
+	return rule->mask.not_modelled != 0 ? -EOPNOTSUPP : 0;
 }
 
 int
@@ -54,24 +62,19 @@ steering_add(struct card *card, struct rule *rule)
 	struct rule *other, *in_table = NULL, *in_group = NULL, *in_entry = NULL, *before;
 	unsigned int destinations = 0;
 
-	/* The kernel refuses a value with bits outside its mask. */
-	if (!matches(rule, &rule->value))
-		return -EINVAL;
-	if (rule->mask.not_modelled != 0)
-		return -EOPNOTSUPP;
-	if (LIST_EMPTY(&card->rules) && start_listening(card) != 0)
+	if (LIST_EMPTY(&card->rules) && !wire_listen(&card->port->inbound))
 		return -EBUSY;
 	LIST_FOREACH(other, &card->rules, link) {
 		if (other->table <= rule->table)
 			in_table = other;
-		if (other->table == rule->table && equal(&other->mask, &rule->mask))
+		if (other->table == rule->table && same_match(&other->mask, &rule->mask))
 			in_group = other;
 		if (!same_entry(other, rule))
 			continue;
 		if ((other->tir == NULL) != (rule->tir == NULL) ||
 		    (rule->tagged && other->tag != rule->tag))
 			return -EEXIST;
-		/* The tag belongs to the entry. */
+		/* The flow tag belongs to the table entry, so its destinations share it. */
 		rule->tag = other->tag;
 		if (++destinations == MAX_DESTINATIONS)
 			return -ENOSPC;
@@ -133,20 +136,6 @@ extract_headers(union match *headers, const struct frame *frame)
 		       frame->l4, sizeof(headers->tcp_ports));
 }
 
-/* The netdev's own tables come after those of verbs, but before the leftovers. */
-static bool
-netdev_takes(const struct netdev *netdev, const uint8_t *address)
-{
-	static const uint8_t broadcast[ETH_ALEN] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
-
-	if (!(netdev->flags & IFF_UP))
-		return false;
-	return (netdev->flags & IFF_PROMISC) ||
-	       ((netdev->flags & IFF_ALLMULTI) && (address[0] & 1)) ||
-	       memcmp(address, netdev->address, ETH_ALEN) == 0 ||
-	       memcmp(address, broadcast, ETH_ALEN) == 0;
-}
-
 static unsigned int
 add_destination(const struct rule **found, unsigned int count, const struct rule *rule)
 {
@@ -170,7 +159,7 @@ steering_match(const struct card *card, const struct frame *frame,
 	extract_headers(&headers, frame);
 	LIST_FOREACH(rule, &card->rules, link) {
 		if (winner != NULL && rule->table == winner->table) {
-			if (matches(rule, &headers) && same_entry(rule, winner))
+			if (rule_matches(rule, &headers) && same_entry(rule, winner))
 				count = add_destination(found, count, rule);
 			else if (!winner->passes_on)
 				break;
@@ -178,9 +167,11 @@ steering_match(const struct card *card, const struct frame *frame,
 		}
 		if (winner != NULL && !winner->passes_on)
 			break;
-		if (!matches(rule, &headers))
+		if (!rule_matches(rule, &headers))
 			continue;
-		if (rule->table == LEFTOVERS_TABLE && netdev_takes(&card->netdev, frame->bytes))
+		/* The netdev's own tables come after the users', but before the leftovers. */
+		if (rule->table == LEFTOVERS_TABLE &&
+		    port_netdev_claims(&card->netdev, frame->bytes))
 			break;
 		winner = rule;
 		count = add_destination(found, count, rule);

@@ -1,19 +1,28 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The card's flow tables. */
-#ifndef SIM_STEERING_H
-#define SIM_STEERING_H
+/* The card's flow tables, which find the TIRs for a received frame. */
+#ifndef SIM_CARD_STEERING_H
+#define SIM_CARD_STEERING_H
 
-#include "card/device.h"
+#include <net/ethernet.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+#include <linux/types.h>
+
+#include "card/core/device.h"
+#include "card/rss.h"
+#include "net/frame.h"
 
 enum {
 	MAX_PRIORITY = 15,
-	/* The kernel has two tables for each priority, and then these. */
+	/* The kernel has two tables for each priority, and then one for multicast. */
 	MULTICAST_TABLE = 2 * (MAX_PRIORITY + 1),
 	LEFTOVERS_TABLE = 1 << 12, /* past a ConnectX-3's priorities too */
 	MAX_DESTINATIONS = 32,
 	MAX_FLOW_TAG = (1 << 24) - 1,
-	/* In match.flags. */
+	/* These are the bits of match.flags. */
 	MATCH_CUSTOMER_VLAN = 1 << 15,
 	MATCH_SERVICE_VLAN = 1 << 14,
 	MATCH_FRAGMENT = 1 << 13,
@@ -42,7 +51,7 @@ union match {
 		__be16 udp_ports[2];
 		uint8_t source_ip[16];
 		uint8_t destination_ip[16];
-		__be32 flow_label; /* from the next block of the firmware's parameters */
+		__be32 flow_label; /* from the firmware's miscellaneous parameters */
 	};
 	uint64_t words[9];
 };
@@ -59,10 +68,13 @@ struct rule {
 	bool linked;
 };
 
+/* Returns 0 if the card can match what the rule asks for. */
+int steering_check(const struct rule *rule);
+/* Inserts a rule that steering_check() has passed. */
 int steering_add(struct card *card, struct rule *rule);
 void steering_remove(struct card *card, struct rule *rule);
-/* Finds the rules that take a frame, no two with the same destination. */
+/* Finds the rules that take a frame, no two with the same TIR, and returns their count. */
 unsigned int steering_match(const struct card *card, const struct frame *frame,
 			    const struct rule *found[MAX_DESTINATIONS]);
 
-#endif /* SIM_STEERING_H */
+#endif /* SIM_CARD_STEERING_H */

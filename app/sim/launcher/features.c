@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The names that --without takes. */
-
 #include <stdio.h>
 #include <string.h>
 
-#include "launcher/launcher.h"
+#include "launcher/features.h"
+#include "launcher/process.h"
 #include "sim_control.h"
 
 enum {

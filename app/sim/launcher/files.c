@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The run's private files: a sysfs tree, DPDK's runtime folder, hugepages and the wires. */
-
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <mntent.h>
@@ -16,8 +13,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "launcher/launcher.h"
+#include "card/core/shared.h"
+#include "launcher/files.h"
+#include "launcher/process.h"
 #include "sim_control.h"
+#include "uverbs/core/names.h"
 
 /*
  * DPDK's mlx5 driver dumps its rings into the log folder after an error, so that
@@ -100,7 +100,7 @@ make_link(const char *folder, const char *name, const char *target)
 		fail("cannot make the link %s/%s", folder, name);
 }
 
-void
+static void
 prepend_to_variable(const char *name, const char *value)
 {
 	const char *old = getenv(name);
@@ -165,7 +165,7 @@ describe_card(const struct model *model, unsigned int card, unsigned int cards)
 	make_link(uverbs.text, "device", pci.text);
 }
 
-/* Best effort: a kernel without hugetlbfs still serves --no-huge. */
+/* Failure is ignored, as a kernel without hugetlbfs still serves --no-huge. */
 static void
 mount_private_hugepages(void)
 {
@@ -193,7 +193,6 @@ mount_private_hugepages(void)
 		mount("none", folders[i].text, "hugetlbfs", 0, options[i].text);
 }
 
-/* `ip netns` needs /run/netns, which may not exist to be mounted on. All else is linked to. */
 void
 make_private_run_folder(void)
 {
@@ -236,7 +235,7 @@ find_library(void)
 static void
 preload_library(void)
 {
-	/* Through a link, as LD_PRELOAD cannot hold a path with a space or a colon. */
+	/* LD_PRELOAD cannot hold a path with a space or a colon, so it names a link. */
 	make_link(ROOT, LIBRARY, library.text);
 	prepend_to_variable("LD_PRELOAD", ROOT "/" LIBRARY);
 	/* AddressSanitizer wants to be loaded first, but we pass every call on to it. */
@@ -286,7 +285,7 @@ make_private_files(unsigned int cards, bool connectx3, uint32_t withheld, bool r
 	setenv("SYSFS_PATH", ROOT "/sys", 1);
 	setenv("SYSFS_PCI_DEVICES", PCI_DEVICES, 1);
 	setenv("RUNTIME_DIRECTORY", ROOT "/run", 1);
-	/* As DPDK does where cache lines have 128 bytes. */
+	/* DPDK sets this variable itself where cache lines have 128 bytes. */
 	if (withheld & SIM_FEATURE_SHORT_CACHE_LINE)
 		setenv("MLX5_CQE_SIZE", "128", 1);
 	umask(mask);

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The run's interfaces. Each card's netdev holds its address, MTU and link state but
- * carries no frame. It is a veth, as one of those reports 10 Gb/s while its peer is up.
- * The far end of a kernel wire is a tap.
+ * Each card's netdev holds its address, MTU and link state but carries no frame. It is a veth, as
+ * one of those reports 10 Gb/s while its peer is up. The far end of a kernel wire is a tap.
  */
 
 #include <errno.h>
 #include <fcntl.h>
+#include <net/ethernet.h>
 #include <net/if.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,12 +15,16 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <linux/if_ether.h>
 #include <linux/if_tun.h>
 #include <linux/rtnetlink.h>
 #include <linux/veth.h>
 
-#include "launcher/launcher.h"
+#include "card/core/shared.h"
+#include "launcher/interfaces.h"
+#include "launcher/process.h"
+#include "uverbs/core/names.h"
+
+#define TAP_NAME "wire%u"
 
 enum {
 	LINK_WAIT_MS = 5000,
@@ -62,7 +66,7 @@ open_netlink(void)
 	return fd;
 }
 
-/* Leaves the kernel's answer in errno. */
+/* Sends a request, and returns whether it succeeded. The kernel's answer is left in errno. */
 static bool
 submit(int netlink, const struct request *request)
 {
@@ -150,7 +154,7 @@ make_netdevs(unsigned int cards)
 }
 
 static struct request
-change_of(const char *name)
+begin_link_change(const char *name)
 {
 	struct request request = {
 		.header.nlmsg_len = NLMSG_LENGTH(sizeof(struct ifinfomsg)),
@@ -167,7 +171,7 @@ static void
 silence_ipv6(int netlink, const char *name)
 {
 	const uint8_t mode = IN6_ADDR_GEN_MODE_NONE;
-	struct request request = change_of(name);
+	struct request request = begin_link_change(name);
 	struct rtattr *families = add_attribute(&request, IFLA_AF_SPEC, "", 0);
 	struct rtattr *ipv6 = add_attribute(&request, AF_INET6, "", 0);
 
@@ -178,7 +182,6 @@ silence_ipv6(int netlink, const char *name)
 		fail("cannot configure IPv6 on %s", name);
 }
 
-/* It is offered no offloads, so Linux itself segments, and makes and checks every checksum. */
 int
 make_tap(unsigned int index)
 {
@@ -193,7 +196,7 @@ make_tap(unsigned int index)
 	snprintf(tap.ifr_name, sizeof(tap.ifr_name), TAP_NAME, index);
 	if (ioctl(fd, TUNSETIFF, &tap) != 0)
 		fail("cannot make the interface %s", tap.ifr_name);
-	request = change_of(tap.ifr_name);
+	request = begin_link_change(tap.ifr_name);
 	add_attribute(&request, IFLA_ADDRESS, address, sizeof(address));
 	add_attribute(&request, IFLA_TXQLEN, &queue_frames, sizeof(queue_frames));
 	netlink = open_netlink();

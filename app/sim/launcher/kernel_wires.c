@@ -1,15 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* --wire kernel: the thread that carries frames between the wires and their taps. */
-
 #include <errno.h>
 #include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "launcher/launcher.h"
+#include "card/core/shared.h"
+#include "launcher/interfaces.h"
+#include "launcher/kernel_wires.h"
+#include "launcher/process.h"
 #include "net/wire.h"
 
 enum {
@@ -94,7 +98,9 @@ carry_to_card(struct tap *tap, struct pollfd *watch)
 	return frames != 0;
 }
 
-/* Otherwise a program would start with all that Linux had sent before it. */
+/*
+ * Drops frames that nobody listens for, or a program would start with all that Linux sent before.
+ */
 static void
 discard_unheard(struct wire *wire)
 {
@@ -102,14 +108,14 @@ discard_unheard(struct wire *wire)
 
 	if (!wire_begin_reading(&end, wire))
 		return;
-	/* Checked again, as the frames may have come for a listener that has just arrived. */
+	/* The frames may have come for a listener that has just arrived, so look again. */
 	if (wire->listener == 0)
 		end.position = end.limit;
 	wire_end_reading(&end);
 }
 
 static void *
-carry(void *unused __attribute__((unused)))
+carry_frames(void *unused __attribute__((unused)))
 {
 	struct timespec pause = {.tv_nsec = SHORTEST_SLEEP_NS};
 	struct pollfd watches[MAX_PORTS];
@@ -137,7 +143,7 @@ carry(void *unused __attribute__((unused)))
 void
 kernel_wires_start(void)
 {
-	thread = start_thread(carry);
+	thread = start_thread(carry_frames, NULL);
 }
 
 void

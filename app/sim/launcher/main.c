@@ -5,8 +5,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <getopt.h>
+#include <pthread.h>
+#include <sched.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "launcher/launcher.h"
+#include "card/core/shared.h"
+#include "launcher/features.h"
+#include "launcher/files.h"
+#include "launcher/interfaces.h"
+#include "launcher/kernel_wires.h"
+#include "launcher/process.h"
+#include "net/capture.h"
 #include "net/wire.h"
 
 static const char help[] =
@@ -56,33 +63,6 @@ struct options {
 	const char *pcap;
 	char **command;
 };
-
-void
-fail(const char *format, ...)
-{
-	const char *reason = strerror(errno);
-	va_list arguments;
-
-	fputs("pinion-sim: ", stderr);
-	va_start(arguments, format);
-	vfprintf(stderr, format, arguments);
-	va_end(arguments);
-	fprintf(stderr, ": %s\n", reason);
-	exit(EXIT_SETUP);
-}
-
-void
-refuse(const char *format, ...)
-{
-	va_list arguments;
-
-	fputs("pinion-sim: ", stderr);
-	va_start(arguments, format);
-	vfprintf(stderr, format, arguments);
-	va_end(arguments);
-	fputs("\nTry 'pinion-sim --help'.\n", stderr);
-	exit(EXIT_USAGE);
-}
 
 static unsigned int
 parse_cards(const char *text)
@@ -186,7 +166,7 @@ enter_namespaces(bool real_root)
 static void
 lay_wires(struct shared *shared, enum wiring wiring)
 {
-	wire_join(shared);
+	wire_join(&shared->capture);
 	if (wiring == WIRING_KERNEL) {
 		make_private_run_folder();
 		kernel_wires_make(shared);
@@ -194,21 +174,6 @@ lay_wires(struct shared *shared, enum wiring wiring)
 	}
 	for (unsigned int card = 0; card < shared->cards; card++)
 		shared->ports[card].peer = wiring == WIRING_PAIR ? card ^ 1 : card;
-}
-
-pthread_t
-start_thread(void *(*body)(void *))
-{
-	sigset_t all, before;
-	pthread_t thread;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	errno = pthread_create(&thread, NULL, body, NULL);
-	if (errno != 0)
-		fail("cannot start a thread");
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return thread;
 }
 
 static pid_t
@@ -262,7 +227,7 @@ is_our_child(pid_t process)
 	return waitid(P_PID, process, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
-/* Orphans fall to us as their subreaper, one generation in each round. */
+/* Kills what the command left running. Orphans become our children, one generation at a time. */
 static void
 end_descendants(void)
 {
@@ -293,17 +258,19 @@ main(int argc, char **argv)
 	bool real_root = geteuid() == 0;
 	sigset_t signals, original_mask;
 	struct shared *shared;
+	pthread_t capture_thread = 0;
 	pid_t command;
 	int status;
 
 	find_library();
-	if (options.pcap != NULL)
-		capture_open(options.pcap);
+	/* The capture is opened first, so that its path means what it does to the user. */
+	if (options.pcap != NULL && !capture_open(options.pcap))
+		fail("cannot write the capture to '%s'", options.pcap);
 	enter_namespaces(real_root);
 	shared = make_private_files(options.cards, options.connectx3, options.withheld, real_root);
 	make_netdevs(shared->cards);
-	shared->launcher = getpid();
-	shared->capturing = options.pcap != NULL;
+	shared->capture.reader = getpid();
+	shared->capture.enabled = options.pcap != NULL;
 	lay_wires(shared, options.wiring);
 	sched_getaffinity(0, sizeof(shared->processors), &shared->processors);
 
@@ -314,18 +281,22 @@ main(int argc, char **argv)
 	sigprocmask(SIG_BLOCK, &signals, &original_mask);
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	command = start_command(options.command, &original_mask);
-	if (shared->capturing)
-		capture_start(shared);
+	if (shared->capture.enabled)
+		capture_thread = start_thread(capture_run, &shared->capture.ring);
 	if (options.wiring == WIRING_KERNEL)
 		kernel_wires_start();
 	status = wait_for_command(command, &signals);
 	end_descendants();
 	/* The capture may be a pipe that nobody reads, so from here a signal ends us. */
-	if (shared->capturing)
+	if (shared->capture.enabled)
 		pthread_sigmask(SIG_SETMASK, &original_mask, NULL);
 	if (options.wiring == WIRING_KERNEL)
 		kernel_wires_stop();
-	if (shared->capturing && !capture_finish())
-		status = EXIT_SETUP;
+	if (shared->capture.enabled) {
+		capture_stop();
+		pthread_join(capture_thread, NULL);
+		if (!capture_is_complete())
+			status = EXIT_SETUP;
+	}
 	return shared->violations != 0 ? EXIT_VIOLATION : status;
 }

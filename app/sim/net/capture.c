@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * --pcap: every process copies its frames to one ring, and a thread here writes them out.
- * So the file never ends in half a frame when a process is killed.
+ * Every process copies its frames to one ring, and a single thread writes them out, so the file
+ * never ends in half a frame when a process is killed.
  */
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "launcher/launcher.h"
+#include "net/capture.h"
 #include "net/wire.h"
 
 #define PCAP_MAGIC_MICROSECONDS 0xa1b2c3d4
@@ -24,7 +25,7 @@ enum {
 	IDLE_SLEEP_US = 1000,
 };
 
-/* Both are in the writer's byte order, which readers tell from the magic number. */
+/* Both headers are in the writer's byte order, which readers tell from the magic number. */
 struct pcap_file_header {
 	uint32_t magic;
 	uint16_t version_major;
@@ -44,11 +45,9 @@ struct pcap_frame_header {
 static const char *file_name;
 static FILE *file;
 static bool incomplete;
-static struct wire *ring;
 static atomic_bool finishing;
-static pthread_t thread;
 
-void
+bool
 capture_open(const char *path)
 {
 	static char buffer[1 << 16];
@@ -62,14 +61,13 @@ capture_open(const char *path)
 
 	file_name = path;
 	file = fopen(path, "we");
-	if (file == NULL || setvbuf(file, buffer, _IOFBF, sizeof(buffer)) != 0 ||
-	    fwrite(&header, sizeof(header), 1, file) != 1 || fflush(file) != 0)
-		fail("cannot write the capture to '%s'", path);
+	return file != NULL && setvbuf(file, buffer, _IOFBF, sizeof(buffer)) == 0 &&
+	       fwrite(&header, sizeof(header), 1, file) == 1 && fflush(file) == 0;
 }
 
-/* The run goes on, and its later frames are discarded. */
+/* A write error does not end the run, but the later frames are discarded. */
 static void
-give_up(void)
+report_incomplete(void)
 {
 	fprintf(stderr, "pinion-sim: the capture in '%s' is incomplete: %s\n", file_name,
 		strerror(errno));
@@ -83,11 +81,11 @@ write_frame(const struct timespec *time, const uint8_t *bytes, uint32_t length)
 						 length};
 
 	if (fwrite(&header, sizeof(header), 1, file) != 1 || fwrite(bytes, length, 1, file) != 1)
-		give_up();
+		report_incomplete();
 }
 
 static bool
-empty_ring(void)
+drain_ring(struct wire *ring)
 {
 	struct wire_end end;
 	const uint8_t *bytes;
@@ -107,35 +105,32 @@ empty_ring(void)
 	}
 	wire_end_reading(&end);
 	if (!incomplete && fflush(file) != 0)
-		give_up();
+		report_incomplete();
 	return true;
 }
 
-static void *
-write_frames(void *unused __attribute__((unused)))
+void *
+capture_run(void *ring)
 {
 	while (!finishing) {
-		if (!empty_ring())
+		if (!drain_ring(ring))
 			usleep(IDLE_SLEEP_US);
 	}
-	empty_ring();
-	/* Here, where a closed pipe gives an error and not a signal. */
+	drain_ring(ring);
+	/* This thread blocks signals, so a closed pipe gives an error here and not SIGPIPE. */
 	if (fclose(file) != 0 && !incomplete)
-		give_up();
+		report_incomplete();
 	return NULL;
 }
 
 void
-capture_start(struct shared *shared)
+capture_stop(void)
 {
-	ring = &shared->capture;
-	thread = start_thread(write_frames);
+	finishing = true;
 }
 
 bool
-capture_finish(void)
+capture_is_complete(void)
 {
-	finishing = true;
-	pthread_join(thread, NULL);
 	return !incomplete;
 }

@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <net/ethernet.h>
+#include <netinet/in.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <netinet/tcp.h>
@@ -18,7 +19,9 @@ enum {
 	IPV6_EXTENSION_UNIT = 8,
 };
 
-/* Takes offsets from the IP header: where its payload starts, and where it claims to end. */
+/*
+ * Finds the TCP or UDP header. `start` and `end` are the IP payload's offsets from the IP header.
+ */
 static void
 find_l4(struct frame *frame, uint32_t start, uint32_t end)
 {
@@ -78,7 +81,6 @@ parse_ipv6(struct frame *frame, uint8_t *ip, uint32_t present)
 		sizeof(struct ip6_hdr) + load_be16(ip + offsetof(struct ip6_hdr, ip6_plen)));
 }
 
-/* The frame has at least the 60 bytes that a wire demands. */
 void
 frame_parse(struct frame *frame, uint8_t *bytes, uint32_t length)
 {
@@ -164,8 +166,8 @@ frame_l4_checksum_ok(const struct frame *frame)
 	return l4_residue(frame) == 0;
 }
 
-void
-frame_set_l3_checksum(const struct frame *frame)
+static void
+set_l3_checksum(const struct frame *frame)
 {
 	uint8_t *field;
 	uint16_t sum;
@@ -178,8 +180,8 @@ frame_set_l3_checksum(const struct frame *frame)
 	memcpy(field, &sum, sizeof(sum));
 }
 
-void
-frame_set_l4_checksum(const struct frame *frame)
+static void
+set_l4_checksum(const struct frame *frame)
 {
 	uint16_t sum;
 
@@ -253,4 +255,18 @@ toeplitz_init(struct toeplitz *toeplitz, const uint8_t key[RSS_KEY_BYTES])
 			row[value] = row[value & (value - 1)] ^
 				     (uint32_t)(window >> (__builtin_ctz(value) + 1));
 	}
+}
+
+void
+frame_set_checksums(uint8_t *bytes, uint32_t length, bool l3, bool l4)
+{
+	struct frame frame;
+
+	if (!l3 && !l4)
+		return;
+	frame_parse(&frame, bytes, length);
+	if (l3)
+		set_l3_checksum(&frame);
+	if (l4)
+		set_l4_checksum(&frame);
 }

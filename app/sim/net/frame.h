@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* What the card's parser finds in a frame, and the sums and hashes that follow from it. */
-#ifndef SIM_FRAME_H
-#define SIM_FRAME_H
+/* The card's packet parser, and the checksums, TSO segments and RSS hashes that build on it. */
+#ifndef SIM_NET_FRAME_H
+#define SIM_NET_FRAME_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -32,7 +32,7 @@ struct frame {
 	bool truncated; /* shorter than its IP header claims */
 };
 
-/* The hash of each value of each input byte. */
+/* A Toeplitz key, expanded into the hash of each value of each input byte. */
 struct toeplitz {
 	uint32_t table[RSS_INPUT_BYTES][256];
 };
@@ -50,25 +50,7 @@ store_be16(uint8_t *bytes, uint16_t value)
 	bytes[1] = value;
 }
 
-void frame_parse(struct frame *frame, uint8_t *bytes, uint32_t length);
-bool frame_l3_checksum_ok(const struct frame *frame);
-bool frame_l4_checksum_ok(const struct frame *frame);
-void frame_set_l3_checksum(const struct frame *frame);
-void frame_set_l4_checksum(const struct frame *frame);
-/* Where the TCP header ends, or 0 if there is none. */
-uint32_t frame_tcp_payload_at(const struct frame *frame);
-/*
- * Turns a copy of a large TCP packet's headers into those of its nth segment, which has `length`
- * bytes in all and starts `offset` bytes into the payload. Checksums are left alone.
- */
-void frame_make_segment(const struct frame *whole, uint8_t *copy, uint32_t length, uint32_t nth,
-			uint32_t offset, bool last);
-/* The frame check sequence. Its low byte is sent first. */
-uint32_t frame_fcs(const struct frame *frame);
-
-void toeplitz_init(struct toeplitz *toeplitz, const uint8_t key[RSS_KEY_BYTES]);
-
-/* Adds bytes that stand at *position in the hash's input. */
+/* Hashes bytes that stand at *position in the hash's input, and advances the position. */
 static inline uint32_t
 toeplitz_part(const struct toeplitz *toeplitz, unsigned int *position, const uint8_t *bytes,
 	      unsigned int length)
@@ -81,4 +63,22 @@ toeplitz_part(const struct toeplitz *toeplitz, unsigned int *position, const uin
 	return hash;
 }
 
-#endif /* SIM_FRAME_H */
+/* Finds the headers of a frame, which must have at least Ethernet's minimum of 60 bytes. */
+void frame_parse(struct frame *frame, uint8_t *bytes, uint32_t length);
+bool frame_l3_checksum_ok(const struct frame *frame);
+bool frame_l4_checksum_ok(const struct frame *frame);
+/* Returns the offset at which the TCP header ends, or 0 if there is none. */
+uint32_t frame_tcp_payload_at(const struct frame *frame);
+/*
+ * Turns a copy of a large TCP packet's headers into those of its nth segment, which has `length`
+ * bytes in all and starts `offset` bytes into the payload. Checksums are left alone.
+ */
+void frame_make_segment(const struct frame *whole, uint8_t *copy, uint32_t length, uint32_t nth,
+			uint32_t offset, bool last);
+/* Computes the frame check sequence, whose low byte is sent first. */
+uint32_t frame_fcs(const struct frame *frame);
+void toeplitz_init(struct toeplitz *toeplitz, const uint8_t key[RSS_KEY_BYTES]);
+/* Fills in the IPv4 header checksum, the TCP or UDP checksum, or both. */
+void frame_set_checksums(uint8_t *bytes, uint32_t length, bool l3, bool l4);
+
+#endif /* SIM_NET_FRAME_H */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <net/ethernet.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/param.h>
 #include <time.h>
@@ -14,13 +15,13 @@ enum {
 	CAPTURE_WAIT_US = 50
 };
 
-static struct shared *run;
+static struct wire_capture *capture;
 static int self;
 
 void
-wire_join(struct shared *shared)
+wire_join(struct wire_capture *shared_capture)
 {
-	run = shared;
+	capture = shared_capture;
 	self = getpid();
 }
 
@@ -71,14 +72,14 @@ publish(struct wire_end *end)
 
 /* Copies frames to the capture while they fit there. */
 static void
-capture_some(struct wire_end *frames)
+copy_to_capture(struct wire_end *frames)
 {
 	struct wire_end copy;
 	struct timespec now;
 	const uint8_t *bytes;
 	uint32_t length;
 
-	if (!wire_begin_writing(&copy, &run->capture))
+	if (!wire_begin_writing(&copy, &capture->ring))
 		return;
 	clock_gettime(CLOCK_REALTIME, &now);
 	while (wire_has_room(&copy, 2) && (bytes = wire_peek(frames, &length)) != NULL) {
@@ -91,15 +92,15 @@ capture_some(struct wire_end *frames)
 	publish(&copy);
 }
 
-/* Frames are captured before anyone can receive them, so none comes after its answer. */
 void
 wire_end_writing(struct wire_end *end)
 {
 	struct wire_end added = {end->wire, end->wire->head, end->position};
 
-	while (run->capturing && added.position != added.limit) {
-		capture_some(&added);
-		if (added.position == added.limit || has_died(run->launcher))
+	/* Frames are captured before anyone can receive them, so none comes after its answer. */
+	while (capture->enabled && added.position != added.limit) {
+		copy_to_capture(&added);
+		if (added.position == added.limit || has_died(capture->reader))
 			break;
 		usleep(CAPTURE_WAIT_US);
 	}

@@ -1,24 +1,38 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The control interface of sim_control.h. */
-
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
+#include <infiniband/verbs.h>
+
+#include "card/core/device.h"
+#include "card/core/id_table.h"
+#include "card/core/util.h"
+#include "card/cx5/limits.h"
+#include "card/engine.h"
+#include "card/mkey.h"
 #include "net/wire.h"
+#include "sim_control.h"
+#include "uverbs/context.h"
+#include "uverbs/control.h"
 #include "uverbs/core/netdev.h"
+#include "uverbs/freeze.h"
+#include "uverbs/host.h"
+#include "uverbs/memory/pages.h"
 
 static void
-enter(void)
+lock_cards(void)
 {
-	sim_init();
+	host_init();
 	sim_lock();
 }
 
 static struct card *
-enter_card(unsigned int index)
+lock_card(unsigned int index)
 {
-	enter();
+	lock_cards();
 	if (index >= sim.card_count) {
 		fprintf(stderr, "pinion-sim: there is no card %u to control\n", index);
 		abort();
@@ -29,30 +43,30 @@ enter_card(unsigned int index)
 static void
 read_account(unsigned int card, struct sim_account *account)
 {
-	*account = enter_card(card)->account;
+	*account = lock_card(card)->account;
 	sim_unlock();
 }
 
 static size_t
 list_keys(unsigned int card, struct sim_key *keys, size_t max)
 {
-	const struct id_table *table = &enter_card(card)->numbers[KIND_KEY];
+	const struct id_table *table = &lock_card(card)->numbers[KIND_MKEY];
 	size_t count = 0, live = table->used;
 
 	for (uint32_t i = 0; i < table->size && count < max; i++) {
-		const struct key *key = (const struct key *)table->slots[i];
+		const struct mkey *mkey = (const struct mkey *)table->slots[i];
 
-		if (key == NULL)
+		if (mkey == NULL)
 			continue;
 		keys[count++] = (struct sim_key){
-			.start = key->start,
-			.length = key->pin.length,
-			.key = key->value,
-			.pd_number = key->pd->number,
-			.access = key->access & ~IBV_ACCESS_RELAXED_ORDERING,
-			.relaxed_read = key->relaxed_read,
-			.relaxed_write = key->relaxed_write,
-			.devx = key->object.devx,
+			.start = mkey->start,
+			.length = mkey->pin.length,
+			.key = mkey->lkey,
+			.pd_number = mkey->pd->number,
+			.access = mkey->access & ~IBV_ACCESS_RELAXED_ORDERING,
+			.relaxed_read = mkey->relaxed_read,
+			.relaxed_write = mkey->relaxed_write,
+			.devx = mkey->object.devx,
 		};
 	}
 	sim_unlock();
@@ -62,7 +76,7 @@ list_keys(unsigned int card, struct sim_key *keys, size_t max)
 static void
 set_paused(bool paused)
 {
-	enter();
+	lock_cards();
 	sim.paused = paused;
 	engine_wake();
 	sim_unlock();
@@ -71,7 +85,7 @@ set_paused(bool paused)
 static void
 step(void)
 {
-	enter();
+	lock_cards();
 	engine_step();
 	sim_unlock();
 }
@@ -79,7 +93,7 @@ step(void)
 static bool
 inject(unsigned int card, const void *frame, size_t length)
 {
-	struct wire *wire = &enter_card(card)->port->inbound;
+	struct wire *wire = &lock_card(card)->port->inbound;
 	struct wire_end end;
 	bool fits;
 
@@ -98,16 +112,16 @@ inject(unsigned int card, const void *frame, size_t length)
 static void
 unplug(unsigned int card, bool unplugged)
 {
-	enter_card(card)->unplugged = unplugged;
+	lock_card(card)->unplugged = unplugged;
 	sim_unlock();
 }
 
 static void
 shape_compression(unsigned int index, unsigned int max_frames, bool wrap)
 {
-	struct card *card = enter_card(index);
+	struct card *card = lock_card(index);
 
-	card->max_compressed = MIN(max_frames, MAX_COMPRESSED_FRAMES);
+	card->max_mini_cqes = MIN(max_frames, MAX_MINI_CQES);
 	card->compression_wraps = wrap;
 	sim_unlock();
 }
@@ -115,14 +129,14 @@ shape_compression(unsigned int index, unsigned int max_frames, bool wrap)
 static void
 withhold(unsigned int card, unsigned int features)
 {
-	enter_card(card)->withheld = features;
+	lock_card(card)->withheld = features;
 	sim_unlock();
 }
 
 static bool
 has(unsigned int card, unsigned int features)
 {
-	bool present = card_has(enter_card(card), features);
+	bool present = card_has(lock_card(card), features);
 
 	sim_unlock();
 	return present;
@@ -131,7 +145,7 @@ has(unsigned int card, unsigned int features)
 static void
 set_lock_limit(uint64_t bytes)
 {
-	enter();
+	lock_cards();
 	pages_lock_limit = bytes;
 	sim_unlock();
 }
@@ -139,7 +153,7 @@ set_lock_limit(uint64_t bytes)
 static bool
 fail_command(unsigned int card, unsigned int nth, int error)
 {
-	struct countdown *failing = &enter_card(card)->failing_command;
+	struct countdown *failing = &lock_card(card)->failing_command;
 	bool was_waiting = failing->remaining != 0;
 
 	*failing = (struct countdown){nth, error};
@@ -150,21 +164,21 @@ fail_command(unsigned int card, unsigned int nth, int error)
 static void
 fail_descriptor(unsigned int card, enum sim_direction direction, unsigned int nth, uint8_t syndrome)
 {
-	enter_card(card)->failing_descriptor[direction] = (struct countdown){nth, syndrome};
+	lock_card(card)->failing_wqe[direction] = (struct countdown){nth, syndrome};
 	sim_unlock();
 }
 
 static void
 remove_card(unsigned int card)
 {
-	card_remove(enter_card(card)->function);
+	card_remove(lock_card(card)->function);
 	sim_unlock();
 }
 
 static void
 set_cable(unsigned int card, bool plugged)
 {
-	netdev_set_cable(enter_card(card), plugged);
+	netdev_set_cable(lock_card(card), plugged);
 	sim_unlock();
 }
 
@@ -173,13 +187,13 @@ freeze(bool frozen)
 {
 	bool obeyed;
 
-	enter();
+	lock_cards();
 	obeyed = freeze_threads(frozen);
 	sim_unlock();
 	return obeyed;
 }
 
-EXPORT const struct sim_control pinion_sim_control = {
+__attribute__((visibility("default"))) const struct sim_control pinion_sim_control = {
 	.account = read_account,
 	.keys = list_keys,
 	.pause = set_paused,

@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Holding a program's threads still. SIGSTOP would stop the card's thread with them. */
-
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "card/device.h"
+#include "uverbs/freeze.h"
 
 enum {
 	WAIT_MS = 10000
@@ -21,7 +21,7 @@ static atomic_bool frozen;
 static atomic_uint held;
 
 static void
-hold(int signal __attribute__((unused)))
+hold_thread(int signal __attribute__((unused)))
 {
 	int error = errno;
 
@@ -56,11 +56,10 @@ wait_until_held(unsigned int count)
 	return held == count;
 }
 
-/* The caller has the lock, so no thread is caught with it. */
 bool
 freeze_threads(bool freeze)
 {
-	const struct sigaction action = {.sa_handler = hold, .sa_flags = SA_RESTART};
+	const struct sigaction action = {.sa_handler = hold_thread, .sa_flags = SA_RESTART};
 	const struct dirent *entry;
 	unsigned int count = 0;
 	DIR *threads;

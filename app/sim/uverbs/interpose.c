@@ -1,23 +1,33 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The libc calls through which a program meets the cards, or changes memory under them. */
-
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <linux/netlink.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
 
-#include "uverbs/core/call.h"
-#include "uverbs/core/netdev.h"
+#include "card/core/device.h"
+#include "card/core/util.h"
+#include "card/engine.h"
+#include "uverbs/context.h"
+#include "uverbs/core/names.h"
+#include "uverbs/dispatch.h"
+#include "uverbs/ethtool.h"
+#include "uverbs/host.h"
+#include "uverbs/interpose.h"
+#include "uverbs/memory/pages.h"
+
+#define EXPORT __attribute__((visibility("default")))
 
 #define NODE_PREFIX "/dev/infiniband/uverbs"
 
@@ -33,12 +43,6 @@
 /* On 64-bit systems each call has a second name. */
 #define ALIAS(name, target) EXPORT __typeof__(name)(name) __attribute__((alias(#target)))
 _Static_assert(sizeof(off_t) == sizeof(off64_t), "only 64-bit systems are supported");
-
-/* What fortified code calls, and what code built before glibc 2.33 does. */
-int __open_2(const char *path, int flags);
-int __open64_2(const char *path, int flags);
-int __xstat(int version, const char *path, struct stat *status);
-int __fxstat(int version, int fd, struct stat *status);
 
 static int
 set_errno(int result)
@@ -61,7 +65,7 @@ card_at(const char *path)
 		return NULL;
 	path += strlen(NODE_PREFIX);
 	index = strtoul(path, &end, 10);
-	sim_init();
+	host_init();
 	if (end == path || *end != '\0' || index >= sim.card_count)
 		return NULL;
 	return sim.cards[index].function == &sim.cards[index] ? &sim.cards[index] : NULL;
@@ -73,7 +77,7 @@ open_card(struct card *card, int flags)
 	int result;
 
 	sim_lock();
-	result = context_open(card, flags);
+	result = context_open(card, host_driver(), flags);
 	sim_unlock();
 	return set_errno(result);
 }
@@ -204,7 +208,7 @@ ioctl(int fd, unsigned long request, ...)
 		sim_unlock();
 		return set_errno(result);
 	}
-	return netdev_after_ioctl(request, argument, NEXT(ioctl)(fd, request, argument));
+	return ethtool_after_ioctl(request, argument, NEXT(ioctl)(fd, request, argument));
 }
 
 /* If the kernel answered here, libibverbs would take its list of devices and not read sysfs. */
@@ -220,7 +224,7 @@ socket(int domain, int type, int protocol)
 static bool
 lock_if_watched(const void *start, size_t length)
 {
-	bool watched = pages_watched(start, length);
+	bool watched = pages_are_watched(start, length);
 
 	if (watched)
 		sim_lock();

@@ -1,83 +1,62 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Writing completions, plain and compressed. */
+#include <endian.h>
+#include <sys/param.h>
 
-#include "uverbs/core/events.h"
+#include "card/core/device.h"
+#include "card/core/util.h"
+#include "card/cq.h"
+#include "card/cx5/cq.h"
+#include "card/queue.h"
+#include "card/ring.h"
 
 enum {
 	FORMAT_COMPRESSED = 3 << 2,
-	MINIS_PER_SLOT = 8,
+	MINI_CQES_PER_SLOT = 8,
 };
 
-_Static_assert(sizeof(union cqe) == 64, "a completion has 64 bytes");
+_Static_assert(sizeof(union cqe) == 64, "a CQE has 64 bytes");
 
 static struct card *
-card_of(const struct completion_queue *cq)
+card_of(const struct cx5_cq *cq)
 {
-	return cq->object.context->card;
+	return cq->base.object.context->card;
 }
 
-static volatile union cqe *
-slot(const struct completion_queue *cq, uint32_t index)
+struct cx5_cq *
+cx5_cq_create(struct context *context, uint32_t entries, bool wide)
 {
-	index &= cq->ring.size - 1;
-	return (union cqe *)cq->ring.entries.start + (cq->wide ? 2 * index + 1 : index);
-}
+	struct cx5_cq *cq = cq_create(context, sizeof(*cq), entries);
 
-/* The last word holds the owner bit, so it goes after everything else. */
-static void
-store(volatile union cqe *to, const union cqe *from)
-{
-	const size_t last = ARRAY_SIZE(from->words) - 1;
-
-	for (size_t i = 0; i < last; i++)
-		to->words[i] = from->words[i];
-	__atomic_store_n(&to->words[last], from->words[last], __ATOMIC_RELEASE);
+	cq->wide = wide;
+	context->card->account.wide_cqs += wide;
+	return cq;
 }
 
 static void
-publish(struct completion_queue *cq, union cqe *cqe, unsigned int slots)
+store_cqe(const struct cx5_cq *cq, uint32_t index, const union cqe *cqe)
 {
-	cqe->plain.op_own |= (cq->producer & cq->ring.size) != 0;
-	store(slot(cq, cq->producer), cqe);
-	cq->producer += slots;
+	size_t slot = index & (cq->base.ring.size - 1);
+
+	cq_store_cqe(&cq->base, (cq->wide ? 2 * slot + 1 : slot) * sizeof(*cqe), cqe->words,
+		     ARRAY_SIZE(cqe->words));
 }
 
-/* Modulo twice the size, as DPDK's consumer index wraps at 16 bits and not at 24. */
-static bool
-is_full(const struct completion_queue *cq)
+static void
+publish_cqe(struct cx5_cq *cq, union cqe *cqe, unsigned int slots)
 {
-	return ((cq->producer + cq->pending - cq->consumer) & (2 * cq->ring.size - 1)) >=
-	       cq->ring.size;
-}
-
-/* Whether one more completion can be written. */
-static bool
-reserve(struct completion_queue *cq)
-{
-	if (cq->broken || !ring_check(&cq->ring, &cq->object)) {
-		cq->broken = true;
-		return false;
-	}
-	if (cq->ignore_overrun || !is_full(cq))
-		return true;
-	cq->consumer = ring_record(&cq->ring, 0);
-	if (!is_full(cq))
-		return true;
-	violation(&cq->object,
-		  "overrun: completion %u has no room in %u entries; the doorbell record says %u",
-		  cq->producer + cq->pending, cq->ring.size, cq->consumer);
-	complete_pending(cq);
-	cq->broken = true;
-	return false;
+	cqe->plain.op_own |= (cq->base.producer & cq->base.ring.size) != 0;
+	store_cqe(cq, cq->base.producer, cqe);
+	cq->base.producer += slots;
 }
 
 /*
- * A block of n frames takes n slots. The first holds the title, and the arrays of
- * small entries lie at 1, 8, 16 and so on. The other slots are not written.
+ * Writes out a compression session. One of n frames takes n slots: the title CQE is in the first,
+ * and the arrays of mini-CQEs are in slots 1, 8, 16 and so on. The other slots are not written. A
+ * session of one frame is a plain CQE.
  */
-void
-complete_pending(struct completion_queue *cq)
+static void
+close_session(struct cx5_cq *cq)
 {
 	unsigned int count = cq->pending;
 
@@ -85,23 +64,50 @@ complete_pending(struct completion_queue *cq)
 		return;
 	cq->pending = 0;
 	if (count > 1) {
-		for (unsigned int first = 0; first < count; first += MINIS_PER_SLOT) {
+		for (unsigned int first = 0; first < count; first += MINI_CQES_PER_SLOT) {
 			union cqe array = {.words = {0}};
 
-			for (unsigned int i = 0; i < MIN(count - first, MINIS_PER_SLOT); i++)
+			for (unsigned int i = 0; i < MIN(count - first, MINI_CQES_PER_SLOT); i++)
 				array.minis[i] = cq->minis[first + i];
-			store(slot(cq, cq->producer + MAX(first, 1)), &array);
+			store_cqe(cq, cq->base.producer + MAX(first, 1), &array);
 		}
 		cq->title.plain.byte_cnt = htobe32(count);
 		cq->title.plain.op_own |= FORMAT_COMPRESSED;
 		card_of(cq)->account.rx_compressed_frames += count;
 	}
-	publish(cq, &cq->title, count);
+	publish_cqe(cq, &cq->title, count);
 }
 
-/* Whether the title can speak for this frame too, apart from its hash, length and time. */
+/* Indexes are compared modulo twice the size, as DPDK's consumer index wraps at 16 bits, not 24. */
 static bool
-continues_block(const struct completion_queue *cq, const union cqe *cqe)
+is_full(const struct cx5_cq *cq)
+{
+	return ((cq->base.producer + cq->pending - cq->base.consumer) &
+		(2 * cq->base.ring.size - 1)) >= cq->base.ring.size;
+}
+
+/* Returns whether one more CQE can be written. An overrun is a violation. */
+static bool
+reserve_cqe(struct cx5_cq *cq)
+{
+	if (cq->base.broken || !ring_check(&cq->base.ring, &cq->base.object)) {
+		cq->base.broken = true;
+		return false;
+	}
+	if (cq->ignore_overrun || !is_full(cq))
+		return true;
+	cq->base.consumer = ring_read_dbrec(&cq->base.ring, 0);
+	if (!is_full(cq))
+		return true;
+	cq_report_overrun(&cq->base, cq->base.producer + cq->pending);
+	close_session(cq);
+	cq->base.broken = true;
+	return false;
+}
+
+/* Returns whether a CQE differs from the title CQE only in its hash, length and timestamp. */
+static bool
+fits_session(const struct cx5_cq *cq, const union cqe *cqe)
 {
 	union cqe expected = cq->title;
 	uint64_t difference = 0;
@@ -116,56 +122,60 @@ continues_block(const struct completion_queue *cq, const union cqe *cqe)
 }
 
 void
-complete_receive(struct queue *rq, const union cqe *cqe)
+cx5_add_rx_cqe(struct queue *rq, const union cqe *cqe)
 {
-	struct completion_queue *cq = rq->cq;
+	struct cx5_cq *cq = (struct cx5_cq *)rq->cq;
 	const struct card *card = card_of(cq);
 
-	if (!reserve(cq))
+	if (!reserve_cqe(cq))
 		return;
-	if (cq->pending != 0 && (cq->pending_queue != rq || !continues_block(cq, cqe)))
-		complete_pending(cq);
+	if (cq->pending != 0 && (cq->pending_rq != rq || !fits_session(cq, cqe)))
+		close_session(cq);
 	if (cq->pending == 0) {
 		cq->title = *cqe;
-		cq->title.plain.timestamp = htobe64(clock_tick(cq->object.context));
-		cq->pending_queue = rq;
+		cq->title.plain.timestamp = htobe64(clock_update(cq->base.object.context));
+		cq->pending_rq = rq;
 	}
 	cq->minis[cq->pending++] = (struct mini_cqe){cqe->rss.hash, cqe->plain.byte_cnt};
-	if (!cq->compress || cq->pending >= MIN(card->max_compressed, cq->ring.size) ||
-	    (!card->compression_wraps && ((cq->producer + cq->pending) & (cq->ring.size - 1)) == 0))
-		complete_pending(cq);
+	if (!cq->compress || cq->pending >= MIN(card->max_mini_cqes, cq->base.ring.size) ||
+	    (!card->compression_wraps &&
+	     ((cq->base.producer + cq->pending) & (cq->base.ring.size - 1)) == 0))
+		close_session(cq);
 }
 
 static void
-complete(struct queue *queue, union cqe *cqe, uint16_t index, uint8_t opcode)
+write_plain_cqe(struct queue *queue, union cqe *cqe, uint16_t index, uint8_t opcode)
 {
+	struct cx5_cq *cq = (struct cx5_cq *)queue->cq;
+
 	cqe->plain.srqn_uidx = htobe32(queue->user_index);
 	cqe->plain.sop_drop_qpn = htobe32((uint32_t)opcode << 24 | queue->object.number);
 	cqe->plain.wqe_counter = htobe16(index);
-	complete_pending(queue->cq);
-	if (reserve(queue->cq))
-		publish(queue->cq, cqe, 1);
+	close_session(cq);
+	if (reserve_cqe(cq))
+		publish_cqe(cq, cqe, 1);
 }
 
 void
-complete_send(struct queue *sq, uint16_t index, uint8_t opcode)
+cx5_write_tx_cqe(struct queue *sq, uint16_t index, uint8_t opcode)
 {
 	union cqe cqe = {.plain.op_own = MLX5_CQE_REQ << 4};
 
-	cqe.plain.timestamp = htobe64(clock_tick(sq->object.context));
-	complete(sq, &cqe, index, opcode);
+	cqe.plain.timestamp = htobe64(clock_update(sq->object.context));
+	write_plain_cqe(sq, &cqe, index, opcode);
 }
 
 void
-complete_in_error(struct queue *queue, uint16_t index, uint8_t opcode, uint8_t syndrome)
+cx5_flush_cq(struct cq *cq)
+{
+	close_session((struct cx5_cq *)cq);
+}
+
+void
+cx5_write_error_cqe(struct queue *queue, uint16_t index, uint8_t opcode, uint8_t syndrome)
 {
 	uint8_t kind = queue->object.kind == KIND_SQ ? MLX5_CQE_REQ_ERR : MLX5_CQE_RESP_ERR;
 	union cqe cqe = {.error = {.syndrome = syndrome, .op_own = kind << 4}};
 
-	card_of(queue->cq)->account.error_completions++;
-	if (sim.connectx3)
-		mlx4_complete_in_error(queue, index, syndrome);
-	else
-		complete(queue, &cqe, index, opcode);
-	queue->cq->after_error = queue->cq->producer;
+	write_plain_cqe(queue, &cqe, index, opcode);
 }

@@ -1,20 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The firmware's commands. A field is its offset and width in bits, counted from the
- * start of the big-endian mailbox, as in the kernel's mlx5_ifc.h and DPDK's mlx5_prm.h.
+ * The firmware's commands, laid out for DEVX_GET and DEVX_SET: each byte of a structure stands
+ * for one bit of the big-endian mailbox. Only the fields that the card uses have names.
+ *
+ * The driver has layouts of its own, so that a mistake in either shows.
  */
-#ifndef SIM_MAILBOX_H
-#define SIM_MAILBOX_H
+#ifndef SIM_CARD_CX5_LAYOUTS_H
+#define SIM_CARD_CX5_LAYOUTS_H
 
 #include <stdint.h>
-
-struct field {
-	uint32_t offset;
-	uint32_t width;
-};
-
-#define FIELD(offset, width) ((struct field){offset, width})
 
 enum firmware_opcode {
 	OP_QUERY_HCA_CAP = 0x100,
@@ -38,6 +33,7 @@ enum firmware_opcode {
 
 enum firmware_status {
 	STATUS_OK = 0,
+	STATUS_BAD_OPCODE = 0x2,
 	STATUS_BAD_PARAMETER = 0x3,
 	STATUS_BAD_RESOURCE = 0x5,
 	STATUS_OVER_LIMIT = 0x8,
@@ -45,141 +41,315 @@ enum firmware_status {
 	STATUS_BAD_INPUT_LENGTH = 0x50,
 };
 
-enum {
-	MAILBOX_HEADER_BYTES = 0x10,
-	/* The commands that carry a context all have this size, before any list. */
-	CONTEXT_COMMAND_BYTES = 0x110,
-	TIS_COMMAND_BYTES = 0xc0,
-	COUNTER_QUERY_BYTES = 0x20,
-	CAPABILITY_REPLY_BYTES = 0x1010,
-	TIR_KEY_AT = 0x48,
+/* The start of every command. One that changes or queries an object has its number here. */
+struct mlx5_ifc_mbox_in_bits {
+	uint8_t opcode[0x10];
+	uint8_t unused_at_10[0x10];
+	uint8_t vhca_tunnel_id[0x10];
+	uint8_t op_mod[0x10];
+	uint8_t unused_at_40[0x8];
+	uint8_t object_number[0x18];
+	uint8_t unused_at_60[0x20];
 };
 
-#define IN_OPCODE FIELD(0x0, 16)
-#define IN_TUNNEL_ID FIELD(0x20, 16)
-#define IN_MODIFIER FIELD(0x30, 16)
-#define IN_CURRENT_STATE FIELD(0x40, 4)
-#define IN_NUMBER FIELD(0x48, 24)
-#define IN_CHANGES FIELD(0x80, 64)
-#define OUT_STATUS FIELD(0x0, 8)
-#define OUT_NUMBER FIELD(0x48, 24)
+/* The start of every reply. That of a command that makes an object has its number here. */
+struct mlx5_ifc_mbox_out_bits {
+	uint8_t status[0x8];
+	uint8_t unused_at_8[0x40];
+	uint8_t object_number[0x18];
+	uint8_t unused_at_60[0x20];
+};
 
-#define CAP(offset, width) FIELD(0x80 + (offset), width)
-#define CAP_LOG_MAX_QP_SIZE CAP(0x88, 8)
-#define CAP_LOG_MAX_QP CAP(0x9b, 5)
-#define CAP_LOG_MAX_CQ_SIZE CAP(0xc8, 8)
-#define CAP_LOG_MAX_CQ CAP(0xdb, 5)
-#define CAP_RELAXED_WRITE CAP(0xe8, 1)
-#define CAP_RELAXED_READ CAP(0xe9, 1)
-#define CAP_LOG_MAX_MKEY CAP(0xea, 6)
-#define CAP_LOG_MAX_MKEY_SIZE CAP(0x109, 7)
-#define CAP_VPORTS CAP(0x1a3, 1)
-#define CAP_PORT_TYPE CAP(0x1b6, 2)
-#define CAP_PORTS CAP(0x1b8, 8)
-#define CAP_CQE_VERSION CAP(0x1fc, 4)
-#define CAP_ETHERNET_OFFLOADS CAP(0x21c, 1)
-#define CAP_LOG_PAGE_SIZE CAP(0x258, 8)
-#define CAP_LOG_MAX_PD CAP(0x32b, 5)
-#define CAP_LOG_MAX_RQT_SIZE CAP(0x393, 5)
-#define CAP_LOG_MAX_WQ_SIZE CAP(0x3db, 5)
-#define CAP_CLOCK_MHZ CAP(0x4c0, 32)
-#define CAP_CLOCK_KHZ CAP(0x4e0, 32)
-#define CAP_CQE_128_COMPRESSION CAP(0x5be, 1)
-#define CAP_CQE_COMPRESSION CAP(0x5bf, 1)
-#define CAP_MAX_COMPRESSED CAP(0x5d0, 16)
-#define ETHERNET_CAP_CHECKSUM CAP(0x0, 1)
-#define ETHERNET_CAP_VLAN_STRIP CAP(0x1, 1)
-#define ETHERNET_CAP_VLAN_INSERT CAP(0x7, 1)
-#define ETHERNET_CAP_LOG_MAX_TSO CAP(0xb, 5)
-#define ETHERNET_CAP_INLINE_MODE CAP(0x12, 2)
-#define ETHERNET_CAP_LOG_RSS_TABLE CAP(0x14, 4)
-#define ETHERNET_CAP_KEEP_FCS CAP(0x19, 1)
-#define ETHERNET_CAP_EMPW CAP(0x1a, 1)
-#define VPORT_INLINE_MODE FIELD(0x85, 3)
+/* The general capabilities. */
+struct mlx5_ifc_cmd_hca_cap_bits {
+	uint8_t unused_at_0[0x88];
+	uint8_t log_max_qp_sz[0x8];
+	uint8_t unused_at_90[0xb];
+	uint8_t log_max_qp[0x5];
+	uint8_t unused_at_a0[0x28];
+	uint8_t log_max_cq_sz[0x8];
+	uint8_t unused_at_d0[0xb];
+	uint8_t log_max_cq[0x5];
+	uint8_t unused_at_e0[0x8];
+	uint8_t relaxed_ordering_write[0x1];
+	uint8_t relaxed_ordering_read[0x1];
+	uint8_t log_max_mkey[0x6];
+	uint8_t unused_at_f0[0x19];
+	uint8_t log_max_mrw_sz[0x7];
+	uint8_t unused_at_110[0x93];
+	uint8_t vport_flag[0x1];
+	uint8_t unused_at_1a4[0x12];
+	uint8_t port_type[0x2];
+	uint8_t num_ports[0x8];
+	uint8_t unused_at_1c0[0x3c];
+	uint8_t cqe_version[0x4];
+	uint8_t unused_at_200[0x1c];
+	uint8_t eth_net_offloads[0x1];
+	uint8_t unused_at_21d[0x3b];
+	uint8_t log_pg_sz[0x8];
+	uint8_t unused_at_260[0xcb];
+	uint8_t log_max_pd[0x5];
+	uint8_t unused_at_330[0x63];
+	uint8_t log_max_rqt_size[0x5];
+	uint8_t unused_at_398[0x43];
+	uint8_t log_max_wq_sz[0x5];
+	uint8_t unused_at_3e0[0xe0];
+	uint8_t device_frequency_mhz[0x20];
+	uint8_t device_frequency_khz[0x20];
+	uint8_t unused_at_500[0xbe];
+	uint8_t cqe_compression_128[0x1];
+	uint8_t cqe_compression[0x1];
+	uint8_t unused_at_5c0[0x10];
+	uint8_t cqe_compression_max_num[0x10];
+};
 
-#define MKEY(offset, width) FIELD(0x80 + (offset), width)
-#define MKEY_FREE MKEY(0x1, 1)
-#define MKEY_MODE_HIGH MKEY(0x3, 3)
-#define MKEY_RELAXED_WRITE MKEY(0xd, 1)
-#define MKEY_ATOMIC MKEY(0x11, 1)
-#define MKEY_REMOTE_WRITE MKEY(0x12, 1)
-#define MKEY_REMOTE_READ MKEY(0x13, 1)
-#define MKEY_LOCAL_WRITE MKEY(0x14, 1)
-#define MKEY_LOCAL_READ MKEY(0x15, 1)
-#define MKEY_MODE_LOW MKEY(0x16, 2)
-#define MKEY_QP MKEY(0x20, 24)
-#define MKEY_VARIANT MKEY(0x38, 8)
-#define MKEY_WHOLE_SPACE MKEY(0x60, 1)
-#define MKEY_SIGNATURE MKEY(0x61, 1)
-#define MKEY_PD MKEY(0x68, 24)
-#define MKEY_START MKEY(0x80, 64)
-#define MKEY_LENGTH MKEY(0xc0, 64)
-#define MKEY_OCTWORDS MKEY(0x1a0, 32)
-#define MKEY_RELAXED_READ MKEY(0x1d9, 1)
-#define MKEY_LOG_PAGE_SIZE MKEY(0x1db, 5)
-#define MKEY_ACTUAL_OCTWORDS FIELD(0x300, 32)
-#define MKEY_UMEM FIELD(0x320, 32)
-#define MKEY_UMEM_OFFSET FIELD(0x340, 64)
+/* The Ethernet offload capabilities. */
+struct mlx5_ifc_eth_offload_cap_bits {
+	uint8_t csum_cap[0x1];
+	uint8_t vlan_cap[0x1];
+	uint8_t unused_at_2[0x5];
+	uint8_t wqe_vlan_insert[0x1];
+	uint8_t unused_at_8[0x3];
+	uint8_t max_lso_cap[0x5];
+	uint8_t unused_at_10[0x2];
+	uint8_t wqe_inline_mode[0x2];
+	uint8_t rss_ind_tbl_cap[0x4];
+	uint8_t unused_at_18[0x1];
+	uint8_t scatter_fcs[0x1];
+	uint8_t enhanced_multi_pkt_send_wqe[0x1];
+	uint8_t unused_at_1b[0x5];
+};
 
-#define CQ(offset, width) FIELD(0x80 + (offset), width)
-#define CQ_ENTRY_SIZE CQ(0x8, 3)
-#define CQ_COLLAPSED CQ(0xb, 1)
-#define CQ_IGNORE_OVERRUN CQ(0xe, 1)
-#define CQ_COMPRESS CQ(0x11, 1)
-#define CQ_MINI_FORMAT CQ(0x12, 2)
-#define CQ_COMPRESSED_LAYOUT CQ(0x19, 7)
-#define CQ_RECORD_UMEM CQ(0x20, 32)
-#define CQ_MINI_FORMAT_HIGH CQ(0x5c, 2)
-#define CQ_LOG_SIZE CQ(0x63, 5)
-#define CQ_UAR CQ(0x68, 24)
-#define CQ_RECORD_OFFSET CQ(0x1c0, 64)
-#define CQ_RING_OFFSET FIELD(0x280, 64)
-#define CQ_RING_UMEM FIELD(0x2c0, 32)
+struct mlx5_ifc_query_hca_cap_out_bits {
+	uint8_t unused_at_0[0x80];
+	uint8_t capability[0x8000];
+};
 
-/* Where the contexts of queues, tables, TIRs and TISes start. */
-#define CONTEXT(offset, width) FIELD(0x100 + (offset), width)
-#define QUEUE_STATE CONTEXT(0x8, 4)
-#define QUEUE_HAIRPIN CONTEXT(0xe, 1)
-#define QUEUE_REAL_TIME CONTEXT(0x1a, 1)
-#define QUEUE_USER_INDEX CONTEXT(0x28, 24)
-#define QUEUE_CQ CONTEXT(0x48, 24)
-#define SQ_FLUSH_IN_ERROR CONTEXT(0x3, 1)
-#define SQ_ALLOW_MULTI_PACKET CONTEXT(0x4, 1)
-#define SQ_TIS CONTEXT(0x168, 24)
-#define RQ_SCATTER_FCS CONTEXT(0x2, 1)
-#define RQ_KEEP_VLAN CONTEXT(0x3, 1)
-#define RQ_MEMORY_TYPE CONTEXT(0x4, 4)
-#define RQ_FLUSH_IN_ERROR CONTEXT(0xd, 1)
-#define RQ_COUNTER CONTEXT(0x60, 8)
-#define WQ(offset, width) CONTEXT(0x180 + (offset), width)
-#define WQ_TYPE WQ(0x0, 4)
-#define WQ_PD WQ(0x48, 24)
-#define WQ_UAR WQ(0x68, 24)
-#define WQ_RECORD_OFFSET WQ(0x80, 64)
-#define WQ_LOG_STRIDE WQ(0x10c, 4)
-#define WQ_LOG_SIZE WQ(0x11b, 5)
-#define WQ_RECORD_UMEM WQ(0x140, 32)
-#define WQ_RING_UMEM WQ(0x160, 32)
-#define WQ_RING_OFFSET WQ(0x180, 64)
-#define RQT_CAPACITY CONTEXT(0xb0, 16)
-#define RQT_SIZE CONTEXT(0xd0, 16)
-#define RQT_ENTRY(index) CONTEXT(0x788 + 32 * (index), 24)
-#define TIR_INDIRECT CONTEXT(0x20, 4)
-#define TIR_LRO CONTEXT(0x94, 4)
-#define TIR_QUEUE CONTEXT(0xe8, 24)
-#define TIR_SYMMETRIC CONTEXT(0x100, 1)
-#define TIR_TABLE CONTEXT(0x108, 24)
-#define TIR_HASH_FUNCTION CONTEXT(0x120, 4)
-#define TIR_SELF_LOOPBACK CONTEXT(0x126, 2)
-#define TIR_HASH_IPV6 CONTEXT(0x280, 1)
-#define TIR_HASH_UDP CONTEXT(0x281, 1)
-#define TIR_HASH_FIELDS CONTEXT(0x282, 30)
-#define TIR_INNER_HASH_FIELDS CONTEXT(0x2a2, 30)
-#define TRANSPORT_DOMAIN CONTEXT(0x128, 24)
-#define TIS_OUT_TRANSPORT_DOMAIN FIELD(0x1a8, 24)
+struct mlx5_ifc_query_nic_vport_context_out_bits {
+	uint8_t unused_at_0[0x85];
+	uint8_t min_wqe_inline_mode[0x3];
+	uint8_t unused_at_88[0x18];
+};
 
-#define COUNTER_CLEAR FIELD(0xc0, 1)
-#define COUNTER_NUMBER FIELD(0xf8, 8)
-#define COUNTER_OUT_OF_BUFFER FIELD(0x180, 32)
+/* An mkey's context. Its rights are a (atomic), and remote or local write or read. */
+struct mlx5_ifc_mkc_bits {
+	uint8_t unused_at_0[0x1];
+	uint8_t free[0x1];
+	uint8_t unused_at_2[0x1];
+	uint8_t access_mode_4_2[0x3];
+	uint8_t unused_at_6[0x7];
+	uint8_t relaxed_ordering_write[0x1];
+	uint8_t unused_at_e[0x3];
+	uint8_t a[0x1];
+	uint8_t rw[0x1];
+	uint8_t rr[0x1];
+	uint8_t lw[0x1];
+	uint8_t lr[0x1];
+	uint8_t access_mode_1_0[0x2];
+	uint8_t unused_at_18[0x8];
+	uint8_t qpn[0x18];
+	uint8_t mkey_7_0[0x8];
+	uint8_t unused_at_40[0x20];
+	uint8_t length64[0x1];
+	uint8_t bsf_en[0x1];
+	uint8_t unused_at_62[0x6];
+	uint8_t pd[0x18];
+	uint8_t start_addr[0x40];
+	uint8_t len[0x40];
+	uint8_t unused_at_100[0xa0];
+	uint8_t translations_octword_size[0x20];
+	uint8_t unused_at_1c0[0x19];
+	uint8_t relaxed_ordering_read[0x1];
+	uint8_t unused_at_1da[0x1];
+	uint8_t log_page_size[0x5];
+	uint8_t unused_at_1e0[0x20];
+};
 
-#endif /* SIM_MAILBOX_H */
+struct mlx5_ifc_create_mkey_in_bits {
+	uint8_t unused_at_0[0x80];
+	struct mlx5_ifc_mkc_bits mkc;
+	uint8_t unused_at_280[0x80];
+	uint8_t translations_octword_actual_size[0x20];
+	uint8_t mkey_umem_id[0x20];
+	uint8_t mkey_umem_offset[0x40];
+	uint8_t unused_at_380[0x500];
+};
+
+/* A CQ's context. cc asks for a collapsed CQ, and oi for overruns to be ignored. */
+struct mlx5_ifc_cqc_bits {
+	uint8_t unused_at_0[0x8];
+	uint8_t cqe_sz[0x3];
+	uint8_t cc[0x1];
+	uint8_t unused_at_c[0x2];
+	uint8_t oi[0x1];
+	uint8_t unused_at_f[0x2];
+	uint8_t cqe_comp_en[0x1];
+	uint8_t mini_cqe_res_format[0x2];
+	uint8_t unused_at_14[0x5];
+	uint8_t cqe_comp_layout[0x7];
+	uint8_t dbr_umem_id[0x20];
+	uint8_t unused_at_40[0x1c];
+	uint8_t mini_cqe_res_format_ext[0x2];
+	uint8_t unused_at_5e[0x5];
+	uint8_t log_cq_size[0x5];
+	uint8_t uar_page[0x18];
+	uint8_t unused_at_80[0x140];
+	uint8_t dbr_addr[0x40];
+};
+
+struct mlx5_ifc_create_cq_in_bits {
+	uint8_t unused_at_0[0x80];
+	struct mlx5_ifc_cqc_bits cqc;
+	uint8_t cq_umem_offset[0x40];
+	uint8_t cq_umem_id[0x20];
+	uint8_t unused_at_2e0[0x5a0];
+};
+
+/* The ring of an SQ or RQ. */
+struct mlx5_ifc_wq_bits {
+	uint8_t wq_type[0x4];
+	uint8_t unused_at_4[0x44];
+	uint8_t pd[0x18];
+	uint8_t unused_at_60[0x8];
+	uint8_t uar_page[0x18];
+	uint8_t dbr_addr[0x40];
+	uint8_t unused_at_c0[0x4c];
+	uint8_t log_wq_stride[0x4];
+	uint8_t unused_at_110[0xb];
+	uint8_t log_wq_sz[0x5];
+	uint8_t unused_at_120[0x20];
+	uint8_t dbr_umem_id[0x20];
+	uint8_t wq_umem_id[0x20];
+	uint8_t wq_umem_offset[0x40];
+	uint8_t unused_at_1c0[0x440];
+};
+
+/* The fields that an SQ's context and an RQ's have in the same places. */
+struct mlx5_ifc_queue_context_bits {
+	uint8_t unused_at_0[0x8];
+	uint8_t state[0x4];
+	uint8_t unused_at_c[0x2];
+	uint8_t hairpin[0x1];
+	uint8_t unused_at_f[0xb];
+	uint8_t real_time_ts[0x1];
+	uint8_t unused_at_1b[0xd];
+	uint8_t user_index[0x18];
+	uint8_t unused_at_40[0x8];
+	uint8_t cqn[0x18];
+	uint8_t unused_at_60[0x120];
+	struct mlx5_ifc_wq_bits wq;
+};
+
+/* The fields that only an SQ's context has. */
+struct mlx5_ifc_sqc_bits {
+	uint8_t unused_at_0[0x3];
+	uint8_t flush_in_error_en[0x1];
+	uint8_t allow_multi_pkt_send_wqe[0x1];
+	uint8_t unused_at_5[0x163];
+	uint8_t tis_num_0[0x18];
+};
+
+/* The fields that only an RQ's context has. vsd disables VLAN stripping. */
+struct mlx5_ifc_rqc_bits {
+	uint8_t unused_at_0[0x2];
+	uint8_t scatter_fcs[0x1];
+	uint8_t vsd[0x1];
+	uint8_t mem_rq_type[0x4];
+	uint8_t unused_at_8[0x5];
+	uint8_t flush_in_error_en[0x1];
+	uint8_t unused_at_e[0x52];
+	uint8_t counter_set_id[0x8];
+	uint8_t unused_at_68[0x18];
+};
+
+/* CREATE_SQ, CREATE_RQ, MODIFY_SQ and MODIFY_RQ. Only the last two use the first two fields. */
+struct mlx5_ifc_queue_in_bits {
+	uint8_t unused_at_0[0x40];
+	uint8_t current_state[0x4];
+	uint8_t unused_at_44[0x3c];
+	uint8_t modify_bitmask[0x40];
+	uint8_t unused_at_c0[0x40];
+	struct mlx5_ifc_queue_context_bits ctx;
+};
+
+struct mlx5_ifc_rqt_entry_bits {
+	uint8_t unused_at_0[0x8];
+	uint8_t rq_num[0x18];
+};
+
+/* An RQT's context. */
+struct mlx5_ifc_rqtc_bits {
+	uint8_t unused_at_0[0xb0];
+	uint8_t rqt_max_size[0x10];
+	uint8_t unused_at_c0[0x10];
+	uint8_t rqt_actual_size[0x10];
+	uint8_t unused_at_e0[0x6a0];
+};
+
+/* CREATE_RQT and MODIFY_RQT. An rqt_entry for each RQ follows. */
+struct mlx5_ifc_rqt_in_bits {
+	uint8_t unused_at_0[0x80];
+	uint8_t modify_bitmask[0x40];
+	uint8_t unused_at_c0[0x40];
+	struct mlx5_ifc_rqtc_bits rqtc;
+};
+
+/* A TIR's context. The protocol types are 0 for IPv4 and TCP, and 1 for IPv6 and UDP. */
+struct mlx5_ifc_tirc_bits {
+	uint8_t unused_at_0[0x20];
+	uint8_t disp_type[0x4];
+	uint8_t unused_at_24[0x70];
+	uint8_t lro_enable_mask[0x4];
+	uint8_t unused_at_98[0x50];
+	uint8_t inline_rqn[0x18];
+	uint8_t rx_hash_symmetric[0x1];
+	uint8_t unused_at_101[0x7];
+	uint8_t indirect_table[0x18];
+	uint8_t rx_hash_fn[0x4];
+	uint8_t unused_at_124[0x2];
+	uint8_t self_lb_en[0x2];
+	uint8_t transport_domain[0x18];
+	uint8_t rx_hash_toeplitz_key[0x140];
+	uint8_t l3_prot_type[0x1];
+	uint8_t l4_prot_type[0x1];
+	uint8_t selected_fields[0x1e];
+	uint8_t unused_at_2a0[0x2];
+	uint8_t inner_selected_fields[0x1e];
+	uint8_t unused_at_2c0[0x4c0];
+};
+
+struct mlx5_ifc_create_tir_in_bits {
+	uint8_t unused_at_0[0x100];
+	struct mlx5_ifc_tirc_bits tirc;
+};
+
+/* A TIS's context. */
+struct mlx5_ifc_tisc_bits {
+	uint8_t unused_at_0[0x128];
+	uint8_t transport_domain[0x18];
+	uint8_t unused_at_140[0x3c0];
+};
+
+struct mlx5_ifc_create_tis_in_bits {
+	uint8_t unused_at_0[0x100];
+	struct mlx5_ifc_tisc_bits tisc;
+};
+
+struct mlx5_ifc_query_tis_out_bits {
+	uint8_t unused_at_0[0x80];
+	struct mlx5_ifc_tisc_bits tisc;
+};
+
+struct mlx5_ifc_query_q_counter_in_bits {
+	uint8_t unused_at_0[0xc0];
+	uint8_t clear[0x1];
+	uint8_t unused_at_c1[0x37];
+	uint8_t counter_set_id[0x8];
+};
+
+struct mlx5_ifc_query_q_counter_out_bits {
+	uint8_t unused_at_0[0x180];
+	uint8_t out_of_buffer[0x20];
+};
+
+#endif /* SIM_CARD_CX5_LAYOUTS_H */

@@ -1,30 +1,31 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The kernel's command interface: one ioctl, its attributes, and the handlers behind it. */
-#ifndef SIM_UVERBS_H
-#define SIM_UVERBS_H
+/* One uverbs ioctl: reading its attributes, and writing its replies. */
+#ifndef SIM_UVERBS_CORE_CALL_H
+#define SIM_UVERBS_CORE_CALL_H
 
-#include <errno.h>
+#include <stddef.h>
+#include <stdint.h>
 
-#include <rdma/ib_user_ioctl_cmds.h>
-#include <rdma/mlx5-abi.h>
-#include <rdma/mlx5_user_ioctl_cmds.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
-#include "card/device.h"
+#include "card/core/device.h"
+#include "card/core/object.h"
+#include "uverbs/core/driver.h"
+#include "uverbs/core/file.h"
 
 /*
  * One command. An attribute that is missing or wrong sets `error` and reads as
  * zero or NULL, so a handler can fetch them all and then test once.
  */
 struct call {
+	struct uverbs_file *file;
+	const struct uverbs_driver *driver;
 	struct context *context;
 	struct card *card;
 	struct ib_uverbs_ioctl_hdr *header;
 	int error;
 };
-
-int uverbs_ioctl(struct context *context, struct ib_uverbs_ioctl_hdr *header);
 
 struct ib_uverbs_attr *call_find(const struct call *call, uint16_t id);
 const void *call_bytes(struct call *call, uint16_t id, size_t least, size_t *length);
@@ -33,40 +34,17 @@ void call_struct(struct call *call, uint16_t id, void *to, size_t size, size_t l
 uint64_t call_number(struct call *call, uint16_t id);
 uint64_t call_optional_number(struct call *call, uint16_t id);
 void *call_any_object(struct call *call, uint16_t id);
-/* These two find objects of one kind that verbs made. */
+/* Returns the object of this kind that verbs made, and that an attribute names. */
 void *call_object(struct call *call, uint16_t id, enum kind kind);
+/* As call_object(), for a handle that lies inside a request's structure. */
 void *call_handle(struct call *call, uint32_t handle, enum kind kind);
-
-/* Fills an output with what fits, and zeros. One that was not asked for is skipped. */
+size_t call_size(const struct call *call, uint16_t id);
+/* Fills an output with what fits, and then zeros. One that was not asked for is skipped. */
 void call_reply(struct call *call, uint16_t id, const void *from, size_t size);
 void call_reply_u32(struct call *call, uint16_t id, uint32_t value);
-size_t call_size(const struct call *call, uint16_t id);
-/* For a new handle or descriptor. */
+/* Returns a new handle or file descriptor to the caller. */
 void call_reply_id(struct call *call, uint16_t id, uint64_t value);
-/* Publishes the object and returns its handle to the caller. */
+/* Publishes the object, and returns its handle to the caller. */
 void call_reply_object(struct call *call, uint16_t id, struct object *object);
 
-bool all_zero(const void *bytes, size_t length);
-
-typedef int handler(struct call *call);
-
-/* device.c */
-handler get_context, query_device, query_device_ex, query_port, alloc_async_event, alloc_pd,
-	alloc_uar;
-struct ib_uverbs_query_device_resp describe_device(const struct card *card);
-int describe_port(struct call *call, struct card *port);
-/* keys.c */
-handler register_mr, reregister_mr, register_umem;
-/* Leaves behind what a ConnectX-3 does when this command, if it is a re-registration, fails. */
-void abandon_reregistration(struct call *call);
-/* verbs_queues.c */
-handler create_cq, create_wq, modify_wq, create_indirection_table, create_qp, modify_qp, query_qp;
-bool qp_change_is_legal(enum ibv_qp_state from, enum ibv_qp_state to, uint32_t attributes);
-/* events.c */
-handler create_completion_channel, devx_alloc_event_channel, devx_subscribe;
-/* flows.c */
-handler create_verbs_flow, create_matcher, create_matcher_flow;
-/* devx.c */
-handler devx_general, devx_create, devx_modify, devx_query, devx_query_eqn, devx_alloc_async_fd;
-
-#endif /* SIM_UVERBS_H */
+#endif /* SIM_UVERBS_CORE_CALL_H */

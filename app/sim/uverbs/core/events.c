@@ -1,33 +1,24 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/*
- * Completion events, for the channels of verbs and of DevX.
- *
- * CQs share their arming doorbell, which is plain memory. As with send queues, any
- * doorbell on a UAR page therefore makes us read the record of each CQ on that page.
- */
-
+#include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/ib_user_verbs.h>
+
+#include "card/core/device.h"
+#include "card/core/object.h"
+#include "card/core/util.h"
+#include "card/cq.h"
+#include "uverbs/core/call.h"
 #include "uverbs/core/events.h"
+#include "uverbs/core/file.h"
 
-/* A first request can be all zeros, so we put this into the record to tell it from none. */
-#define NEVER_ARMED UINT32_MAX
-
-enum {
-	ARM_REGISTER = 0x20,
-	ARM_WORD = 1,
-	SEQUENCE_SHIFT = 28,
-	NO_SEQUENCE = 4,
-	SOLICITED_ONLY = 1 << 24,
-	INDEX_MASK = (1 << 24) - 1,
-	EVENT_COMPLETION = 0,
-};
-
-/* A socket pair. Each message is the cookie of one event. */
+/* A completion channel is a socket pair, on which each message is the cookie of one event. */
 struct channel {
 	LIST_ENTRY(channel) link;
 	int our_fd;
@@ -36,15 +27,13 @@ struct channel {
 	unsigned int users;
 };
 
+/* This ties a CQ to the channel that gets its events. */
 struct subscription {
 	LIST_ENTRY(subscription) link;
-	struct completion_queue *cq;
+	struct cq *cq;
 	struct channel *channel;
 	uint64_t cookie;
 	uint32_t raised;
-	uint32_t request;
-	uint32_t answered; /* the sequence number of the request behind the last event */
-	bool armed;
 };
 
 void
@@ -54,9 +43,24 @@ events_broadcast(struct card *card, enum ibv_event_type type, uint64_t element)
 	const struct context *context;
 
 	LIST_FOREACH(context, &card->contexts, link) {
-		if (context->event_fd >= 0)
-			send(context->event_fd, &event, sizeof(event), MSG_NOSIGNAL | MSG_DONTWAIT);
+		if (file_of(context)->event_fd >= 0)
+			send(file_of(context)->event_fd, &event, sizeof(event),
+			     MSG_NOSIGNAL | MSG_DONTWAIT);
 	}
+}
+
+int
+alloc_async_event(struct call *call)
+{
+	int ends[2];
+
+	if (call->file->event_fd >= 0)
+		return -EINVAL;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+		return -errno;
+	call->file->event_fd = ends[0];
+	call_reply_id(call, UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE, ends[1]);
+	return 0;
 }
 
 static bool
@@ -68,7 +72,7 @@ is_closed(const struct channel *channel)
 }
 
 static bool
-post(const struct channel *channel, uint64_t cookie)
+post_event(const struct channel *channel, uint64_t cookie)
 {
 	return send(channel->our_fd, &cookie, sizeof(cookie), MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
 }
@@ -78,7 +82,7 @@ events_free_channels(struct context *context)
 {
 	struct channel *channel, *next;
 
-	for (channel = LIST_FIRST(&context->channels); channel != NULL; channel = next) {
+	for (channel = LIST_FIRST(&file_of(context)->channels); channel != NULL; channel = next) {
 		next = LIST_NEXT(channel, link);
 		if (channel->users != 0 || !(context->closing || is_closed(channel)))
 			continue;
@@ -88,9 +92,8 @@ events_free_channels(struct context *context)
 	}
 }
 
-/* Returns the user's descriptor. */
-static int
-open_channel(struct context *context, bool devx)
+int
+events_open_channel(struct context *context, bool devx)
 {
 	struct channel *channel;
 	int ends[2];
@@ -100,36 +103,18 @@ open_channel(struct context *context, bool devx)
 		return -errno;
 	channel = allocate(1, sizeof(*channel));
 	*channel = (struct channel){.our_fd = ends[0], .user_fd = ends[1], .devx = devx};
-	LIST_INSERT_HEAD(&context->channels, channel, link);
+	LIST_INSERT_HEAD(&file_of(context)->channels, channel, link);
 	return ends[1];
 }
 
 int
 create_completion_channel(struct call *call)
 {
-	int fd = open_channel(call->context, false);
+	int fd = events_open_channel(call->context, false);
 
 	if (fd < 0)
 		return fd;
 	call_reply_u32(call, UVERBS_ATTR_CORE_OUT, fd);
-	return 0;
-}
-
-int
-devx_alloc_event_channel(struct call *call)
-{
-	uint64_t flags = call_number(call, MLX5_IB_ATTR_DEVX_ASYNC_EVENT_FD_ALLOC_FLAGS);
-	int fd;
-
-	if (call->error != 0)
-		return call->error;
-	/* Without this flag, each event would carry the firmware's own entry. */
-	if (flags != MLX5_IB_UAPI_DEVX_CR_EV_CH_FLAGS_OMIT_DATA)
-		return flags == 0 ? -EOPNOTSUPP : -EINVAL;
-	fd = open_channel(call->context, true);
-	if (fd < 0)
-		return fd;
-	call_reply_id(call, MLX5_IB_ATTR_DEVX_ASYNC_EVENT_FD_ALLOC_HANDLE, fd);
 	return 0;
 }
 
@@ -138,23 +123,21 @@ subscription_of(const struct object *object)
 {
 	struct subscription *subscription;
 
-	LIST_FOREACH(subscription, &object->context->subscriptions, link) {
+	LIST_FOREACH(subscription, &file_of(object->context)->subscriptions, link) {
 		if (&subscription->cq->object == object)
 			break;
 	}
 	return subscription;
 }
 
-static int
-subscribe(struct completion_queue *cq, const struct ib_uverbs_attr *fd, uint64_t cookie)
+int
+events_subscribe(struct cq *cq, const struct ib_uverbs_attr *fd, uint64_t cookie)
 {
 	struct context *context = cq->object.context;
-	const struct pin *record = &cq->ring.record;
-	const uint32_t mark = NEVER_ARMED;
 	struct subscription *subscription;
 	struct channel *channel;
 
-	LIST_FOREACH(channel, &context->channels, link) {
+	LIST_FOREACH(channel, &file_of(context)->channels, link) {
 		if ((uint64_t)channel->user_fd == fd->data && !is_closed(channel))
 			break;
 	}
@@ -163,49 +146,25 @@ subscribe(struct completion_queue *cq, const struct ib_uverbs_attr *fd, uint64_t
 	if (subscription_of(&cq->object) != NULL)
 		return -EOPNOTSUPP;
 	subscription = allocate(1, sizeof(*subscription));
-	*subscription = (struct subscription){
-		.cq = cq, .channel = channel, .cookie = cookie, .answered = NO_SEQUENCE};
+	*subscription = (struct subscription){.cq = cq, .channel = channel, .cookie = cookie};
 	channel->users++;
-	LIST_INSERT_HEAD(&context->subscriptions, subscription, link);
-	dma_write(record, record->start + ARM_WORD * sizeof(mark), &mark, sizeof(mark));
+	LIST_INSERT_HEAD(&file_of(context)->subscriptions, subscription, link);
+	cq_enable_events(cq);
 	return 0;
 }
 
 int
-events_bind(struct call *call, struct completion_queue *cq)
+events_bind(struct call *call, struct cq *cq)
 {
 	const struct ib_uverbs_attr *fd = call_find(call, UVERBS_ATTR_CREATE_CQ_COMP_CHANNEL);
 
 	if (fd == NULL)
 		return 0;
-	return subscribe(cq, fd, call_optional_number(call, UVERBS_ATTR_CREATE_CQ_USER_HANDLE));
+	return events_subscribe(cq, fd,
+				call_optional_number(call, UVERBS_ATTR_CREATE_CQ_USER_HANDLE));
 }
 
-int
-devx_subscribe(struct call *call)
-{
-	const struct ib_uverbs_attr *fd =
-		call_find(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_FD_HANDLE);
-	uint64_t cookie = call_optional_number(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_COOKIE);
-	struct object *object;
-	uint16_t type;
-
-	if (call_find(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_OBJ_HANDLE) == NULL ||
-	    call_find(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_FD_NUM) != NULL)
-		return -EOPNOTSUPP;
-	object = call_any_object(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_OBJ_HANDLE);
-	call_struct(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_TYPE_NUM_LIST, &type, sizeof(type),
-		    sizeof(type));
-	if (call->error != 0)
-		return call->error;
-	if (fd == NULL || !object->devx)
-		return -EINVAL;
-	if (object->kind != KIND_CQ || type != EVENT_COMPLETION)
-		return -EOPNOTSUPP;
-	return subscribe((struct completion_queue *)object, fd, cookie);
-}
-
-/* The events of other CQs go round the socket once, and so keep their order. */
+/* Takes a CQ's events out of its channel. Those of other CQs are posted again, in their order. */
 static uint32_t
 remove_unread(const struct subscription *subscription)
 {
@@ -224,7 +183,7 @@ remove_unread(const struct subscription *subscription)
 		kept[count++] = cookie;
 	}
 	for (uint32_t i = 0; i < count; i++)
-		post(channel, kept[i]);
+		post_event(channel, kept[i]);
 	free(kept);
 	return removed;
 }
@@ -246,80 +205,10 @@ events_withdraw(const struct object *object)
 	return read;
 }
 
-static void
-read_request(struct subscription *subscription, bool named)
-{
-	struct completion_queue *cq = subscription->cq;
-	uint32_t request;
-
-	if (ring_is_stale(&cq->ring))
-		return;
-	request = ring_record(&cq->ring, ARM_WORD);
-	if (request == NEVER_ARMED) {
-		if (named)
-			violation(&cq->object, "armed by a doorbell, but not in its record");
-	} else if ((request >> SEQUENCE_SHIFT & 3) != subscription->answered) {
-		/* Until the user has seen the event, the number stays and this is a repeat. */
-		subscription->request = request;
-		subscription->armed = true;
-	}
-}
-
-static void
-poll_doorbell(struct context *context, uint8_t *page)
-{
-	__be64 *doorbell = (__be64 *)(page + ARM_REGISTER);
-	struct subscription *subscription;
-	uint32_t number;
-	uint64_t value;
-
-	if (__atomic_load_n(doorbell, __ATOMIC_RELAXED) == 0)
-		return;
-	value = be64toh(__atomic_exchange_n(doorbell, 0, __ATOMIC_ACQUIRE));
-	number = sim.connectx3 ? value >> 32 & INDEX_MASK : (uint32_t)value;
-	LIST_FOREACH(subscription, &context->subscriptions, link) {
-		if (subscription->cq->uar_page == page)
-			read_request(subscription, subscription->cq->object.number == number);
-	}
-}
-
-/* Completions that were there before the request count too. No frame is solicited; errors are. */
-static bool
-is_due(const struct subscription *subscription)
-{
-	const struct completion_queue *cq = subscription->cq;
-	uint32_t ahead;
-
-	if (!(subscription->request & SOLICITED_ONLY))
-		return ((cq->producer - subscription->request) & INDEX_MASK) != 0;
-	ahead = (cq->after_error - subscription->request) & INDEX_MASK;
-	return ahead != 0 && ahead <= cq->ring.size;
-}
-
 void
-events_round(struct card *card)
+events_raise_completion(struct cq *cq)
 {
-	struct subscription *subscription;
-	struct context *context;
+	struct subscription *subscription = subscription_of(&cq->object);
 
-	LIST_FOREACH(context, &card->contexts, link) {
-		clock_tick(context);
-		LIST_FOREACH(subscription, &context->subscriptions, link) {
-			poll_doorbell(context, subscription->cq->uar_page);
-			if (!subscription->armed || !is_due(subscription))
-				continue;
-			subscription->armed = false;
-			subscription->answered = subscription->request >> SEQUENCE_SHIFT & 3;
-			subscription->raised += post(subscription->channel, subscription->cookie);
-		}
-	}
-}
-
-uint64_t
-clock_tick(struct context *context)
-{
-	uint64_t cycles = (unsigned __int128)nanoseconds() * CLOCK_KHZ / 1000000;
-
-	__atomic_store_n(context->clock, htobe64(cycles), __ATOMIC_RELAXED);
-	return cycles;
+	subscription->raised += post_event(subscription->channel, subscription->cookie);
 }

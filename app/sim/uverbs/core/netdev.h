@@ -1,21 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* What a card learns from its kernel interface, and what it adds to it. */
-#ifndef SIM_NETDEV_H
-#define SIM_NETDEV_H
+/* What a port learns from its Linux interface: its MTU, addresses and link. */
+#ifndef SIM_UVERBS_CORE_NETDEV_H
+#define SIM_UVERBS_CORE_NETDEV_H
 
-#include <net/if.h>
+#include <stdbool.h>
 
-#include "card/device.h"
+#include "card/core/device.h"
 
-/* As card_read_netdev(), unless that was done a moment ago. */
+/* Reads the netdev's settings into the port, and raises a port event if the link has changed. */
+void netdev_read(struct card *card);
+/* Reads the netdev unless that was done a moment ago, and then also frees closed channels. */
 void netdev_refresh(struct card *card);
-/* Whether the link is up. An answer of no is never an old one. */
-bool netdev_has_link(struct card *card);
-/* Whether the switch in front of a virtual function passes frames for this address to it. */
-bool netdev_listens_to(const struct card *card, const uint8_t *address);
+/* Pulls or plugs the port's cable, which a paired port notices too. */
 void netdev_set_cable(struct card *card, bool plugged);
-/* Follows an ioctl that the kernel has answered with `result`, and returns the final answer. */
-int netdev_after_ioctl(unsigned long request, struct ifreq *interface, int result);
 
-#endif /* SIM_NETDEV_H */
+#endif /* SIM_UVERBS_CORE_NETDEV_H */

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/sysmacros.h>
 
+#include "card/core/util.h"
 #include "uverbs/memory/mappings.h"
 
 FILE *
@@ -14,7 +17,7 @@ mappings_open(void)
 
 /* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE NAME". */
 static void
-parse(char *at, struct mapping *mapping)
+parse_mapping(char *at, struct mapping *mapping)
 {
 	unsigned int major;
 
@@ -36,7 +39,50 @@ mappings_next(FILE *maps, struct mapping *mapping)
 	bool found = getline(&line, &capacity, maps) > 0;
 
 	if (found)
-		parse(line, mapping);
+		parse_mapping(line, mapping);
 	free(line);
+	return found;
+}
+
+size_t
+backing_page_size(uintptr_t start, size_t length)
+{
+	static const char label[] = "KernelPageSize:";
+	FILE *maps = fopen("/proc/self/smaps", "re");
+	size_t smallest = SIZE_MAX, capacity = 0;
+	bool overlaps = false;
+	char *line = NULL;
+
+	while (maps != NULL && getline(&line, &capacity, maps) > 0) {
+		char *rest;
+		uintptr_t first = strtoul(line, &rest, 16);
+
+		if (*rest == '-') {
+			if (first >= start + length)
+				break;
+			overlaps = strtoul(rest + 1, NULL, 16) > start;
+		} else if (overlaps && strncmp(line, label, strlen(label)) == 0) {
+			smallest = MIN(smallest, strtoul(line + strlen(label), NULL, 10) * 1024);
+		}
+	}
+	free(line);
+	if (maps != NULL)
+		fclose(maps);
+	return smallest == SIZE_MAX ? PAGE_BYTES : smallest;
+}
+
+bool
+in_one_read_only_mapping(uintptr_t start, size_t length)
+{
+	FILE *maps = mappings_open();
+	struct mapping mapping;
+	bool found = false;
+
+	if (maps == NULL)
+		return false;
+	while (!found && mappings_next(maps, &mapping))
+		found = mapping.start <= start && start + length <= mapping.end &&
+			mapping.protection == PROT_READ;
+	fclose(maps);
 	return found;
 }

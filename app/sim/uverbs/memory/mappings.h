@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* The process's memory map, as the kernel lists it. Reading it is slow. */
-#ifndef SIM_MAPPINGS_H
-#define SIM_MAPPINGS_H
+#ifndef SIM_UVERBS_MEMORY_MAPPINGS_H
+#define SIM_UVERBS_MEMORY_MAPPINGS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/types.h>
@@ -14,15 +15,18 @@ struct mapping {
 	uintptr_t end;
 	int protection;
 	bool shared;
-	/* Of its file. */
+	/* The rest describes the mapped file. */
 	uint64_t offset;
 	dev_t device;
 	ino_t inode;
 };
 
-/* The caller closes it. NULL without /proc. */
+/* Opens the map for the caller to close. Returns NULL without /proc. */
 FILE *mappings_open(void);
-/* In the order of their addresses. False after the last. */
+/* Reads the next mapping, in the order of their addresses. Returns false after the last. */
 bool mappings_next(FILE *maps, struct mapping *mapping);
+/* Returns the size of the smallest page under a range. */
+size_t backing_page_size(uintptr_t start, size_t length);
+bool in_one_read_only_mapping(uintptr_t start, size_t length);
 
-#endif /* SIM_MAPPINGS_H */
+#endif /* SIM_UVERBS_MEMORY_MAPPINGS_H */

@@ -1,22 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Hardware keeps using the pages that it was given, whatever is mapped at their
- * addresses later. We can only follow addresses, so each page records when it was
- * last replaced, and DMA through an older pin is stale. No list of pins is walked.
+ * Hardware keeps using the pages that it was given, whatever is mapped at their addresses later.
+ * The software card can only follow addresses, so each page records the epoch at which it was
+ * last replaced, and each pin has in its cookie the epoch at which it was made. DMA through an
+ * older pin is stale.
  */
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "card/core/host.h"
+#include "card/core/util.h"
 #include "uverbs/memory/mappings.h"
 #include "uverbs/memory/pages.h"
 
@@ -42,13 +43,12 @@ struct branch {
 	struct page *_Atomic leaves[BRANCH_LEAVES];
 };
 
-/* Nodes appear where something is pinned and never go, so they can be sought without the lock. */
+/* Nodes are added where pages are pinned and never freed, so a lookup needs no lock. */
 static struct branch *_Atomic root[1 << ROOT_BITS];
 static uint64_t pinned_bytes;
 
-uint32_t pages_epoch;
+static uint32_t pages_epoch;
 uint64_t pages_lock_limit = UINT64_MAX;
-void *(*raw_copy)(void *to, const void *from, size_t length);
 
 static uintptr_t
 end_page(uintptr_t start, size_t length)
@@ -58,7 +58,7 @@ end_page(uintptr_t start, size_t length)
 	return end < start ? ALL_PAGES : MIN(end / PAGE_BYTES + (end % PAGE_BYTES != 0), ALL_PAGES);
 }
 
-/* For a page that has been pinned. */
+/* Returns the record of a page, which must have been pinned at some time. */
 static struct page *
 page_at(uintptr_t number)
 {
@@ -124,7 +124,7 @@ populate(uintptr_t start, size_t length)
  * gets past any protection of private pages, but not past that of shared ones.
  */
 static bool
-can_be_forced(uintptr_t start, uintptr_t end)
+pin_can_be_forced(uintptr_t start, uintptr_t end)
 {
 	FILE *maps = mappings_open();
 	struct mapping mapping;
@@ -148,7 +148,7 @@ can_be_forced(uintptr_t start, uintptr_t end)
 }
 
 static uint64_t
-charge(uintptr_t start, size_t length)
+charged_bytes(uintptr_t start, size_t length)
 {
 	return roundup(start + length, PAGE_BYTES) - start / PAGE_BYTES * PAGE_BYTES;
 }
@@ -156,7 +156,7 @@ charge(uintptr_t start, size_t length)
 int
 pin_pages(struct pin *pin, uint64_t *account, uintptr_t start, size_t length, bool writable)
 {
-	uint64_t bytes = charge(start, length);
+	uint64_t bytes = charged_bytes(start, length);
 	int error;
 
 	if (start + length < start || start + length > UINTPTR_MAX - PAGE_BYTES)
@@ -169,7 +169,7 @@ pin_pages(struct pin *pin, uint64_t *account, uintptr_t start, size_t length, bo
 		return -ENOMEM;
 	if (end_page(start, length) == ALL_PAGES)
 		return -EFAULT;
-	if (!populate(start, length) && (writable || !can_be_forced(start, start + length)))
+	if (!populate(start, length) && (writable || !pin_can_be_forced(start, start + length)))
 		return -EFAULT;
 	error = make_records(start / PAGE_BYTES, end_page(start, length));
 	if (error != 0)
@@ -184,27 +184,15 @@ void
 unpin_pages(struct pin *pin)
 {
 	if (pin->account != NULL) {
-		*pin->account -= charge(pin->start, pin->length);
-		pinned_bytes -= charge(pin->start, pin->length);
+		*pin->account -= charged_bytes(pin->start, pin->length);
+		pinned_bytes -= charged_bytes(pin->start, pin->length);
 	}
 	*pin = (struct pin){0};
 }
 
-bool
-pin_view(struct pin *view, const struct pin *whole, uint64_t offset, uint64_t length)
-{
-	bool inside = offset <= whole->length && length <= whole->length - offset;
-
-	*view = (struct pin){0};
-	if (inside)
-		*view = (struct pin){whole->start + offset, length, whole->epoch, NULL,
-				     whole->writable};
-	return inside;
-}
-
-/* The PROT_ bits that some page of the range lacks, or -1 if one has been replaced. */
+/* Returns the PROT_ bits that some page of the range lacks, or -1 if one has been replaced. */
 static inline int
-inspect(const struct pin *pin, uintptr_t start, size_t length)
+denied_protections(const struct pin *pin, uintptr_t start, size_t length)
 {
 	uintptr_t last = (start + length - 1) / PAGE_BYTES;
 	int denied = 0;
@@ -212,7 +200,7 @@ inspect(const struct pin *pin, uintptr_t start, size_t length)
 	for (uintptr_t number = start / PAGE_BYTES; number <= last; number++) {
 		const struct page *page = page_at(number);
 
-		if (page->replaced_at > pin->epoch)
+		if (page->replaced_at > pin->cookie)
 			return -1;
 		denied |= page->denied;
 	}
@@ -222,10 +210,10 @@ inspect(const struct pin *pin, uintptr_t start, size_t length)
 bool
 pin_is_stale(const struct pin *pin)
 {
-	return inspect(pin, pin->start, pin->length) < 0;
+	return denied_protections(pin, pin->start, pin->length) < 0;
 }
 
-/* Protections bind only the processor. A debugger's view of memory ignores them too. */
+/* mprotect binds only the processor, so DMA goes through a debugger's view of memory. */
 static bool
 copy_past_protection(uintptr_t address, void *buffer, size_t length, bool write)
 {
@@ -258,7 +246,7 @@ copy_past_protection(uintptr_t address, void *buffer, size_t length, bool write)
 bool
 dma_read(const struct pin *pin, uintptr_t from, void *to, size_t length)
 {
-	int denied = inspect(pin, from, length);
+	int denied = denied_protections(pin, from, length);
 
 	if (denied < 0)
 		return false;
@@ -271,7 +259,7 @@ dma_read(const struct pin *pin, uintptr_t from, void *to, size_t length)
 bool
 dma_write(const struct pin *pin, uintptr_t to, const void *from, size_t length)
 {
-	int denied = inspect(pin, to, length);
+	int denied = denied_protections(pin, to, length);
 
 	if (denied < 0)
 		return false;
@@ -281,51 +269,8 @@ dma_write(const struct pin *pin, uintptr_t to, const void *from, size_t length)
 	return true;
 }
 
-size_t
-backing_page_size(uintptr_t start, size_t length)
-{
-	static const char label[] = "KernelPageSize:";
-	FILE *maps = fopen("/proc/self/smaps", "re");
-	size_t smallest = SIZE_MAX, capacity = 0;
-	bool overlaps = false;
-	char *line = NULL;
-
-	while (maps != NULL && getline(&line, &capacity, maps) > 0) {
-		char *rest;
-		uintptr_t first = strtoul(line, &rest, 16);
-
-		if (*rest == '-') {
-			if (first >= start + length)
-				break;
-			overlaps = strtoul(rest + 1, NULL, 16) > start;
-		} else if (overlaps && strncmp(line, label, strlen(label)) == 0) {
-			smallest = MIN(smallest, strtoul(line + strlen(label), NULL, 10) * 1024);
-		}
-	}
-	free(line);
-	if (maps != NULL)
-		fclose(maps);
-	return smallest == SIZE_MAX ? PAGE_BYTES : smallest;
-}
-
 bool
-in_one_read_only_mapping(uintptr_t start, size_t length)
-{
-	FILE *maps = mappings_open();
-	struct mapping mapping;
-	bool found = false;
-
-	if (maps == NULL)
-		return false;
-	while (!found && mappings_next(maps, &mapping))
-		found = mapping.start <= start && start + length <= mapping.end &&
-			mapping.protection == PROT_READ;
-	fclose(maps);
-	return found;
-}
-
-bool
-pages_watched(const void *start, size_t length)
+pages_are_watched(const void *start, size_t length)
 {
 	uintptr_t number = (uintptr_t)start / PAGE_BYTES;
 
@@ -393,4 +338,10 @@ pages_discarding(const void *start, size_t length)
 			page->replaced_at = pages_epoch;
 	}
 	close(pagemap);
+}
+
+uint32_t
+pages_current_epoch(void)
+{
+	return pages_epoch;
 }

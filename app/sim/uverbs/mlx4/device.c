@@ -1,15 +1,28 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* What a ConnectX-3 says about itself and its ports. */
-
+#include <errno.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
-#include "card/cx3/qp.h"
+#include <infiniband/mlx4dv.h>
+#include <infiniband/verbs.h>
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/mlx4-abi.h>
+
+#include "card/core/device.h"
+#include "card/core/shared.h"
+#include "card/core/util.h"
+#include "card/cx3/limits.h"
+#include "sim_control.h"
+#include "uverbs/core/call.h"
+#include "uverbs/core/device.h"
+#include "uverbs/core/file.h"
+#include "uverbs/mlx4/device.h"
+#include "uverbs/mlx4/qp.h"
 
 int
 mlx4_get_context(struct call *call)
 {
-	const uint64_t core_support = IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS;
 	const bool large = card_has(call->card, SIM_FEATURE_LARGE_CQE);
 	const struct mlx4_ib_alloc_ucontext_resp response = {
 		.dev_caps = large ? MLX4_USER_DEV_CAP_LARGE_CQE : 0,
@@ -18,27 +31,25 @@ mlx4_get_context(struct call *call)
 		.bf_regs_per_page = PAGE_BYTES / CX3_BLUEFLAME_BYTES,
 		.cqe_size = large ? CX3_CQE_BYTES : sizeof(struct mlx4_cqe),
 	};
-	struct context *context = call->context;
+	struct uverbs_file *file = call->file;
 
-	if (context->ready)
+	if (file->ready)
 		return -EINVAL;
 	if (call_size(call, UVERBS_ATTR_UHW_OUT) < sizeof(response))
 		return -EFAULT;
 	/* The context's one UAR and its BlueFlame page are at the start of the device file. */
-	if (mmap(context->uar_pages, CX3_BLUEFLAME_AT + PAGE_BYTES, PROT_READ | PROT_WRITE,
-		 MAP_SHARED | MAP_FIXED, context->fd, 0) == MAP_FAILED)
+	if (mmap(file->uar_pages, CX3_BLUEFLAME_AT + PAGE_BYTES, PROT_READ | PROT_WRITE,
+		 MAP_SHARED | MAP_FIXED, file->fd, 0) == MAP_FAILED)
 		return -ENOMEM;
-	context->ready = true;
-	call_reply_u32(call, UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS, COMPLETION_VECTORS);
-	call_reply(call, UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT, &core_support, sizeof(core_support));
-	call_reply(call, UVERBS_ATTR_UHW_OUT, &response, sizeof(response));
+	file->context.uar_page = file->uar_pages;
+	finish_get_context(call, &response, sizeof(response));
 	return 0;
 }
 
-static struct ib_uverbs_query_device_resp
-describe_connectx3(const struct card *card)
+struct ib_uverbs_query_device_resp
+mlx4_describe_device(const struct card *card)
 {
-	struct ib_uverbs_query_device_resp device = describe_device(card);
+	struct ib_uverbs_query_device_resp device = describe_any_device(card);
 
 	device.fw_ver = CX3_FIRMWARE;
 	device.vendor_part_id = PCI_DEVICE_CX3;
@@ -46,35 +57,24 @@ describe_connectx3(const struct card *card)
 	device.max_qp_wr = CX3_MAX_WORK_REQUESTS;
 	device.max_sge = CX3_MAX_SEGMENTS;
 	device.max_cqe = CX3_MAX_CQES;
-	device.phys_port_cnt = CX3_PORTS;
 	return device;
 }
 
 int
-mlx4_query_device(struct call *call)
-{
-	struct ib_uverbs_query_device_resp response = describe_connectx3(call->card);
-
-	call_reply(call, UVERBS_ATTR_CORE_OUT, &response, sizeof(response));
-	return 0;
-}
-
-/* As in the kernel, checksums show in the device's flags but not in raw_packet_caps. */
-int
 mlx4_query_device_ex(struct call *call)
 {
 	struct ib_uverbs_ex_query_device_resp core = {
-		.base = describe_connectx3(call->card),
+		.base = mlx4_describe_device(call->card),
 		.response_length = MIN(sizeof(core), call_size(call, UVERBS_ATTR_CORE_OUT)),
 		.rss_caps.supported_qpts = 1 << IBV_QPT_RAW_PACKET,
 		.rss_caps.max_rwq_indirection_tables = CX3_QP_NUMBERS,
-		.rss_caps.max_rwq_indirection_table_size = 1 << CX3_LOG_MAX_TABLE,
+		.rss_caps.max_rwq_indirection_table_size = 1 << CX3_LOG_MAX_RQT,
 		.max_wq_type_rq = CX3_QP_NUMBERS,
 		.raw_packet_caps = IB_UVERBS_RAW_PACKET_CAP_SCATTER_FCS,
 	};
 	const struct mlx4_uverbs_ex_query_device_resp driver = {
 		.response_length = MIN(sizeof(driver), call_size(call, UVERBS_ATTR_UHW_OUT)),
-		.rss_caps.rx_hash_fields_mask = CX3_HASH_FIELDS,
+		.rss_caps.rx_hash_fields_mask = MLX4_RSS_FIELDS,
 		.rss_caps.rx_hash_function = MLX4_IB_RX_HASH_FUNC_TOEPLITZ,
 	};
 
@@ -82,13 +82,4 @@ mlx4_query_device_ex(struct call *call)
 	call_reply(call, UVERBS_ATTR_CORE_OUT, &core, sizeof(core));
 	call_reply(call, UVERBS_ATTR_UHW_OUT, &driver, sizeof(driver));
 	return 0;
-}
-
-int
-mlx4_query_port(struct call *call)
-{
-	struct card *port =
-		mlx4_port(call->card, call_number(call, UVERBS_ATTR_QUERY_PORT_PORT_NUM));
-
-	return port != NULL ? describe_port(call, port) : -EINVAL;
 }

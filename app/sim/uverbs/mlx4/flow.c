@@ -1,32 +1,25 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* A ConnectX-3's device-managed steering: the flows that mlx4_ib and the firmware accept. */
-
+#include <endian.h>
+#include <errno.h>
+#include <net/ethernet.h>
 #include <netinet/in.h>
+#include <string.h>
 
-#include "card/cx3/qp.h"
+#include <infiniband/verbs.h>
+#include <rdma/ib_user_verbs.h>
+
+#include "card/core/util.h"
 #include "card/steering.h"
+#include "uverbs/core/flow.h"
+#include "uverbs/mlx4/flow.h"
 
 enum {
 	LAST_PRIORITY = 0xfff,
-	MAX_SPECS = 10,
 	VLAN_ID_MASK = 0xfff,
 };
 
 _Static_assert((int)LAST_PRIORITY < (int)LEFTOVERS_TABLE, "each priority is a table");
-
-struct flow {
-	struct object object;
-	struct card *port;
-	/* The default flow for all traffic is one rule for multicast and one for unicast. */
-	struct rule rules[2];
-};
-
-union filter {
-	struct ib_uverbs_flow_eth_filter ethernet;
-	struct ib_uverbs_flow_ipv4_filter ipv4;
-	struct ib_uverbs_flow_tcp_udp_filter ports;
-};
 
 /* The firmware matches a field as a whole or not at all. */
 static bool
@@ -41,14 +34,7 @@ match_field(void *to_value, void *to_mask, const void *value, const void *mask, 
 	return memcmp(mask, ones, size) == 0;
 }
 
-static void
-match_flags(struct rule *rule, uint16_t mask, uint16_t value)
-{
-	rule->mask.flags |= htobe16(mask);
-	rule->value.flags |= htobe16(value);
-}
-
-/* The kernel drops the source address and the EtherType without a word. */
+/* The kernel silently ignores the source address and the EtherType. */
 static bool
 match_ethernet(struct rule *rule, const struct ib_uverbs_flow_eth_filter *value,
 	       const struct ib_uverbs_flow_eth_filter *mask)
@@ -58,7 +44,7 @@ match_ethernet(struct rule *rule, const struct ib_uverbs_flow_eth_filter *value,
 			return false;
 		rule->mask.vlan = htobe16(VLAN_ID_MASK);
 		rule->value.vlan = value->vlan_tag & rule->mask.vlan;
-		match_flags(rule, MATCH_CUSTOMER_VLAN, MATCH_CUSTOMER_VLAN);
+		flow_match_flags(rule, MATCH_CUSTOMER_VLAN, MATCH_CUSTOMER_VLAN);
 	}
 	return match_field(rule->value.destination_mac, rule->mask.destination_mac, value->dst_mac,
 			   mask->dst_mac, ETH_ALEN);
@@ -68,7 +54,7 @@ static bool
 match_ipv4(struct rule *rule, const struct ib_uverbs_flow_ipv4_filter *value,
 	   const struct ib_uverbs_flow_ipv4_filter *mask)
 {
-	match_flags(rule, MATCH_IP_VERSION, 4 << MATCH_IP_VERSION_SHIFT);
+	flow_match_flags(rule, MATCH_IP_VERSION, 4 << MATCH_IP_VERSION_SHIFT);
 	return (mask->proto | mask->tos | mask->ttl | mask->flags) == 0 &&
 	       match_field(rule->value.source_ip + MATCH_IPV4_AT,
 			   rule->mask.source_ip + MATCH_IPV4_AT, &value->src_ip, &mask->src_ip,
@@ -92,19 +78,14 @@ match_ports(struct rule *rule, bool tcp, const struct ib_uverbs_flow_tcp_udp_fil
 			   sizeof(__be16));
 }
 
-/* The body is a value and then a mask. There is no IPv6, and no action. */
+/* Adds one specification to the rule. This card has none for IPv6, and no actions. */
 static bool
 read_spec(struct rule *rule, uint32_t type, const uint8_t *body, size_t size)
 {
 	union filter value, mask;
 
-	size /= 2;
-	if (size == 0 || size % 4 != 0 || size > sizeof(value))
+	if (!flow_split_filter(body, size, &value, &mask))
 		return false;
-	memset(&value, 0, sizeof(value));
-	memset(&mask, 0, sizeof(mask));
-	memcpy(&value, body, size);
-	memcpy(&mask, body + size, size);
 	switch (type) {
 	case IBV_FLOW_SPEC_ETH:
 		return match_ethernet(rule, &value.ethernet, &mask.ethernet);
@@ -118,100 +99,34 @@ read_spec(struct rule *rule, uint32_t type, const uint8_t *body, size_t size)
 	}
 }
 
-static bool
-read_specs(struct rule *rule, const uint8_t *specs, size_t size, unsigned int count)
+static int
+add_spec(void *rule, uint32_t type, const uint8_t *body, size_t size)
 {
-	for (unsigned int i = 0; i < count; i++) {
-		struct ib_uverbs_flow_spec_hdr header;
-
-		if (size < sizeof(header))
-			return false;
-		memcpy(&header, specs, sizeof(header));
-		if (header.size < sizeof(header) || header.size > size || header.reserved != 0 ||
-		    !read_spec(rule, header.type, specs + sizeof(header),
-			       header.size - sizeof(header)))
-			return false;
-		specs += header.size;
-		size -= header.size;
-	}
-	return size == 0;
+	return read_spec(rule, type, body, size) ? 0 : -EINVAL;
 }
 
-/* Takes the specifications' rule in the first place, and returns how many rules there are. */
-static int
-make_rules(struct rule rules[2], const struct ib_uverbs_flow_attr *attr)
+int
+mlx4_make_flow_rules(const struct flow_request *request, struct rule *rules)
 {
-	const struct rule unicast = {
-		.table = LEFTOVERS_TABLE, .tir = rules[0].tir, .mask.destination_mac = {1}};
+	const struct ib_uverbs_flow_attr *attr = request->attr;
 
+	if (attr->priority > LAST_PRIORITY)
+		return -EINVAL;
+	/* This firmware has no sniffer rules, which the kernel needs for DONT_TRAP. */
+	if (attr->flags != 0)
+		return -EOPNOTSUPP;
+	if (flow_read_specs(request, add_spec, &rules[0]) != 0)
+		return -EINVAL;
 	switch (attr->type) {
 	case IBV_FLOW_ATTR_NORMAL:
+		rules[0].tir = request->tir;
 		rules[0].table = attr->priority;
 		/* Only the default flows go without a destination address. */
 		return all_zero(rules[0].mask.destination_mac, ETH_ALEN) ? -EINVAL : 1;
 	case IBV_FLOW_ATTR_ALL_DEFAULT:
 	case IBV_FLOW_ATTR_MC_DEFAULT:
-		rules[0] = rules[1] = unicast;
-		rules[0].value.destination_mac[0] = 1;
-		return attr->type == IBV_FLOW_ATTR_ALL_DEFAULT ? 2 : 1;
+		return flow_default_rules(request, rules);
 	default:
 		return attr->type == IBV_FLOW_ATTR_SNIFFER ? -EOPNOTSUPP : -EINVAL;
 	}
-}
-
-static void
-release_flow(struct object *object)
-{
-	struct flow *flow = (struct flow *)object;
-
-	for (size_t i = 0; i < ARRAY_SIZE(flow->rules); i++)
-		steering_remove(flow->port, &flow->rules[i]);
-}
-
-int
-mlx4_create_flow(struct call *call)
-{
-	struct ib_uverbs_create_flow_resp response = {0};
-	struct ib_uverbs_create_flow request;
-	const struct ib_uverbs_flow_attr *attr = &request.flow_attr;
-	struct mlx4_queue_pair *qp;
-	struct flow *flow;
-	struct card *port;
-	size_t length;
-	const uint8_t *bytes = call_bytes(call, UVERBS_ATTR_CORE_IN, sizeof(request), &length);
-	int count = -EINVAL, error;
-
-	if (bytes == NULL)
-		return call->error;
-	if (!card_has(call->card, SIM_FEATURE_FLOW_STEERING))
-		return -EOPNOTSUPP;
-	if (!card_has(call->card, SIM_FEATURE_NET_RAW))
-		return -EPERM;
-	memcpy(&request, bytes, sizeof(request));
-	qp = call_handle(call, request.qp_handle, KIND_QP);
-	port = mlx4_port(call->card, attr->port);
-	if (qp == NULL || port == NULL || request.comp_mask != 0 ||
-	    attr->num_of_specs > MAX_SPECS || attr->size > length - sizeof(request) ||
-	    attr->priority > LAST_PRIORITY)
-		return -EINVAL;
-	/* This firmware has no sniffer rules, which the kernel needs for DONT_TRAP. */
-	if (attr->flags != 0)
-		return -EOPNOTSUPP;
-	flow = object_create(call->context, KIND_FLOW, sizeof(*flow), release_flow);
-	flow->port = port;
-	flow->rules[0].tir = qp->tir;
-	if (read_specs(&flow->rules[0], bytes + sizeof(request), attr->size, attr->num_of_specs))
-		count = make_rules(flow->rules, attr);
-	error = MIN(count, 0);
-	for (int i = 0; i < count && error == 0; i++)
-		error = steering_add(port, &flow->rules[i]);
-	if (error != 0) {
-		object_destroy(&flow->object);
-		return error;
-	}
-	object_hold(&flow->object, qp);
-	object_publish(&flow->object);
-	response.flow_handle = flow->object.handle;
-	call_reply(call, UVERBS_ATTR_CORE_OUT, &response, sizeof(response));
-	return 0;
 }

@@ -1,23 +1,31 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Turns the two kinds of flow, verbs specifications and firmware matchers, into rules. */
-
+#include <endian.h>
+#include <errno.h>
+#include <net/ethernet.h>
 #include <netinet/in.h>
+#include <string.h>
+#include <sys/param.h>
 
+#include <infiniband/verbs.h>
+#include <rdma/ib_user_verbs.h>
+#include <rdma/mlx5_user_ioctl_cmds.h>
+
+#include "card/core/device.h"
+#include "card/core/object.h"
+#include "card/core/util.h"
+#include "card/rss.h"
 #include "card/steering.h"
+#include "sim_control.h"
 #include "uverbs/core/call.h"
+#include "uverbs/core/flow.h"
+#include "uverbs/core/qp.h"
+#include "uverbs/mlx5/flow.h"
 
 enum {
 	MATCH_OUTER_HEADERS = 1 << 0,
 	MATCH_MISCELLANEOUS = 1 << 1,
 	FLOW_LABEL_AT = MATCH_OUTER_BYTES + 28,
-	MAX_SPECS = 10,
-};
-
-struct flow {
-	struct object object;
-	/* The default flow for all traffic is one rule for multicast and one for unicast. */
-	struct rule rules[2];
 };
 
 struct matcher {
@@ -27,48 +35,13 @@ struct matcher {
 	bool modelled; /* it looks only at the outer headers of received frames */
 };
 
-union filter {
-	struct ib_uverbs_flow_eth_filter ethernet;
-	struct ib_uverbs_flow_ipv4_filter ipv4;
-	struct ib_uverbs_flow_ipv6_filter ipv6;
-	struct ib_uverbs_flow_tcp_udp_filter ports;
-};
-
 /* A rule while its specifications are read. */
 struct draft {
 	struct rule rule;
+	unsigned int specs;
 	bool multicast;
 	bool drop;
 };
-
-static void
-release_flow(struct object *object)
-{
-	struct flow *flow = (struct flow *)object;
-
-	for (size_t i = 0; i < ARRAY_SIZE(flow->rules); i++)
-		steering_remove(object->context->card, &flow->rules[i]);
-}
-
-/* The flow is not yet published. */
-static int
-install(struct call *call, const struct rule *rules, unsigned int count, struct flow **installed)
-{
-	struct flow *flow = object_create(call->context, KIND_FLOW, sizeof(*flow), release_flow);
-
-	for (unsigned int i = 0; i < count; i++) {
-		int error;
-
-		flow->rules[i] = rules[i];
-		error = steering_add(call->card, &flow->rules[i]);
-		if (error != 0) {
-			object_destroy(&flow->object);
-			return error;
-		}
-	}
-	*installed = flow;
-	return 0;
-}
 
 static bool
 is_multicast_mac(const struct rule *rule)
@@ -96,13 +69,6 @@ set_protocol(struct rule *rule, uint8_t mask, uint8_t value)
 }
 
 static void
-set_flags(struct rule *rule, uint16_t mask, uint16_t value)
-{
-	rule->mask.flags |= htobe16(mask);
-	rule->value.flags |= htobe16(value);
-}
-
-static void
 copy_filter(union match *to, uint32_t type, const union filter *from)
 {
 	if (type == IBV_FLOW_SPEC_ETH) {
@@ -127,19 +93,13 @@ copy_filter(union match *to, uint32_t type, const union filter *from)
 	}
 }
 
-/* The body is a value and then a mask, whose size depends on the library's age. */
 static int
 read_filter(struct rule *rule, uint32_t type, const uint8_t *body, size_t size)
 {
 	union filter value, mask;
 
-	size /= 2;
-	if (size == 0 || size % 4 != 0 || size > sizeof(value))
+	if (!flow_split_filter(body, size, &value, &mask))
 		return -EINVAL;
-	memset(&value, 0, sizeof(value));
-	memset(&mask, 0, sizeof(mask));
-	memcpy(&value, body, size);
-	memcpy(&mask, body + size, size);
 	if (type == IBV_FLOW_SPEC_ETH && mask.ethernet.vlan_tag == 0)
 		value.ethernet.vlan_tag = 0;
 	copy_filter(&rule->value, type, &value);
@@ -147,19 +107,19 @@ read_filter(struct rule *rule, uint32_t type, const uint8_t *body, size_t size)
 	switch (type) {
 	case IBV_FLOW_SPEC_ETH:
 		if (mask.ethernet.vlan_tag != 0)
-			set_flags(rule, MATCH_CUSTOMER_VLAN, MATCH_CUSTOMER_VLAN);
+			flow_match_flags(rule, MATCH_CUSTOMER_VLAN, MATCH_CUSTOMER_VLAN);
 		return 0;
 	case IBV_FLOW_SPEC_IPV4:
 		if (mask.ipv4.ttl != 0 || mask.ipv4.flags != 0)
 			return -EOPNOTSUPP;
-		set_flags(rule, MATCH_IP_VERSION, 4 << MATCH_IP_VERSION_SHIFT);
+		flow_match_flags(rule, MATCH_IP_VERSION, 4 << MATCH_IP_VERSION_SHIFT);
 		return set_protocol(rule, mask.ipv4.proto, value.ipv4.proto);
 	case IBV_FLOW_SPEC_IPV6:
 		if (be32toh(mask.ipv6.flow_label | value.ipv6.flow_label) > MATCH_FLOW_LABEL)
 			return -EINVAL;
 		if (mask.ipv6.hop_limit != 0)
 			return -EOPNOTSUPP;
-		set_flags(rule, MATCH_IP_VERSION, 6 << MATCH_IP_VERSION_SHIFT);
+		flow_match_flags(rule, MATCH_IP_VERSION, 6 << MATCH_IP_VERSION_SHIFT);
 		return set_protocol(rule, mask.ipv6.next_hdr, value.ipv6.next_hdr);
 	default:
 		return set_protocol(rule, UINT8_MAX,
@@ -204,98 +164,49 @@ ether_type_agrees(const struct rule *rule)
 }
 
 static int
-read_specs(struct draft *draft, const uint8_t *specs, size_t size, unsigned int count)
+add_spec(void *state, uint32_t type, const uint8_t *body, size_t size)
 {
-	for (unsigned int i = 0; i < count; i++) {
-		struct ib_uverbs_flow_spec_hdr header;
-		int error;
+	struct draft *draft = state;
+	int error = read_spec(draft, type, body, size);
 
-		if (size < sizeof(header))
-			return -EINVAL;
-		memcpy(&header, specs, sizeof(header));
-		if (header.size < sizeof(header) || header.size > size || header.reserved != 0)
-			return -EINVAL;
-		error = read_spec(draft, header.type, specs + sizeof(header),
-				  header.size - sizeof(header));
-		if (error != 0)
-			return error;
-		/* The kernel judges this by the first specification alone. */
-		if (i == 0)
-			draft->multicast = is_multicast_mac(&draft->rule) ||
-					   (header.type == IBV_FLOW_SPEC_IPV4 &&
-					    is_multicast_ipv4(&draft->rule.value));
-		specs += header.size;
-		size -= header.size;
-	}
-	return size == 0 && ether_type_agrees(&draft->rule) ? 0 : -EINVAL;
-}
-
-static int
-install_verbs_flow(struct call *call, const struct ib_uverbs_flow_attr *attr, struct draft *draft,
-		   struct tir *tir, struct flow **flow)
-{
-	struct rule leftovers[2] = {
-		{.table = LEFTOVERS_TABLE, .tir = tir, .mask.destination_mac = {1}},
-		{.table = LEFTOVERS_TABLE, .tir = tir, .mask.destination_mac = {1}},
-	};
-	struct rule *rule = &draft->rule;
-
-	rule->passes_on = attr->flags & IBV_FLOW_ATTR_FLAGS_DONT_TRAP;
-	switch (attr->type) {
-	case IBV_FLOW_ATTR_NORMAL:
-		rule->tir = draft->drop ? NULL : tir;
-		rule->table = draft->multicast && !rule->passes_on ?
-				      MULTICAST_TABLE :
-				      2U * attr->priority + !rule->passes_on;
-		return install(call, rule, 1, flow);
-	case IBV_FLOW_ATTR_ALL_DEFAULT:
-	case IBV_FLOW_ATTR_MC_DEFAULT:
-		if (rule->passes_on)
-			return -EINVAL;
-		leftovers[0].value.destination_mac[0] = 1;
-		return install(call, leftovers, attr->type == IBV_FLOW_ATTR_ALL_DEFAULT ? 2 : 1,
-			       flow);
-	default:
-		return -EOPNOTSUPP;
-	}
+	/* The kernel judges whether a flow is for multicast by its first specification alone. */
+	if (draft->specs++ == 0)
+		draft->multicast =
+			is_multicast_mac(&draft->rule) ||
+			(type == IBV_FLOW_SPEC_IPV4 && is_multicast_ipv4(&draft->rule.value));
+	return error;
 }
 
 int
-create_verbs_flow(struct call *call)
+mlx5_make_flow_rules(const struct flow_request *request, struct rule *rules)
 {
-	struct ib_uverbs_create_flow_resp response = {0};
-	struct ib_uverbs_create_flow request;
-	const struct ib_uverbs_flow_attr *attr = &request.flow_attr;
-	struct draft draft = {0};
-	struct queue_pair *qp;
-	struct flow *flow;
-	size_t length;
-	const uint8_t *bytes = call_bytes(call, UVERBS_ATTR_CORE_IN, sizeof(request), &length);
+	const struct ib_uverbs_flow_attr *attr = request->attr;
+	bool passes_on = attr->flags & IBV_FLOW_ATTR_FLAGS_DONT_TRAP;
+	struct draft draft = {.rule.passes_on = passes_on};
 	int error;
 
-	if (bytes == NULL)
-		return call->error;
-	if (!card_has(call->card, SIM_FEATURE_NET_RAW))
-		return -EPERM;
-	memcpy(&request, bytes, sizeof(request));
-	qp = call_handle(call, request.qp_handle, KIND_QP);
-	if (qp == NULL || qp->tir == NULL || request.comp_mask != 0 || attr->port != 1 ||
-	    attr->num_of_specs > MAX_SPECS || attr->size > length - sizeof(request))
-		return -EINVAL;
 	if (attr->flags & ~IBV_FLOW_ATTR_FLAGS_DONT_TRAP)
 		return attr->flags & IBV_FLOW_ATTR_FLAGS_EGRESS ? -EOPNOTSUPP : -EINVAL;
 	if (attr->priority > MAX_PRIORITY)
 		return -ENOMEM;
-	error = read_specs(&draft, bytes + sizeof(request), attr->size, attr->num_of_specs);
-	if (error == 0)
-		error = install_verbs_flow(call, attr, &draft, qp->tir, &flow);
+	error = flow_read_specs(request, add_spec, &draft);
 	if (error != 0)
 		return error;
-	object_hold(&flow->object, qp);
-	object_publish(&flow->object);
-	response.flow_handle = flow->object.handle;
-	call_reply(call, UVERBS_ATTR_CORE_OUT, &response, sizeof(response));
-	return 0;
+	if (!ether_type_agrees(&draft.rule))
+		return -EINVAL;
+	switch (attr->type) {
+	case IBV_FLOW_ATTR_NORMAL:
+		rules[0] = draft.rule;
+		rules[0].tir = draft.drop ? NULL : request->tir;
+		rules[0].table = draft.multicast && !passes_on ? MULTICAST_TABLE :
+								 2U * attr->priority + !passes_on;
+		return 1;
+	case IBV_FLOW_ATTR_ALL_DEFAULT:
+	case IBV_FLOW_ATTR_MC_DEFAULT:
+		return passes_on ? -EINVAL : flow_default_rules(request, rules);
+	default:
+		return -EOPNOTSUPP;
+	}
 }
 
 /* Returns whether the outer headers and the flow label are all that the parameters mention. */
@@ -319,7 +230,7 @@ read_match(struct call *call, uint16_t id, union match *match)
 }
 
 int
-create_matcher(struct call *call)
+mlx5_create_matcher(struct call *call)
 {
 	union match mask;
 	bool outer_only = read_match(call, MLX5_IB_ATTR_FLOW_MATCHER_MATCH_MASK, &mask);
@@ -346,7 +257,7 @@ create_matcher(struct call *call)
 	return 0;
 }
 
-/* The object that the flow is to hold, or NULL if it names none. */
+/* Finds the flow's TIR. Returns the object that the flow is to hold, or NULL if it names none. */
 static struct object *
 read_destination(struct call *call, struct tir **tir)
 {
@@ -354,7 +265,7 @@ read_destination(struct call *call, struct tir **tir)
 
 	if (call_find(call, MLX5_IB_ATTR_CREATE_FLOW_DEST_QP) != NULL) {
 		object = call_object(call, MLX5_IB_ATTR_CREATE_FLOW_DEST_QP, KIND_QP);
-		*tir = object != NULL ? ((struct queue_pair *)object)->tir : NULL;
+		*tir = object != NULL ? ((struct verbs_qp *)object)->tir : NULL;
 	} else if (call_find(call, MLX5_IB_ATTR_CREATE_FLOW_DEST_DEVX) != NULL) {
 		object = call_any_object(call, MLX5_IB_ATTR_CREATE_FLOW_DEST_DEVX);
 		*tir = object != NULL && object->kind == KIND_TIR ? (struct tir *)object : NULL;
@@ -367,7 +278,7 @@ read_destination(struct call *call, struct tir **tir)
 }
 
 int
-create_matcher_flow(struct call *call)
+mlx5_create_matcher_flow(struct call *call)
 {
 	struct matcher *matcher = call_object(call, MLX5_IB_ATTR_CREATE_FLOW_MATCHER, KIND_MATCHER);
 	uint64_t flags = call_optional_number(call, MLX5_IB_ATTR_CREATE_FLOW_FLAGS);
@@ -395,7 +306,7 @@ create_matcher_flow(struct call *call)
 	if (is_multicast_mac(&rule) ||
 	    (is_multicast_ipv4(&rule.mask) && is_multicast_ipv4(&rule.value)))
 		rule.table = MULTICAST_TABLE;
-	error = install(call, &rule, 1, &flow);
+	error = flow_install(call->context, call->card, &rule, 1, &flow);
 	if (error != 0)
 		return error;
 	object_hold(&flow->object, matcher);

@@ -1,10 +1,33 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The verbs commands for completion queues, work queues, indirection tables and raw QPs. */
-
+#include <errno.h>
 #include <netinet/in.h>
+#include <stddef.h>
+#include <sys/param.h>
 
+#include <infiniband/mlx5dv.h>
+#include <infiniband/verbs.h>
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+#include <rdma/mlx5-abi.h>
+
+#include "card/core/device.h"
+#include "card/core/object.h"
+#include "card/core/util.h"
+#include "card/cq.h"
+#include "card/cx5/cq.h"
+#include "card/cx5/limits.h"
+#include "card/queue.h"
+#include "card/ring.h"
+#include "card/rss.h"
+#include "net/frame.h"
+#include "sim_control.h"
+#include "uverbs/core/call.h"
+#include "uverbs/core/device.h"
 #include "uverbs/core/events.h"
+#include "uverbs/core/qp.h"
+#include "uverbs/core/rings.h"
+#include "uverbs/mlx5/qp.h"
 
 enum {
 	LOG_SEGMENT_BYTES = 4,
@@ -18,23 +41,28 @@ enum {
 	RSS_UDP = MLX5_RX_HASH_SRC_PORT_UDP | MLX5_RX_HASH_DST_PORT_UDP,
 };
 
-static int
-abandon(struct object *object, int error)
+struct mlx5_qp {
+	struct verbs_qp base;
+	bool rss; /* it has only a TIR, and no state */
+	struct ib_uverbs_qp_cap cap;
+};
+
+static struct mlx5_qp *
+mlx5_qp_of(struct verbs_qp *qp)
 {
-	object_destroy(object);
-	return error;
+	return (struct mlx5_qp *)qp;
 }
 
 int
-create_cq(struct call *call)
+mlx5_create_cq(struct call *call)
 {
 	uint64_t entries = call_number(call, UVERBS_ATTR_CREATE_CQ_CQE);
 	uint64_t vector = call_number(call, UVERBS_ATTR_CREATE_CQ_COMP_VECTOR);
 	uint64_t flags = call_optional_number(call, UVERBS_ATTR_CREATE_CQ_FLAGS);
 	struct mlx5_ib_create_cq request;
-	struct completion_queue *cq;
+	struct cx5_cq *cq;
 	const struct uar *uar;
-	uint32_t size = 1;
+	uint32_t size;
 	bool wide;
 	int error;
 
@@ -53,31 +81,28 @@ create_cq(struct call *call)
 	     ~(IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN | IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION)) ||
 	    (request.flags & MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD))
 		return -EOPNOTSUPP;
-	if (request.cqe_comp_en && (!card_compresses(call->card, wide) ||
+	if (request.cqe_comp_en && (!card_compresses_cqes(call->card, wide) ||
 				    request.cqe_comp_res_format != MLX5_IB_CQE_RES_FORMAT_HASH))
 		return -EOPNOTSUPP;
-	while (size <= entries)
-		size *= 2;
-	cq = cq_create(call->context, size);
+	size = next_power_of_two(entries + 1);
+	cq = cx5_cq_create(call->context, size, wide);
 	cq->compress = request.cqe_comp_en;
 	cq->ignore_overrun = flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
-	cq->wide = wide;
-	call->card->account.wide_cqs += wide;
-	cq->uar_page = uar->page;
-	error = ring_pin(&cq->ring, call->context, request.buf_addr,
+	cq->base.uar_page = uar->page;
+	error = ring_pin(&cq->base.ring, &cq->base.object, request.buf_addr,
 			 (size_t)size * request.cqe_size, request.db_addr);
 	if (error == 0)
-		error = events_bind(call, cq);
+		error = events_bind(call, &cq->base);
 	if (error != 0)
-		return abandon(&cq->object, error);
+		return object_abandon(&cq->base.object, error);
 	call_reply_u32(call, UVERBS_ATTR_CREATE_CQ_RESP_CQE, size - 1);
-	call_reply_u32(call, UVERBS_ATTR_UHW_OUT, cq->object.number);
-	call_reply_object(call, UVERBS_ATTR_CREATE_CQ_HANDLE, &cq->object);
+	call_reply_u32(call, UVERBS_ATTR_UHW_OUT, cq->base.object.number);
+	call_reply_object(call, UVERBS_ATTR_CREATE_CQ_HANDLE, &cq->base.object);
 	return 0;
 }
 
 static int
-pin_queue(struct queue *queue, uint64_t entries, uint32_t log_stride, uint64_t record,
+pin_queue(struct queue *queue, uint64_t entries, uint32_t log_stride, uint64_t dbrec,
 	  uint32_t user_index)
 {
 	uint32_t size = queue->ring.size;
@@ -87,8 +112,7 @@ pin_queue(struct queue *queue, uint64_t entries, uint32_t log_stride, uint64_t r
 	    log_stride < LOG_SEGMENT_BYTES || log_stride > __builtin_ctz(MAX_RECEIVE_WQE_BYTES) ||
 	    user_index > MAX_USER_INDEX)
 		return -EINVAL;
-	error = ring_pin(&queue->ring, queue->object.context, entries, (size_t)size << log_stride,
-			 record);
+	error = ring_pin(&queue->ring, &queue->object, entries, (size_t)size << log_stride, dbrec);
 	if (error != 0)
 		return error;
 	queue->user_index = user_index;
@@ -105,10 +129,10 @@ offered_wq_flags(const struct card *card)
 }
 
 int
-create_wq(struct call *call)
+mlx5_create_wq(struct call *call)
 {
 	struct object *pd = call_object(call, UVERBS_ATTR_CREATE_WQ_PD_HANDLE, KIND_PD);
-	struct completion_queue *cq = call_object(call, UVERBS_ATTR_CREATE_WQ_CQ_HANDLE, KIND_CQ);
+	struct cq *cq = call_object(call, UVERBS_ATTR_CREATE_WQ_CQ_HANDLE, KIND_CQ);
 	uint64_t type = call_number(call, UVERBS_ATTR_CREATE_WQ_TYPE);
 	uint32_t max_wr = call_number(call, UVERBS_ATTR_CREATE_WQ_MAX_WR);
 	uint32_t max_sge = call_number(call, UVERBS_ATTR_CREATE_WQ_MAX_SGE);
@@ -123,7 +147,7 @@ create_wq(struct call *call)
 		return call->error;
 	if (type != IB_UVERBS_WQT_RQ || max_wr > 1 << LOG_MAX_QUEUE)
 		return -EINVAL;
-	/* Each of these asks for something that this card does not offer. */
+	/* Each of these flags asks for something that this card does not offer. */
 	if ((flags & ~offered_wq_flags(call->card)) || request.flags != 0 || request.comp_mask != 0)
 		return -EOPNOTSUPP;
 	rq = queue_create(call->context, KIND_RQ, pd, cq, request.rq_wqe_count);
@@ -132,7 +156,7 @@ create_wq(struct call *call)
 	error = pin_queue(rq, request.buf_addr, request.rq_wqe_shift, request.db_addr,
 			  request.user_index);
 	if (error != 0)
-		return abandon(&rq->object, error);
+		return object_abandon(&rq->object, error);
 	call_reply_u32(call, UVERBS_ATTR_CREATE_WQ_RESP_MAX_WR, max_wr);
 	call_reply_u32(call, UVERBS_ATTR_CREATE_WQ_RESP_MAX_SGE, max_sge);
 	call_reply_u32(call, UVERBS_ATTR_CREATE_WQ_RESP_WQ_NUM, rq->object.number);
@@ -140,7 +164,10 @@ create_wq(struct call *call)
 	return 0;
 }
 
-/* The kernel names the state that it knows of, and a queue enters the error state by itself. */
+/*
+ * Returns whether the firmware takes a change that starts from the state that the kernel names.
+ * That may be out of date, as a queue enters the error state by itself.
+ */
 static bool
 firmware_accepts(const struct queue *queue, enum queue_state named)
 {
@@ -150,7 +177,7 @@ firmware_accepts(const struct queue *queue, enum queue_state named)
 }
 
 int
-modify_wq(struct call *call)
+mlx5_modify_wq(struct call *call)
 {
 	static const enum queue_state states[] = {
 		[IBV_WQS_RESET] = QUEUE_RESET,
@@ -166,7 +193,7 @@ modify_wq(struct call *call)
 	rq = call_handle(call, request.wq_handle, KIND_RQ);
 	if (call->error != 0 || request.attr_mask == 0 || request.attr_mask >= IBV_WQ_ATTR_RESERVED)
 		return -EINVAL;
-	/* The kernel passes over the other flags in silence. */
+	/* The kernel silently ignores the other flags. */
 	changes = request.attr_mask & IBV_WQ_ATTR_FLAGS ? request.flags_mask : 0;
 	changes &= IB_UVERBS_WQ_FLAGS_CVLAN_STRIPPING | IB_UVERBS_WQ_FLAGS_PCI_WRITE_END_PADDING;
 	if (changes & ~offered_wq_flags(call->card))
@@ -192,42 +219,17 @@ modify_wq(struct call *call)
 	return 0;
 }
 
-int
-create_indirection_table(struct call *call)
+struct object *
+mlx5_create_rqt(struct context *context, struct object *const *wqs, uint32_t size, uint32_t *rqtn)
 {
-	struct ib_uverbs_ex_create_rwq_ind_table_resp response = {
-		.response_length = sizeof(response),
-	};
-	struct ib_uverbs_ex_create_rwq_ind_table request;
-	struct queue *queues[1 << LOG_MAX_RQT];
-	struct indirection_table *table;
-	size_t length;
-	const uint8_t *bytes = call_bytes(call, UVERBS_ATTR_CORE_IN, sizeof(request), &length);
-	uint32_t size, handle;
+	struct rqt *rqt = rqt_create(context, size);
+	struct queue *rqs[1 << LOG_MAX_RQT];
 
-	if (bytes == NULL)
-		return call->error;
-	memcpy(&request, bytes, sizeof(request));
-	if (request.comp_mask != 0)
-		return -EOPNOTSUPP;
-	if (request.log_ind_tbl_size > LOG_MAX_RQT)
-		return -EINVAL;
-	size = 1U << request.log_ind_tbl_size;
-	if (length < sizeof(request) + size * sizeof(handle))
-		return -ENOSPC;
-	for (uint32_t i = 0; i < size; i++) {
-		memcpy(&handle, bytes + sizeof(request) + i * sizeof(handle), sizeof(handle));
-		queues[i] = call_handle(call, handle, KIND_RQ);
-	}
-	if (call->error != 0)
-		return call->error;
-	table = table_create(call->context, size);
-	table_fill(table, queues, size);
-	object_publish(&table->object);
-	response.ind_tbl_handle = table->object.handle;
-	response.ind_tbl_num = table->object.number;
-	call_reply(call, UVERBS_ATTR_CORE_OUT, &response, sizeof(response));
-	return 0;
+	for (uint32_t i = 0; i < size; i++)
+		rqs[i] = (struct queue *)wqs[i];
+	rqt_fill(rqt, rqs, size);
+	*rqtn = rqt->object.number;
+	return &rqt->object;
 }
 
 static void
@@ -237,7 +239,7 @@ release_tir(struct object *object)
 }
 
 static void
-add_tir(struct queue_pair *qp, uint32_t flags)
+add_tir(struct verbs_qp *qp, uint32_t flags)
 {
 	qp->tir = object_create(qp->object.context, KIND_TIR, sizeof(*qp->tir), release_tir);
 	if (flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC)
@@ -249,10 +251,9 @@ add_tir(struct queue_pair *qp, uint32_t flags)
 }
 
 static int
-set_up_rss(struct call *call, struct queue_pair *qp)
+set_up_rss(struct call *call, struct verbs_qp *qp)
 {
-	struct indirection_table *table =
-		call_object(call, UVERBS_ATTR_CREATE_QP_IND_TABLE_HANDLE, KIND_RQT);
+	struct rqt *rqt = call_object(call, UVERBS_ATTR_CREATE_QP_IND_TABLE_HANDLE, KIND_RQT);
 	struct mlx5_ib_create_qp_rss request;
 	uint64_t mask;
 
@@ -264,14 +265,14 @@ set_up_rss(struct call *call, struct queue_pair *qp)
 	    request.rx_hash_function != MLX5_RX_HASH_FUNC_TOEPLITZ ||
 	    (mask & ~(uint64_t)(RSS_IPV4 | RSS_IPV6 | RSS_TCP | RSS_UDP)))
 		return -EOPNOTSUPP;
-	if (qp->cap.max_send_wr != 0 || request.rx_key_len != RSS_KEY_BYTES ||
-	    (mask == 0 && table->size != 1) || ((mask & RSS_IPV4) && (mask & RSS_IPV6)) ||
+	if (mlx5_qp_of(qp)->cap.max_send_wr != 0 || request.rx_key_len != RSS_KEY_BYTES ||
+	    (mask == 0 && rqt->size != 1) || ((mask & RSS_IPV4) && (mask & RSS_IPV6)) ||
 	    ((mask & RSS_TCP) && (mask & RSS_UDP)))
 		return -EINVAL;
 	add_tir(qp, request.flags);
-	qp->rss = true;
-	qp->tir->table = table;
-	object_hold(&qp->tir->object, table);
+	mlx5_qp_of(qp)->rss = true;
+	qp->tir->rqt = rqt;
+	object_hold(&qp->tir->object, rqt);
 	qp->tir->ip_version = mask & RSS_IPV6 ? 6 : 4;
 	qp->tir->protocol = mask & RSS_UDP ? IPPROTO_UDP : IPPROTO_TCP;
 	if (mask & (MLX5_RX_HASH_SRC_IPV4 | MLX5_RX_HASH_SRC_IPV6))
@@ -287,12 +288,10 @@ set_up_rss(struct call *call, struct queue_pair *qp)
 }
 
 static int
-set_up_queues(struct call *call, struct queue_pair *qp, struct object *pd, uint32_t flags)
+set_up_queues(struct call *call, struct verbs_qp *qp, struct object *pd, uint32_t flags)
 {
-	struct completion_queue *send_cq =
-		call_object(call, UVERBS_ATTR_CREATE_QP_SEND_CQ_HANDLE, KIND_CQ);
-	struct completion_queue *receive_cq =
-		call_object(call, UVERBS_ATTR_CREATE_QP_RECV_CQ_HANDLE, KIND_CQ);
+	struct cq *send_cq = call_object(call, UVERBS_ATTR_CREATE_QP_SEND_CQ_HANDLE, KIND_CQ);
+	struct cq *receive_cq = call_object(call, UVERBS_ATTR_CREATE_QP_RECV_CQ_HANDLE, KIND_CQ);
 	struct mlx5_ib_create_qp request;
 	const struct uar *uar;
 	int error = 0;
@@ -321,7 +320,7 @@ set_up_queues(struct call *call, struct queue_pair *qp, struct object *pd, uint3
 		qp->rq->receive.strip_vlan = flags & IB_UVERBS_QP_CREATE_CVLAN_STRIPPING;
 		qp->rq->receive.keep_fcs = flags & IB_UVERBS_QP_CREATE_SCATTER_FCS;
 		add_tir(qp, request.flags);
-		qp->tir->queue = qp->rq;
+		qp->tir->rq = qp->rq;
 		error = pin_queue(qp->rq, request.buf_addr, request.rq_wqe_shift, request.db_addr,
 				  request.uidx);
 	}
@@ -330,21 +329,21 @@ set_up_queues(struct call *call, struct queue_pair *qp, struct object *pd, uint3
 
 /* A DevX context learns the numbers of the firmware's objects inside a QP. */
 static void
-reply_with_parts(struct call *call, const struct queue_pair *qp)
+reply_with_object_numbers(struct call *call, const struct verbs_qp *qp)
 {
 	struct mlx5_ib_create_qp_resp response = {0};
 
-	if (call->context->devx && qp->sq != NULL) {
+	if (call->file->devx && qp->sq != NULL) {
 		response.comp_mask |=
 			MLX5_IB_CREATE_QP_RESP_MASK_SQN | MLX5_IB_CREATE_QP_RESP_MASK_TISN;
 		response.sqn = qp->sq->object.number;
 		response.tisn = qp->object.number;
 	}
-	if (call->context->devx && qp->rq != NULL) {
+	if (call->file->devx && qp->rq != NULL) {
 		response.comp_mask |= MLX5_IB_CREATE_QP_RESP_MASK_RQN;
 		response.rqn = qp->rq->object.number;
 	}
-	if (call->context->devx && qp->tir != NULL) {
+	if (call->file->devx && qp->tir != NULL) {
 		response.comp_mask |= MLX5_IB_CREATE_QP_RESP_MASK_TIRN;
 		response.tirn = qp->tir->object.number;
 	}
@@ -352,7 +351,7 @@ reply_with_parts(struct call *call, const struct queue_pair *qp)
 }
 
 int
-create_qp(struct call *call)
+mlx5_create_qp(struct call *call)
 {
 	struct object *pd = call_object(call, UVERBS_ATTR_CREATE_QP_PD_HANDLE, KIND_PD);
 	uint64_t type = call_number(call, UVERBS_ATTR_CREATE_QP_TYPE);
@@ -361,7 +360,7 @@ create_qp(struct call *call)
 	uint64_t offered = 0;
 	struct ib_uverbs_qp_cap cap;
 	const struct queue *named;
-	struct queue_pair *qp;
+	struct verbs_qp *qp;
 	int error;
 
 	call_struct(call, UVERBS_ATTR_CREATE_QP_CAP, &cap, sizeof(cap), sizeof(cap));
@@ -380,57 +379,23 @@ create_qp(struct call *call)
 		offered |= IB_UVERBS_QP_CREATE_SCATTER_FCS;
 	if (flags & ~offered)
 		return -EOPNOTSUPP;
-	qp = object_create(call->context, KIND_QP, sizeof(*qp), NULL);
-	qp->cap = cap;
+	qp = object_create(call->context, KIND_QP, sizeof(struct mlx5_qp), NULL);
+	mlx5_qp_of(qp)->cap = cap;
 	object_hold(&qp->object, pd);
 	error = rss ? set_up_rss(call, qp) : set_up_queues(call, qp, pd, flags);
 	if (error != 0)
-		return abandon(&qp->object, error);
+		return object_abandon(&qp->object, error);
 	named = qp->sq != NULL ? qp->sq : qp->rq;
 	call_reply_u32(call, UVERBS_ATTR_CREATE_QP_RESP_QP_NUM,
 		       named != NULL ? named->object.number : 0);
 	call_reply(call, UVERBS_ATTR_CREATE_QP_RESP_CAP, &cap, sizeof(cap));
-	reply_with_parts(call, qp);
+	reply_with_object_numbers(call, qp);
 	call_reply_object(call, UVERBS_ATTR_CREATE_QP_HANDLE, &qp->object);
 	return 0;
 }
 
-/* A raw QP takes no attribute but its port, and that only on leaving the reset state. */
-bool
-qp_change_is_legal(enum ibv_qp_state from, enum ibv_qp_state to, uint32_t attributes)
-{
-	if (from == IBV_QPS_RESET && to == IBV_QPS_INIT)
-		return attributes == IBV_QP_PORT;
-	if (attributes != 0)
-		return false;
-	switch (to) {
-	case IBV_QPS_RESET:
-		return true;
-	case IBV_QPS_INIT:
-	case IBV_QPS_RTR:
-		return from == IBV_QPS_INIT;
-	case IBV_QPS_RTS:
-		return from == IBV_QPS_RTR || from == IBV_QPS_RTS;
-	case IBV_QPS_ERR:
-		return from != IBV_QPS_RESET;
-	default:
-		return false;
-	}
-}
-
-/* NULL, with the call's error set, for a bad handle or a hash QP, which has no state. */
-static struct queue_pair *
-stateful_qp(struct call *call, uint32_t handle)
-{
-	struct queue_pair *qp = call_handle(call, handle, KIND_QP);
-
-	if (call->error == 0 && qp->rss)
-		call->error = -ENOSYS;
-	return call->error == 0 ? qp : NULL;
-}
-
 static bool
-change_part(struct queue *queue, enum queue_state state)
+modify_queue(struct queue *queue, enum queue_state state)
 {
 	if (queue == NULL)
 		return true;
@@ -441,60 +406,36 @@ change_part(struct queue *queue, enum queue_state state)
 }
 
 int
-modify_qp(struct call *call)
+mlx5_modify_qp(struct verbs_qp *qp, const struct qp_change *change)
 {
-	struct ib_uverbs_modify_qp request;
-	enum queue_state send, receive;
-	struct queue_pair *qp;
-	enum ibv_qp_state to;
-
-	call_struct(call, UVERBS_ATTR_CORE_IN, &request, sizeof(request), sizeof(request));
-	qp = stateful_qp(call, request.qp_handle);
-	if (qp == NULL)
-		return call->error;
-	to = request.attr_mask & IBV_QP_STATE ? request.qp_state : qp->state;
-	if (!qp_change_is_legal(qp->state, to, request.attr_mask & ~IBV_QP_STATE) ||
-	    ((request.attr_mask & IBV_QP_PORT) && request.port_num != 1))
+	if (mlx5_qp_of(qp)->rss)
+		return -ENOSYS;
+	if (!qp_change_is_legal(qp->state, change->state, change->attributes) ||
+	    ((change->attributes & IBV_QP_PORT) && change->port != 1))
 		return -EINVAL;
-	/* The receive side runs from INIT on, and the send side only in RTS. */
-	send = to == IBV_QPS_RTS ? QUEUE_READY : QUEUE_RESET;
-	receive = to == IBV_QPS_RESET ? QUEUE_RESET : QUEUE_READY;
-	if (to == IBV_QPS_ERR)
-		send = receive = QUEUE_ERROR;
-	if (!change_part(qp->rq, receive) || !change_part(qp->sq, send))
+	if (!modify_queue(qp->rq, qp_queue_state(change->state, IBV_QPS_INIT)) ||
+	    !modify_queue(qp->sq, qp_queue_state(change->state, IBV_QPS_RTS)))
 		return -EINVAL;
-	qp->state = to;
 	return 0;
 }
 
 int
-query_qp(struct call *call)
+mlx5_query_qp(struct verbs_qp *qp, struct ib_uverbs_query_qp_resp *response)
 {
-	struct ib_uverbs_query_qp_resp response = {.port_num = 1};
-	struct ib_uverbs_query_qp request;
-	struct queue_pair *qp;
+	const struct ib_uverbs_qp_cap *cap = &mlx5_qp_of(qp)->cap;
 
-	call_struct(call, UVERBS_ATTR_CORE_IN, &request, sizeof(request), sizeof(request));
-	qp = stateful_qp(call, request.qp_handle);
-	if (qp == NULL)
-		return call->error;
-	/* The kernel learns the true states. A QP that only sends does not show its failure. */
+	if (mlx5_qp_of(qp)->rss)
+		return -ENOSYS;
+	/* A query is how the kernel learns the true states of the SQ and the RQ. */
 	if (qp->sq != NULL)
 		qp->sq->commanded_state = qp->sq->state;
-	if (qp->rq != NULL) {
+	if (qp->rq != NULL)
 		qp->rq->commanded_state = qp->rq->state;
-		if (qp->rq->state == QUEUE_ERROR)
-			qp->state = IBV_QPS_ERR;
-		else if (qp->sq != NULL && qp->sq->state == QUEUE_ERROR)
-			qp->state = IBV_QPS_SQE;
-	}
-	response.qp_state = qp->state;
-	response.cur_qp_state = response.qp_state;
-	response.max_send_wr = qp->cap.max_send_wr;
-	response.max_recv_wr = qp->cap.max_recv_wr;
-	response.max_send_sge = qp->cap.max_send_sge;
-	response.max_recv_sge = qp->cap.max_recv_sge;
-	response.max_inline_data = qp->cap.max_inline_data;
-	call_reply(call, UVERBS_ATTR_CORE_OUT, &response, sizeof(response));
+	response->port_num = 1;
+	response->max_send_wr = cap->max_send_wr;
+	response->max_recv_wr = cap->max_recv_wr;
+	response->max_send_sge = cap->max_send_sge;
+	response->max_recv_sge = cap->max_recv_sge;
+	response->max_inline_data = cap->max_inline_data;
 	return 0;
 }

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The cards of one process, their ports, and the contexts that own objects on them.
+ *
+ * One lock, sim_lock(), guards all of it. Commands, the control interface, changes to pinned
+ * memory and each round of the cards' thread take it. A driver's burst touches only rings and
+ * doorbells, so it never does. Functions that can fail return a negative errno.
+ */
+#ifndef SIM_CARD_CORE_DEVICE_H
+#define SIM_CARD_CORE_DEVICE_H
+
+#include <net/ethernet.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+#include <linux/types.h>
+
+#include "card/core/host.h"
+#include "card/core/id_table.h"
+#include "card/core/model.h"
+#include "card/core/shared.h"
+#include "sim_control.h"
+
+enum {
+	CLOCK_KHZ = 156250,
+	MAX_LISTED_ADDRESSES = 256,
+};
+
+enum kind {
+	KIND_PD,
+	KIND_MKEY,
+	KIND_UMEM,
+	KIND_UAR,
+	KIND_CQ,
+	KIND_SQ,
+	KIND_RQ,
+	KIND_RQT,
+	KIND_TIR,
+	KIND_TIS,
+	KIND_TRANSPORT_DOMAIN,
+	KIND_COUNTER,
+	KIND_QP,
+	KIND_MATCHER,
+	KIND_FLOW,
+	KIND_WQ, /* a ConnectX-3's WQ, which is more than an RQ */
+	KIND_DBREC_PAGE,
+	KIND_COUNT,
+};
+
+/* One user of a card, whose objects no other user can name. The host embeds it in its own. */
+struct context {
+	LIST_ENTRY(context) link;
+	struct card *card;
+	LIST_HEAD(, cq) event_cqs; /* the CQs that can be armed */
+	uint8_t *uar_page;	   /* a ConnectX-3's one UAR, or NULL before it is mapped */
+	__be64 *clock;		   /* the register that shows the card's time */
+	bool closing;		   /* its queues are being destroyed under their driver */
+};
+
+/* A failure that a test has ordered for the nth command or WQE from now. */
+struct countdown {
+	unsigned int remaining;
+	int value;
+};
+
+/* The port's settings, as the host last read them from its network interface. */
+struct netdev {
+	uint64_t read_at;
+	uint32_t mtu;
+	unsigned int flags;
+	bool link;
+	uint8_t address[ETH_ALEN];
+	/* The netdev's further addresses are read only for a virtual function. */
+	unsigned int listed;
+	uint8_t list[MAX_LISTED_ADDRESSES][ETH_ALEN];
+};
+
+/*
+ * One port of a card. With two ports to a card, the second ports follow all the first ones in
+ * sim.cards, and a card's objects belong to its first.
+ */
+struct card {
+	unsigned int index;
+	struct card *function; /* the first port of the same card */
+	uint8_t port_number;   /* from 1 */
+	struct shared_port *port;
+	struct sim_account account;
+	struct id_table numbers[KIND_COUNT];
+	LIST_HEAD(, context) contexts;
+	LIST_HEAD(, queue) sqs;
+	LIST_HEAD(, queue) rqs;
+	LIST_HEAD(, rule) rules; /* in the order in which they are tried */
+	struct netdev netdev;
+	/* These frames have looped back inside the card, and wait to be received. */
+	STAILQ_HEAD(, looped_frame) looped;
+	unsigned int looped_count;
+	unsigned int loopback_qps;
+	uint8_t mkey_variant;
+	bool out_of_buffer_changed;
+	/* Tests set the rest through the control interface. */
+	unsigned int withheld;
+	unsigned int max_mini_cqes;
+	bool compression_wraps;
+	bool unplugged;
+	bool removed;
+	struct countdown failing_command;
+	struct countdown failing_wqe[2];
+};
+
+struct sim {
+	struct shared *shared; /* NULL outside pinion-sim */
+	const struct host_ops *host;
+	const struct card_model *model;
+	bool paused;
+	unsigned int card_count;
+	struct card cards[MAX_PORTS];
+};
+
+extern struct sim sim;
+
+static inline bool
+card_has(const struct card *card, enum sim_feature feature)
+{
+	return !((card->function->withheld | sim.shared->withheld) & feature);
+}
+
+static inline bool
+card_has_tso(const struct card *card)
+{
+	return card_has(card, SIM_FEATURE_TSO | SIM_FEATURE_CHECKSUM);
+}
+
+static inline bool
+card_compresses_cqes(const struct card *card, bool wide)
+{
+	return card_has(card,
+			SIM_FEATURE_CQE_COMPRESSION | (wide ? SIM_FEATURE_CQE_128_COMPRESSION : 0));
+}
+
+/* Counts one event, and returns whether it is the one that was to fail. */
+static inline bool
+countdown_fires(struct countdown *countdown)
+{
+	return countdown->remaining != 0 && --countdown->remaining == 0;
+}
+
+/* Sets up the cards that the launcher has described, under the given host. */
+void cards_init(struct shared *shared, const struct card_model *model, const struct host_ops *host);
+/* Returns a card's port by its number, which starts at 1, or NULL if there is no such port. */
+struct card *card_port(const struct card *card, uint64_t number);
+/* Brings the context's clock register up to date, and returns its value. */
+uint64_t clock_update(struct context *context);
+
+#endif /* SIM_CARD_CORE_DEVICE_H */

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The state that the launcher sets up, and that all the processes of one run share. */
+#ifndef SIM_CARD_CORE_SHARED_H
+#define SIM_CARD_CORE_SHARED_H
+
+#include <sched.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "net/wire.h"
+
+#define PCI_ADDRESS "0000:f%x:00.0"
+
+enum {
+	MAX_CARDS = 16,
+	CX3_PORTS = 2,
+	MAX_PORTS = CX3_PORTS * MAX_CARDS,
+	PCI_VENDOR = 0x15b3,
+	PCI_DEVICE = 0x1017,
+	PCI_DEVICE_VF = 0x1018,
+	PCI_DEVICE_CX3 = 0x1007,
+};
+
+struct shared_port {
+	uint32_t peer; /* the port that gets this one's frames */
+	_Atomic uint32_t out_of_buffer;
+	_Atomic uint32_t pause_off; /* directions without pause frames */
+	struct wire inbound;
+};
+
+struct shared {
+	uint32_t cards; /* counting each port: all the first ones, then all the second */
+	bool connectx3;
+	_Atomic uint32_t violations;
+	uint32_t withheld;    /* from every card, as a mask of enum sim_feature */
+	cpu_set_t processors; /* the launcher's, from before any thread was pinned */
+	struct wire_capture capture;
+	/* The cards' ports, then as many for the Linux interfaces at the far ends. */
+	struct shared_port ports[];
+};
+
+static inline size_t
+shared_size(unsigned int cards)
+{
+	return sizeof(struct shared) + 2 * sizeof(struct shared_port) * cards;
+}
+
+/* A firmware version is a major, a minor and a build number, in 32, 16 and 16 bits. */
+#define CX5_FIRMWARE (UINT64_C(16) << 32 | 35 << 16 | 1012)
+#define CX3_FIRMWARE (UINT64_C(2) << 32 | 42 << 16 | 5000)
+
+#endif /* SIM_CARD_CORE_SHARED_H */

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What the CQs of both models share: indexes, arming and completion events. */
+#ifndef SIM_CARD_CQ_H
+#define SIM_CARD_CQ_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+#include "card/core/device.h"
+#include "card/core/object.h"
+#include "card/ring.h"
+
+enum {
+	CQ_INDEX_MASK = (1 << 24) - 1
+};
+
+struct cq {
+	struct object object;
+	struct ring ring;
+	uint32_t producer;
+	uint32_t consumer;    /* as last read from the doorbell record */
+	uint32_t after_error; /* the producer index behind the last error CQE */
+	uint8_t *uar_page;
+	bool broken; /* after an overrun or a stale ring, it gets no more CQEs */
+	struct {
+		LIST_ENTRY(cq) link;
+		uint32_t request;  /* the arming word of the doorbell record */
+		uint32_t answered; /* the sequence number of the request behind the last event */
+		bool enabled;
+		bool armed;
+	} events;
+};
+
+/* Makes a CQ of `entries` CQEs. `size` is that of the model's structure, which starts with it. */
+void *cq_create(struct context *context, size_t size, uint32_t entries);
+/* Copies a CQE into its ring. The last word holds the owner bit, so it is stored last. */
+void cq_store_cqe(const struct cq *cq, size_t offset, const uint64_t *words, size_t count);
+/* Reports that the CQE with this index found the ring full. */
+void cq_report_overrun(const struct cq *cq, uint32_t index);
+/*
+ * Lets the CQ be armed from now on. The host calls this once, when it has somewhere to send
+ * events.
+ */
+void cq_enable_events(struct cq *cq);
+/* Reads the arming doorbells, raises the events that are due, and advances the clock. */
+void cq_raise_events(struct card *card);
+
+#endif /* SIM_CARD_CQ_H */

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A ConnectX-5's CQEs, plain and compressed. */
+#ifndef SIM_CARD_CX5_CQ_H
+#define SIM_CARD_CX5_CQ_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <infiniband/mlx5dv.h>
+#include <linux/types.h>
+
+#include "card/core/device.h"
+#include "card/cq.h"
+#include "card/cx5/limits.h"
+#include "card/queue.h"
+
+struct mini_cqe {
+	__be32 hash;
+	__be32 length;
+};
+
+/* A CQE, with the fields that <infiniband/mlx5dv.h> leaves unnamed. */
+union cqe {
+	struct mlx5_cqe64 plain;
+	struct mlx5_err_cqe error;
+	struct {
+		uint8_t before_hash[12];
+		__be32 hash;
+		uint8_t hash_type;
+	} rss;
+	struct mini_cqe minis[8];
+	uint64_t words[8];
+};
+
+struct cx5_cq {
+	struct cq base;
+	bool wide; /* entries have 128 bytes, and the CQE is their second half */
+	bool compress;
+	bool ignore_overrun;
+	/* The open compression session: frames that base.producer does not count yet. */
+	unsigned int pending;
+	const struct queue *pending_rq;
+	union cqe title;
+	struct mini_cqe minis[MAX_MINI_CQES];
+};
+
+/* Makes a CQ of `entries` CQEs, whose ring the caller then places. */
+struct cx5_cq *cx5_cq_create(struct context *context, uint32_t entries, bool wide);
+/* Adds a received frame's CQE to the compression session, and closes that when it must end. */
+void cx5_add_rx_cqe(struct queue *rq, const union cqe *cqe);
+void cx5_write_tx_cqe(struct queue *sq, uint16_t index, uint8_t opcode);
+/* Closes the CQ's compression session, if one is open. */
+void cx5_flush_cq(struct cq *cq);
+void cx5_write_error_cqe(struct queue *queue, uint16_t index, uint8_t opcode, uint8_t syndrome);
+
+#endif /* SIM_CARD_CX5_CQ_H */

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <endian.h>
+#include <net/ethernet.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include <infiniband/mlx5dv.h>
+
+#include "card/core/device.h"
+#include "card/cx5/cq.h"
+#include "card/cx5/receive.h"
+#include "card/queue.h"
+#include "card/receive.h"
+#include "card/rss.h"
+#include "net/frame.h"
+#include "sim_control.h"
+
+enum {
+	/* This is a bit of a CQE's hds_ip_ext. */
+	CQE_L2_OK = 1 << 0,
+	/* These make up its l4_hdr_type_etc. */
+	CQE_VLAN_STRIPPED = 1 << 0,
+	CQE_IP_OPTIONS = 1 << 1,
+	CQE_L3_SHIFT = 2,
+	CQE_TCP = 1 << 4,
+	CQE_UDP = 2 << 4,
+	CQE_TCP_EMPTY_ACK = 3 << 4,
+	CQE_TCP_ACK_WITH_DATA = 4 << 4,
+	CQE_FRAGMENT = 1 << 7,
+	/* These make up its RSS hash type. */
+	HASHED_IPV4 = 1 << 2,
+	HASHED_IPV6 = 2 << 2,
+	HASHED_TCP = 1 << 6,
+	HASHED_UDP = 2 << 6,
+};
+
+void
+cx5_hash(struct delivery *delivery, const struct tir *tir)
+{
+	const struct frame *frame = delivery->frame;
+	unsigned int fields = frame->ip_version == tir->ip_version ? tir->fields : 0;
+	unsigned int position = 0, size = frame->address_bytes;
+	const struct toeplitz *toeplitz = &tir->toeplitz;
+
+	if (frame->l4 == NULL || frame->protocol != tir->protocol)
+		fields &= ~HASH_PORTS;
+	if (fields & HASH_SOURCE_IP)
+		delivery->hash ^= toeplitz_part(toeplitz, &position, frame->addresses, size);
+	if (fields & HASH_DESTINATION_IP)
+		delivery->hash ^= toeplitz_part(toeplitz, &position, frame->addresses + size, size);
+	if (fields & HASH_SOURCE_PORT)
+		delivery->hash ^= toeplitz_part(toeplitz, &position, frame->l4, 2);
+	if (fields & HASH_DESTINATION_PORT)
+		delivery->hash ^= toeplitz_part(toeplitz, &position, frame->l4 + 2, 2);
+	if (fields & HASH_IP)
+		delivery->hash_type |= frame->ip_version == 4 ? HASHED_IPV4 : HASHED_IPV6;
+	if (fields & HASH_PORTS)
+		delivery->hash_type |= frame->protocol == IPPROTO_TCP ? HASHED_TCP : HASHED_UDP;
+}
+
+static uint8_t
+encode_header_types(const struct frame *frame)
+{
+	uint8_t types =
+		(frame->fragment ? CQE_FRAGMENT : 0) | (frame->ip_options ? CQE_IP_OPTIONS : 0);
+
+	if (frame->ip_version == 4)
+		types |= MLX5_CQE_L3_HDR_TYPE_IPV4 << CQE_L3_SHIFT;
+	else if (frame->ip_version == 6)
+		types |= MLX5_CQE_L3_HDR_TYPE_IPV6 << CQE_L3_SHIFT;
+	if (frame->l4 == NULL)
+		return types;
+	if (frame->protocol == IPPROTO_UDP)
+		return types | CQE_UDP;
+	if (!(frame->l4[TCP_FLAGS_AT] & TH_ACK))
+		return types | CQE_TCP;
+	if (frame->l4 - frame->bytes + frame->l4_length > frame_tcp_payload_at(frame))
+		return types | CQE_TCP_ACK_WITH_DATA;
+	return types | CQE_TCP_EMPTY_ACK;
+}
+
+void
+cx5_write_rx_cqe(const struct delivery *delivery, uint16_t index)
+{
+	const struct frame *frame = delivery->frame;
+	struct queue *rq = delivery->rq;
+	union cqe cqe = {.words = {0}};
+
+	cqe.rss.hash = htobe32(delivery->hash);
+	cqe.rss.hash_type = delivery->hash_type;
+	cqe.plain.hds_ip_ext = CQE_L2_OK;
+	if (card_has(rq->object.context->card, SIM_FEATURE_CHECKSUM))
+		cqe.plain.hds_ip_ext |= (frame_l3_checksum_ok(frame) ? MLX5_CQE_L3_OK : 0) |
+					(frame_l4_checksum_ok(frame) ? MLX5_CQE_L4_OK : 0);
+	cqe.plain.l4_hdr_type_etc = encode_header_types(frame);
+	if (delivery->vlan_stripped) {
+		cqe.plain.l4_hdr_type_etc |= CQE_VLAN_STRIPPED;
+		cqe.plain.vlan_info = htobe16(load_be16(frame->bytes + ETH_HLEN));
+	}
+	cqe.plain.byte_cnt = htobe32(delivery->length);
+	cqe.plain.srqn_uidx = htobe32(rq->user_index);
+	cqe.plain.sop_drop_qpn = htobe32(delivery->tag);
+	cqe.plain.wqe_counter = htobe16(index);
+	cqe.plain.op_own = MLX5_CQE_RESP_SEND << 4;
+	cx5_add_rx_cqe(rq, &cqe);
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A ConnectX-5's send WQEs: SEND, eMPW, TSO and NOP. */
+#ifndef SIM_CARD_CX5_TRANSMIT_H
+#define SIM_CARD_CX5_TRANSMIT_H
+
+#include <stdbool.h>
+
+#include "card/core/device.h"
+
+/* Gives each SQ one turn, and returns whether any WQE was executed. */
+bool cx5_transmit(struct card *card);
+
+#endif /* SIM_CARD_CX5_TRANSMIT_H */

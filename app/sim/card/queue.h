@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* SQs and RQs, and their states, however they were made. */
+#ifndef SIM_CARD_QUEUE_H
+#define SIM_CARD_QUEUE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+#include "card/core/device.h"
+#include "card/core/object.h"
+#include "card/cq.h"
+#include "card/ring.h"
+
+enum {
+	/* WQEs consist of segments of this size. */
+	SEGMENT_BYTES = 16
+};
+
+/* A queue counter, which counts the frames that RQs drop for lack of a WQE. */
+struct counter {
+	struct object object;
+	uint32_t out_of_buffer;
+};
+
+/* The values are those of the state field in the firmware's SQ and RQ contexts. */
+enum queue_state {
+	QUEUE_RESET = 0,
+	QUEUE_READY = 1,
+	QUEUE_ERROR = 3,
+};
+
+/* An SQ or an RQ. */
+struct queue {
+	struct object object;
+	LIST_ENTRY(queue) link;
+	bool linked;
+	struct ring ring;
+	struct object *pd;
+	struct cq *cq;
+	enum queue_state state;
+	enum queue_state commanded_state; /* the host's view, which misses the card's errors */
+	bool flush_in_error;
+	uint32_t user_index;
+	uint16_t consumer;
+	uint16_t producer;
+	struct {
+		uint8_t *uar_page;
+		uint16_t dbrec_seen;
+		uint16_t reported;  /* the end of the last WQE that has a CQE */
+		uint32_t segmented; /* payload sent so far, while a TSO WQE waits */
+		bool allow_empw;
+	} send;
+	struct {
+		uint32_t segments; /* data segments in each WQE */
+		uint32_t counter;  /* a DevX counter's number, or 0 */
+		bool starved;	   /* frames no longer wait for it to get a WQE */
+		bool strip_vlan;
+		bool keep_fcs;
+		uint64_t waiting_since;
+	} receive;
+};
+
+struct queue *queue_create(struct context *context, enum kind kind, struct object *pd,
+			   struct cq *cq, uint32_t size);
+/* Makes the card serve the queue. Call it once the queue's ring is known. */
+void queue_attach(struct queue *queue);
+bool queue_change_is_legal(enum queue_state from, enum queue_state to);
+void queue_set_state(struct queue *queue, enum queue_state state);
+/* Stops an SQ whose ring can no longer be trusted, without flushing its WQEs. */
+void queue_halt(struct queue *sq);
+/* Writes an error CQE for the WQE with this index. Both models number syndromes alike. */
+void queue_complete_in_error(struct queue *queue, uint16_t index, uint8_t opcode, uint8_t syndrome);
+
+#endif /* SIM_CARD_QUEUE_H */

@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <endian.h>
+#include <net/ethernet.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/queue.h>
+
+#include "card/core/device.h"
+#include "card/core/model.h"
+#include "card/core/port.h"
+#include "card/core/util.h"
+#include "card/core/violation.h"
+#include "card/mkey.h"
+#include "card/queue.h"
+#include "card/receive.h"
+#include "card/ring.h"
+#include "card/transmit.h"
+#include "net/frame.h"
+#include "net/wire.h"
+#include "sim_control.h"
+
+bool
+sender_open(struct sender *sender, struct card *port, struct queue *sq)
+{
+	if (!ring_check(&sq->ring, &sq->object)) {
+		queue_halt(sq);
+		return false;
+	}
+	if (!wire_begin_writing(&sender->wire, &sim.shared->ports[port->port->peer].inbound))
+		return false;
+	sender->card = port;
+	sender->sq = sq;
+	sender->link = port_has_link(port);
+	return true;
+}
+
+void
+sender_close(struct sender *sender, bool moved)
+{
+	wire_end_writing(&sender->wire);
+	if (!moved)
+		wire_check_listener(sender->wire.wire);
+}
+
+uint8_t
+sender_reject_wqe(const struct sender *sender, const char *format, ...)
+{
+	va_list arguments;
+	char what[160];
+
+	va_start(arguments, format);
+	vsnprintf(what, sizeof(what), format, arguments);
+	va_end(arguments);
+	violation(&sender->sq->object, "malformed descriptor %u: %s", sender->sq->consumer, what);
+	return MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+}
+
+void
+sender_begin_frame(struct sender *sender)
+{
+	sender->bytes = wire_space(&sender->wire);
+	sender->length = 0;
+	sender->limit = MAX_FRAME;
+	sender->inlined = false;
+}
+
+uint8_t
+sender_append_inline(struct sender *sender, unsigned int offset, uint32_t length)
+{
+	if (offset + length > sender->segments * SEGMENT_BYTES)
+		return sender_reject_wqe(sender, "%u inline bytes run past its %u segments", length,
+					 sender->segments);
+	if (length > sender->limit - sender->length)
+		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+	raw_copy(sender->bytes + sender->length, sender->wqe.bytes + offset, length);
+	sender->length += length;
+	sender->inlined |= length != 0;
+	sender->next_segment = howmany(offset + length, SEGMENT_BYTES);
+	return 0;
+}
+
+uint8_t
+sender_append_pointer(struct sender *sender)
+{
+	const struct mlx5_wqe_data_seg *segment = &sender->wqe.segments[sender->next_segment];
+	uint8_t *to = sender->bytes + sender->length;
+	uint32_t length = be32toh(segment->byte_count);
+
+	if (length == 0)
+		return sender_reject_wqe(sender,
+					 "a data segment has length 0, which stands for 2 GB");
+	if (length > sender->limit - sender->length)
+		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+	sender->length += length;
+	sender->next_segment++;
+	return mkey_read(sender->sq, segment, to, length);
+}
+
+static void
+put_on_wire(struct sender *sender, uint32_t length)
+{
+	struct card *card = sender->card;
+	bool wire_returns_it = sender->link && !card->unplugged && card->port->peer == card->index;
+
+	/* A frame that loops back goes on the wire too, unless it is for the port's own address. */
+	if (sim.model->has_loopback && !wire_returns_it &&
+	    receive_looped(sender->sq->object.context, sender->bytes, length) &&
+	    memcmp(sender->bytes, card->netdev.address, ETH_ALEN) == 0)
+		return;
+	if (!sender->link)
+		card->account.lost_to_link++;
+	else if (!card->unplugged)
+		wire_push(&sender->wire, length);
+}
+
+uint8_t
+sender_finish_frame(struct sender *sender, bool l3_checksum, bool l4_checksum)
+{
+	struct sim_account *account = &sender->card->account;
+	uint32_t length;
+
+	if (sender->length < ETH_HLEN)
+		return sender_reject_wqe(sender, "a frame of %u bytes has no Ethernet header",
+					 sender->length);
+	length = wire_pad(&sender->wire, sender->length);
+	frame_set_checksums(wire_space(&sender->wire), length, l3_checksum, l4_checksum);
+	account->tx_frames++;
+	account->inlined_frames += sender->inlined;
+	put_on_wire(sender, length);
+	return 0;
+}
+
+bool
+transmit_each_sq(struct card *card, bool (*serve)(struct queue *sq))
+{
+	struct queue *sq, *last = NULL;
+	bool moved = false;
+
+	LIST_FOREACH(sq, &card->sqs, link) {
+		moved |= serve(sq);
+		last = sq;
+	}
+	/* The SQs take turns to be first, or one would get all the room on a full wire. */
+	if (moved && last != LIST_FIRST(&card->sqs)) {
+		LIST_REMOVE(last, link);
+		LIST_INSERT_HEAD(&card->sqs, last, link);
+	}
+	return moved;
+}

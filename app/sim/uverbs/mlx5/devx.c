@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <errno.h>
+#include <sys/eventfd.h>
+
+#include <infiniband/mlx5dv.h>
+#include <rdma/mlx5_user_ioctl_cmds.h>
+#include <rdma/mlx5_user_ioctl_verbs.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+
+#include "card/core/device.h"
+#include "card/core/object.h"
+#include "card/cq.h"
+#include "card/cx5/command.h"
+#include "card/cx5/firmware.h"
+#include "card/cx5/layouts.h"
+#include "uverbs/core/call.h"
+#include "uverbs/core/device.h"
+#include "uverbs/core/events.h"
+#include "uverbs/mlx5/devx.h"
+
+enum {
+	FIRST_EVENT_QUEUE = 0x10,
+	EVENT_COMPLETION = 0,
+};
+
+/* A command that a DevX method lets through. Every list of them ends with an empty entry. */
+struct permit {
+	enum firmware_opcode opcode;
+	enum kind kind; /* of the object behind the handle, or KIND_COUNT if there is none */
+};
+
+static const struct permit general_commands[] = {
+	{OP_QUERY_HCA_CAP, KIND_COUNT},
+	{OP_QUERY_NIC_VPORT_CONTEXT, KIND_COUNT},
+	{0},
+};
+
+static const struct permit create_commands[] = {
+	{OP_ALLOC_PD, KIND_COUNT},
+	{OP_ALLOC_TRANSPORT_DOMAIN, KIND_COUNT},
+	{OP_ALLOC_Q_COUNTER, KIND_COUNT},
+	{OP_CREATE_TIS, KIND_COUNT},
+	{OP_CREATE_MKEY, KIND_COUNT},
+	{OP_CREATE_CQ, KIND_COUNT},
+	{OP_CREATE_SQ, KIND_COUNT},
+	{OP_CREATE_RQ, KIND_COUNT},
+	{OP_CREATE_RQT, KIND_COUNT},
+	{OP_CREATE_TIR, KIND_COUNT},
+	{0},
+};
+
+static const struct permit modify_commands[] = {
+	{OP_MODIFY_SQ, KIND_SQ},
+	{OP_MODIFY_RQ, KIND_RQ},
+	{OP_MODIFY_RQT, KIND_RQT},
+	{0},
+};
+
+static const struct permit query_commands[] = {
+	{OP_QUERY_TIS, KIND_TIS},
+	{OP_QUERY_TIS, KIND_QP},
+	{OP_QUERY_Q_COUNTER, KIND_COUNTER},
+	{0},
+};
+
+static bool
+is_permitted(const struct command *command, const struct permit *permit)
+{
+	enum kind kind = command->object != NULL ? command->object->kind : KIND_COUNT;
+
+	for (; permit->opcode != 0; permit++) {
+		if (permit->opcode == DEVX_GET(mbox_in, command->in, opcode) &&
+		    permit->kind == kind)
+			return true;
+	}
+	return false;
+}
+
+/* The kernel makes sure that the mailbox names the object behind the handle. */
+static bool
+names_its_object(const struct command *command)
+{
+	const struct object *object = command->object;
+
+	if (object == NULL)
+		return true;
+	if (object->kind == KIND_COUNTER)
+		return DEVX_GET(query_q_counter_in, command->in, counter_set_id) == object->number;
+	return DEVX_GET(mbox_in, command->in, object_number) == object->number;
+}
+
+/* Checks and runs the command in attribute `in_id`. The reply goes into the next attribute. */
+static int
+pass_to_firmware(struct call *call, uint16_t in_id, const struct permit *permits,
+		 struct object **object)
+{
+	struct command command = {call->context, call->card, .object = *object};
+	enum firmware_status status;
+
+	command.in = call_bytes(call, in_id, DEVX_ST_SZ_BYTES(mbox_in), &command.in_length);
+	if (call->error != 0)
+		return call->error;
+	if (call_size(call, in_id + 1) < DEVX_ST_SZ_BYTES(mbox_out) ||
+	    DEVX_GET(mbox_in, command.in, vhca_tunnel_id) != 0 || !is_permitted(&command, permits))
+		return -EINVAL;
+	if (firmware_command_is_whole(&command) && !names_its_object(&command))
+		return -EINVAL;
+	status = firmware_execute(&command);
+	call_reply(call, in_id + 1, command.out, sizeof(command.out));
+	*object = command.object;
+	return status == STATUS_OK ? 0 : -EREMOTEIO;
+}
+
+int
+devx_general(struct call *call)
+{
+	struct object *none = NULL;
+
+	return pass_to_firmware(call, MLX5_IB_ATTR_DEVX_OTHER_CMD_IN, general_commands, &none);
+}
+
+int
+devx_create(struct call *call)
+{
+	struct object *object = NULL;
+	int error = pass_to_firmware(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN, create_commands,
+				     &object);
+
+	if (object == NULL)
+		return error;
+	object->devx = true;
+	call_reply_object(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_HANDLE, object);
+	return 0;
+}
+
+int
+devx_modify(struct call *call)
+{
+	struct object *object = call_any_object(call, MLX5_IB_ATTR_DEVX_OBJ_MODIFY_HANDLE);
+
+	return pass_to_firmware(call, MLX5_IB_ATTR_DEVX_OBJ_MODIFY_CMD_IN, modify_commands,
+				&object);
+}
+
+int
+devx_query(struct call *call)
+{
+	struct object *object = call_any_object(call, MLX5_IB_ATTR_DEVX_OBJ_QUERY_HANDLE);
+
+	return pass_to_firmware(call, MLX5_IB_ATTR_DEVX_OBJ_QUERY_CMD_IN, query_commands, &object);
+}
+
+int
+devx_query_eqn(struct call *call)
+{
+	uint64_t vector = call_number(call, MLX5_IB_ATTR_DEVX_QUERY_EQN_USER_VEC);
+
+	if (call->error != 0)
+		return call->error;
+	if (vector >= COMPLETION_VECTORS)
+		return -ENOENT;
+	call_reply_u32(call, MLX5_IB_ATTR_DEVX_QUERY_EQN_DEV_EQN, FIRST_EVENT_QUEUE + vector);
+	return 0;
+}
+
+int
+devx_alloc_async_fd(struct call *call)
+{
+	int fd = eventfd(0, EFD_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+	call_reply_id(call, MLX5_IB_ATTR_DEVX_ASYNC_CMD_FD_ALLOC_HANDLE, fd);
+	return 0;
+}
+
+int
+devx_alloc_event_channel(struct call *call)
+{
+	uint64_t flags = call_number(call, MLX5_IB_ATTR_DEVX_ASYNC_EVENT_FD_ALLOC_FLAGS);
+	int fd;
+
+	if (call->error != 0)
+		return call->error;
+	/* Without this flag, each event would carry the firmware's EQE, which is not modelled. */
+	if (flags != MLX5_IB_UAPI_DEVX_CR_EV_CH_FLAGS_OMIT_DATA)
+		return flags == 0 ? -EOPNOTSUPP : -EINVAL;
+	fd = events_open_channel(call->context, true);
+	if (fd < 0)
+		return fd;
+	call_reply_id(call, MLX5_IB_ATTR_DEVX_ASYNC_EVENT_FD_ALLOC_HANDLE, fd);
+	return 0;
+}
+
+int
+devx_subscribe(struct call *call)
+{
+	const struct ib_uverbs_attr *fd =
+		call_find(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_FD_HANDLE);
+	uint64_t cookie = call_optional_number(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_COOKIE);
+	struct object *object;
+	uint16_t type;
+
+	if (call_find(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_OBJ_HANDLE) == NULL ||
+	    call_find(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_FD_NUM) != NULL)
+		return -EOPNOTSUPP;
+	object = call_any_object(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_OBJ_HANDLE);
+	call_struct(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_TYPE_NUM_LIST, &type, sizeof(type),
+		    sizeof(type));
+	if (call->error != 0)
+		return call->error;
+	if (fd == NULL || !object->devx)
+		return -EINVAL;
+	if (object->kind != KIND_CQ || type != EVENT_COMPLETION)
+		return -EOPNOTSUPP;
+	return events_subscribe((struct cq *)object, fd, cookie);
+}
