@@ -8,6 +8,7 @@
 
 #include "modes.h"
 #include "ports.h"
+#include "regions.h"
 #include "report.h"
 #include "sim_control.h"
 
@@ -17,6 +18,7 @@ main(int argc, char **argv)
 	/* Ours are read first, so that a mistake is reported before any card is touched. */
 	int eal_count = options_parse(argc, argv);
 
+	regions_check_options();
 	rte_openlog_stream(stderr);
 	if (rte_eal_init(eal_count, argv) < 0)
 		fail("EAL did not start: %s. Its reasons are above", rte_strerror(rte_errno));

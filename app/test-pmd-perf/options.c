@@ -44,7 +44,9 @@ static const char help[] =
 	"  --regions LIST    lookup: regions to send from (default 1,16,256)\n"
 	"  --order ORDER     of pools or regions: turn (default), runs or random\n"
 	"  --memory KIND     register: pools (default), maps, or pinned buffers\n"
-	"  --count LIST      register: how many of them (default 10,100)\n"
+	"  --count LIST      register: how many of them (default 10,100; for pinned\n"
+	"                    buffers, 2 and 20 times what fills the Rx rings)\n"
+	"Regions, maps or pinned buffers may take up to 8 GiB in all.\n"
 	"\n"
 	"A LIST such as 1,4,16-64 gives a row for each number.\n"
 	"Exit status: 1 if a packet was lost or a call failed, 2 for a bad option.\n"
@@ -289,6 +291,11 @@ options_parse(int argc, char **argv)
 	check_combination();
 	if (options.mode == MODE_REGISTER && !find_rule("--rounds")->given)
 		options.rounds = DEFAULT_REGISTER_ROUNDS;
+	if (options.memory == MEMORY_PINNED && !find_rule("--count")->given) {
+		unsigned int rings = options.queues * options.descriptors;
+
+		options.counts = (struct list){2, 20 * rings, {2 * rings, 20 * rings}};
+	}
 	return eal_count;
 }
 

@@ -7,8 +7,47 @@
 #include <rte_errno.h>
 #include <rte_memory.h>
 
+#include "frames.h"
 #include "regions.h"
 #include "report.h"
+
+/* Mapping makes every page resident, so a slip in the options could take the whole machine. */
+#define MOST_GIB 8
+
+size_t
+regions_slot_bytes(void)
+{
+	return RTE_ALIGN_CEIL(frames_largest(), RTE_CACHE_LINE_SIZE);
+}
+
+size_t
+regions_lookup_bytes(void)
+{
+	return RTE_MAX(regions_slot_bytes() * options.queues * options.bursts.largest,
+		       (size_t)SMALLEST_REGION);
+}
+
+static void
+check_size(unsigned int count, size_t bytes, const char *remedy)
+{
+	double gib = (double)count * (double)bytes / (1 << 30);
+
+	if (gib > MOST_GIB)
+		fail_usage("%u times %zu bytes would pin %.1f GiB, and the limit is %d: lower %s",
+			   count, bytes, gib, MOST_GIB, remedy);
+}
+
+void
+regions_check_options(void)
+{
+	if (options.mode == MODE_LOOKUP)
+		check_size(options.regions.largest, regions_lookup_bytes(),
+			   "--regions, --burst, --queues or --size");
+	else if (options.mode == MODE_REGISTER && options.memory != MEMORY_POOLS)
+		check_size(options.counts.largest,
+			   options.memory == MEMORY_MAPS ? SMALLEST_REGION : PINNED_BUFFER_BYTES,
+			   "--count");
+}
 
 struct regions
 regions_create(unsigned int count, size_t bytes)

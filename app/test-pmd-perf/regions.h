@@ -8,6 +8,7 @@
 
 enum {
 	SMALLEST_REGION = 64 * 1024,
+	PINNED_BUFFER_BYTES = 2048,
 };
 
 struct regions {
@@ -17,6 +18,11 @@ struct regions {
 	unsigned int count;
 };
 
+/* In --mode lookup, each region has a slot for each packet of a burst of each queue. */
+size_t regions_slot_bytes(void);
+size_t regions_lookup_bytes(void);
+/* Exits if the options ask for more memory than a run may pin. */
+void regions_check_options(void);
 /* Makes the memory known to EAL, but to no card. */
 struct regions regions_create(unsigned int count, size_t bytes);
 void regions_destroy(const struct regions *regions);

@@ -15,7 +15,6 @@
 enum {
 	SMALL_POOL_MBUFS = 8,
 	MBUF_PAGE_BYTES = 4096, /* has room for one */
-	PINNED_BUFFER_BYTES = 2048,
 };
 
 static float

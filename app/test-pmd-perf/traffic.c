@@ -114,17 +114,11 @@ choose_source(const struct traffic *traffic, uint32_t number)
 	return (options.order == ORDER_RUNS ? number / traffic->burst : number) % traffic->sources;
 }
 
-static size_t
-region_slot_bytes(void)
-{
-	return RTE_ALIGN_CEIL(frames_largest(), RTE_CACHE_LINE_SIZE);
-}
-
 /* Not as an attached buffer, whose reference count would cost more than the lookup. */
 static void
 move_to_region(struct rte_mbuf *mbuf, unsigned int region, unsigned int slot)
 {
-	mbuf->buf_addr = region_start(&regions, region) + slot * region_slot_bytes();
+	mbuf->buf_addr = region_start(&regions, region) + slot * regions_slot_bytes();
 	rte_mbuf_iova_set(mbuf, (uintptr_t)mbuf->buf_addr);
 	mbuf->data_off = 0;
 }
@@ -426,8 +420,6 @@ shape_compression(const struct port *port)
 void
 traffic_start(void)
 {
-	size_t slots = options.queues * options.bursts.largest;
-
 	if (options.cores > rte_lcore_count())
 		fail("--cores %u needs as many lcores, but EAL has %u. Give it more with -l",
 		     options.cores, rte_lcore_count());
@@ -441,8 +433,7 @@ traffic_start(void)
 		memset(other_memory, 1, (size_t)options.cold_megabytes << 20);
 	}
 	if (options.mode == MODE_LOOKUP)
-		regions = regions_create(options.regions.largest,
-					 RTE_MAX(slots * region_slot_bytes(), SMALLEST_REGION));
+		regions = regions_create(options.regions.largest, regions_lookup_bytes());
 	for (struct port *port = ports; port < ports + port_count; port++) {
 		shape_compression(port);
 		port_configure(port);

@@ -100,6 +100,12 @@ def test_registration(memory, counts):
     assert [(row["memory"], row["count"]) for row in results] == [(memory, n) for n in counts]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("memory", ["pools", "maps", "pinned"])
+def test_registration_runs_with_its_default_counts(memory):
+    assert len(rows(PINION, f"--mode register --memory {memory} --rounds 1", wire="loop")) == 2
+
+
 def test_footprint_includes_the_rings():
     small, large = (rows(PINION, f"--mode footprint --descriptors {size}", wire="loop")[0]
                     for size in (1024, 8192))
@@ -143,6 +149,10 @@ def test_a_lost_packet_fails_the_run(direction):
     ("--descriptors 1000", "not a power of two"),
     ("--descriptors 64 --burst 64", "raise --descriptors"),
     ("--mode rx --compression 0", "needs pinion-sim"),
+    ("--mode lookup --size imix --burst 512 --queues 16 --regions 2000",
+     "would pin 23.4 GiB, and the limit is 8"),
+    ("--mode register --memory maps --count 1000000", "would pin 61.0 GiB"),
+    ("--mode register --memory pinned --count 10000000", "would pin 19.1 GiB"),
 ])
 def test_bad_options(options, message):
     assert message in perf(RING, options, status=2).stderr
