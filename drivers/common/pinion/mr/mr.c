@@ -182,15 +182,19 @@ pinion_mr_cache_table(const struct pinion_mr_cache *cache)
 	return cache->table;
 }
 
-void
+bool
 pinion_mr_cache_poll(struct pinion_mr_cache *cache)
 {
+	bool busy;
+
 	/* A large registration holds the mutex for long, and the caller has queues to serve. */
 	if (pthread_mutex_trylock(&cache->mutex) != 0)
-		return;
+		return true;
+	busy = cache->pools_pending > 0 || !TAILQ_EMPTY(&cache->retired);
 	pinion_mr_pools_poll(cache);
 	pinion_mr_destroy_retired(cache);
 	pthread_mutex_unlock(&cache->mutex);
+	return busy;
 }
 
 void

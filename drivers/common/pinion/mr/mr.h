@@ -35,9 +35,10 @@ void pinion_mr_cache_destroy(struct pinion_mr_cache *cache);
 const struct pinion_mr_table *pinion_mr_cache_table(const struct pinion_mr_cache *cache);
 /*
  * Registers the pinned pools that now have their buffers, and destroys the retired MRs whose WQEs
- * have completed. Call it every few milliseconds while there are readers.
+ * have completed. Call it while there are readers, and again within milliseconds if it returns
+ * true, which means that it found work.
  */
-void pinion_mr_cache_poll(struct pinion_mr_cache *cache);
+bool pinion_mr_cache_poll(struct pinion_mr_cache *cache);
 void pinion_mr_add_reader(struct pinion_mr_cache *cache, struct pinion_mr_reader *reader);
 /* The card must have stopped reading the queue's WQEs, since their MRs may now be destroyed. */
 void pinion_mr_remove_reader(struct pinion_mr_cache *cache, struct pinion_mr_reader *reader);

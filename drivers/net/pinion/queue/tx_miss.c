@@ -65,7 +65,7 @@ serve(struct pinion_txq *txq, const struct pinion_tx_miss *miss)
 	return pinion_mr_serve_miss(txq->config->cache, miss->address, miss->pool);
 }
 
-void
+bool
 pinion_tx_serve_misses(struct pinion_txq *txq)
 {
 	uint64_t pools_freed =
@@ -76,6 +76,7 @@ pinion_tx_serve_misses(struct pinion_txq *txq)
 	 * will miss again.
 	 */
 	bool same_pools = pools_freed == txq->pools_freed;
+	bool any = reported != txq->misses_served;
 
 	if (!same_pools)
 		pinion_tx_forget_refusals(txq);
@@ -90,4 +91,5 @@ pinion_tx_serve_misses(struct pinion_txq *txq)
 				miss->pool, __ATOMIC_RELAXED);
 		__atomic_store_n(&txq->misses_served, next + 1, __ATOMIC_RELEASE);
 	}
+	return any;
 }

@@ -15,8 +15,8 @@ void pinion_tx_report_miss(struct pinion_txq *txq, uintptr_t address,
 /* Whether the pool could not be registered, so that waiting for its lkey is in vain. */
 bool pinion_tx_pool_is_refused(const struct pinion_txq *txq, const struct rte_mempool *pool);
 
-/* For the control thread: registers the memory that the bursts have reported. */
-void pinion_tx_serve_misses(struct pinion_txq *txq);
+/* For the control thread: registers the memory that the bursts have reported, if any. */
+bool pinion_tx_serve_misses(struct pinion_txq *txq);
 void pinion_tx_forget_refusals(struct pinion_txq *txq);
 
 #endif /* PINION_QUEUE_TX_MISS_H */
