@@ -40,6 +40,15 @@
 #define PINION_MEMPOOL_CACHE_LIMIT(cache) ((cache)->flushthresh)
 #endif
 
+/* The structure by which the PCI bus lists its drivers, and its link within an rte_pci_driver. */
+#if PINION_DPDK_RELEASE >= 2607
+#define PINION_PCI_LIST_ENTRY rte_driver
+#define PINION_PCI_LIST_LINK driver.next
+#else
+#define PINION_PCI_LIST_ENTRY rte_pci_driver
+#define PINION_PCI_LIST_LINK next
+#endif
+
 /*
  * pinion_thread_create() starts a thread that keeps off the cores of the lcores, and that
  * pthread_join() can wait for. What `run` returns is lost. Returns 0 or a negative errno.

@@ -7,11 +7,12 @@
 #include "device/log.h"
 #include "ethdev/pci_ids.h"
 #include "ethdev/probe.h"
+#include "pinion_compat.h"
 
 static void
 copy_pci_info(struct rte_eth_dev *dev)
 {
-	rte_eth_copy_pci_info(dev, RTE_DEV_TO_PCI(dev->device));
+	rte_eth_copy_pci_info(dev, container_of(dev->device, struct rte_pci_device, device));
 }
 
 /* In-tree mlx4 refuses any devarg that it does not know. */
@@ -99,16 +100,28 @@ drives_connectx(const struct rte_pci_driver *driver)
 	return false;
 }
 
-/* The first driver that matches a device gets it, and testpmd has mlx5 registered already. */
+/*
+ * The first driver that matches a device gets it, and testpmd has mlx5 registered already. DPDK has
+ * no call that lists a bus's drivers, so this is the one place that follows the list's links.
+ */
 RTE_INIT(register_ahead_of_in_tree_drivers)
 {
-	TAILQ_HEAD(driver_list, rte_pci_driver);
-	struct rte_pci_driver *driver, *earlier;
+	TAILQ_HEAD(driver_list, PINION_PCI_LIST_ENTRY);
+	struct PINION_PCI_LIST_ENTRY *ours = (void *)&pinion_driver, *entry, *earlier;
 
+	RTE_BUILD_BUG_ON(offsetof(struct rte_pci_driver, PINION_PCI_LIST_LINK) !=
+			 offsetof(struct PINION_PCI_LIST_ENTRY, next));
 	rte_pci_register(&pinion_driver);
-	for (driver = TAILQ_PREV(&pinion_driver, driver_list, next); driver != NULL;
-	     driver = earlier) {
-		earlier = TAILQ_PREV(driver, driver_list, next);
+	if (ours->next.tqe_prev == NULL || *ours->next.tqe_prev != ours) {
+		PINION_LOG(WARNING, "pci",
+			   "this DPDK lists its drivers in an unknown way, so an in-tree driver "
+			   "may take the cards");
+		return;
+	}
+	for (entry = TAILQ_PREV(ours, driver_list, next); entry != NULL; entry = earlier) {
+		struct rte_pci_driver *driver = (void *)entry;
+
+		earlier = TAILQ_PREV(entry, driver_list, next);
 		if (drives_connectx(driver)) {
 			rte_pci_unregister(driver);
 			rte_pci_register(driver);
