@@ -32,6 +32,14 @@ endforeach
 # As system headers, so that our warnings apply to our code alone.
 dpdk = dependency('libdpdk', version: '>= 22.11', method: 'pkg-config', include_type: 'system')
 dpdk_release = '@0@.@1@'.format(dpdk.version().split('.')[0], dpdk.version().split('.')[1])
+newest_dpdk = cc.get_define('PINION_NEWEST_DPDK', prefix: '#include "pinion_compat.h"',
+                            include_directories: include_directories('.'), dependencies: dpdk)
+if dpdk_release.replace('.', '').to_int() > newest_dpdk.to_int()
+    warning(('DPDK @0@ is newer than any that this Pinion knows. '
+             + 'See "Versions" in doc/install.md.').format(dpdk_release))
+    # What that release deprecates must not stop the build.
+    add_project_arguments('-Wno-error=deprecated-declarations', language: 'c')
+endif
 if get_option('autoload')
     dpdk_autoload_dir = cc.get_define('RTE_EAL_PMD_PATH', dependencies: dpdk).strip('"')
     if not dpdk_autoload_dir.startswith('/')
@@ -78,8 +86,11 @@ if not driver_headers_installed
     driver_args += '-isystem' + driver_header_dir
 endif
 
-# pkg-config lists DPDK's libraries, but not its buses.
 dpdk_libdir = dpdk.get_variable(pkgconfig: 'libdir')
+# devtools/build starts afresh when pkg-config no longer names this DPDK.
+configure_file(output: 'dpdk-in-use', capture: true, command: ['echo', dpdk.version(), dpdk_libdir])
+
+# pkg-config lists DPDK's libraries, but not its buses.
 dpdk_buses = [
     cc.find_library('rte_bus_pci', dirs: dpdk_libdir),
     cc.find_library('rte_bus_vdev', dirs: dpdk_libdir),

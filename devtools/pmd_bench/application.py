@@ -46,6 +46,11 @@ def _machine_arguments(timed: bool) -> list[str]:
     return ["--no-huge", "-m", "512", "--lcores", f"(0,1)@({','.join(map(str, cpus))})"]
 
 
+def _dpdk_libraries() -> str:
+    """The folder of the build's DPDK, which the loader may not search."""
+    return (BUILD / "config/dpdk-in-use").read_text().split(maxsplit=1)[1].strip()
+
+
 def run(ports: Sequence[Port], options: str, timed: bool, eal: str = "") -> list[Row]:
     """Each port gets a card of its own. Rows go through the ports first, then the lists."""
     model = "cx3" if any(driver == CX3_RIVAL for driver, _ in ports) else "cx5"
@@ -56,7 +61,8 @@ def run(ports: Sequence[Port], options: str, timed: bool, eal: str = "") -> list
                  for word in _port_arguments(index, port, model)),
                "--", *options.split(), "--format", "json"]
     # EAL refuses a plugin's path below a world-writable folder, but takes its bare name.
-    paths = filter(None, [str(BUILD / "drivers"), os.environ.get("LD_LIBRARY_PATH")])
+    paths = filter(None, [str(BUILD / "drivers"), _dpdk_libraries(),
+                          os.environ.get("LD_LIBRARY_PATH")])
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS,
                               env={**os.environ, "LD_LIBRARY_PATH": ":".join(paths)})
