@@ -46,11 +46,27 @@ context_by_fd(int fd)
 
 	for (unsigned int i = 0; i < sim.card_count; i++) {
 		LIST_FOREACH(context, &sim.cards[i].contexts, link) {
-			if (file_of(context)->fd == fd)
-				return context;
+			const struct descriptors *descriptors = &file_of(context)->descriptors;
+
+			for (unsigned int k = 0; k < descriptors->count; k++) {
+				if (descriptors->fds[k] == fd)
+					return context;
+			}
 		}
 	}
 	return NULL;
+}
+
+int
+context_add_descriptor(struct context *context, int fd)
+{
+	struct descriptors *descriptors = &file_of(context)->descriptors;
+
+	if (descriptors->count == MAX_DESCRIPTORS)
+		return -EMFILE;
+	descriptors->fds[descriptors->count++] = fd;
+	contexts_in_bucket[fd % FD_BUCKETS]++;
+	return fd;
 }
 
 int
@@ -76,8 +92,6 @@ context_open(struct card *card, const struct uverbs_driver *driver, int flags)
 	}
 	file = allocate(1, sizeof(*file));
 	file->driver = driver;
-	file->fd = fd;
-	file->event_fd = -1;
 	file->uar_pages = pages + (UAR_OFFSET - CLOCK_OFFSET);
 	context = &file->context;
 	context->card = card;
@@ -89,7 +103,7 @@ context_open(struct card *card, const struct uverbs_driver *driver, int flags)
 			netdev_read(&sim.cards[i]);
 	}
 	LIST_INSERT_HEAD(&card->contexts, context, link);
-	contexts_in_bucket[fd % FD_BUCKETS]++;
+	context_add_descriptor(context, fd);
 	card->account.contexts++;
 	engine_wake();
 	return fd;
@@ -126,13 +140,28 @@ context_close(struct context *context)
 	account->reclaimed_objects += destroy_all_objects(context);
 	events_free_channels(context);
 	account->contexts--;
-	contexts_in_bucket[file->fd % FD_BUCKETS]--;
+	for (unsigned int i = 0; i < file->descriptors.count; i++)
+		contexts_in_bucket[file->descriptors.fds[i] % FD_BUCKETS]--;
 	LIST_REMOVE(context, link);
-	if (file->event_fd >= 0)
-		close(file->event_fd);
+	for (unsigned int i = 0; i < file->event_ends.count; i++)
+		close(file->event_ends.fds[i]);
 	munmap(context->clock, MAPPED_BYTES);
 	free(file->handles.slots);
 	free(file);
+}
+
+void
+context_drop_descriptor(struct context *context, int fd)
+{
+	struct descriptors *descriptors = &file_of(context)->descriptors;
+	unsigned int i = 0;
+
+	while (descriptors->fds[i] != fd)
+		i++;
+	descriptors->fds[i] = descriptors->fds[--descriptors->count];
+	contexts_in_bucket[fd % FD_BUCKETS]--;
+	if (descriptors->count == 0)
+		context_close(context);
 }
 
 void

@@ -72,11 +72,22 @@ DRIVER_HANDLER(create_wq)
 DRIVER_HANDLER(modify_wq)
 DRIVER_HANDLER(create_qp)
 
+/* mlx4_ib cannot describe a context a second time, so none of its contexts can be imported. */
+static int
+query_context(struct call *call)
+{
+	return call->driver->has_own_methods ? mlx5_query_context(call) : -EOPNOTSUPP;
+}
+
 static const struct method methods[] = {
 	{UVERBS_OBJECT_DEVICE, UVERBS_METHOD_INVOKE_WRITE, invoke_write,
 	 CORE_UP_TO(UVERBS_ATTR_WRITE_CMD) | UHW, 0},
 	{UVERBS_OBJECT_DEVICE, UVERBS_METHOD_GET_CONTEXT, get_context,
 	 CORE_UP_TO(UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT) | UHW, 0},
+	{UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_CONTEXT, query_context,
+	 CORE_UP_TO(UVERBS_ATTR_QUERY_CONTEXT_CORE_SUPPORT) |
+		 BIT_OF(MLX5_IB_ATTR_QUERY_CONTEXT_RESP_UCTX),
+	 0},
 	{UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_PORT, query_port,
 	 CORE_UP_TO(UVERBS_ATTR_QUERY_PORT_RESP), BIT_OF(UVERBS_ATTR_QUERY_PORT_RESP)},
 	{UVERBS_OBJECT_ASYNC_EVENT, UVERBS_METHOD_ASYNC_EVENT_ALLOC, alloc_async_event,

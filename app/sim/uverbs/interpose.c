@@ -117,10 +117,28 @@ close(int fd)
 		sim_lock();
 		context = context_by_fd(fd);
 		if (context != NULL)
-			context_close(context);
+			context_drop_descriptor(context, fd);
 		sim_unlock();
 	}
 	return NEXT(close)(fd);
+}
+
+EXPORT int
+dup(int fd)
+{
+	int copy = NEXT(dup)(fd), result = copy;
+	struct context *context;
+
+	if (copy < 0 || !context_may_own(fd))
+		return copy;
+	sim_lock();
+	context = context_by_fd(fd);
+	if (context != NULL)
+		result = context_add_descriptor(context, copy);
+	sim_unlock();
+	if (result < 0)
+		NEXT(close)(copy);
+	return set_errno(result);
 }
 
 static int

@@ -5,6 +5,7 @@ card_scenarios = files(
         'events.c',
         'faults.c',
         'frames.c',
+        'import.c',
         'memory.c',
         'offloads.c',
         'receive.c',

@@ -29,11 +29,19 @@ enum {
 	PHYSICAL_LINK_UP = 5,
 };
 
+static const uint64_t core_support = IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS;
+
+void
+finish_query_context(struct call *call)
+{
+	call_reply_u32(call, UVERBS_ATTR_QUERY_CONTEXT_NUM_COMP_VECTORS, COMPLETION_VECTORS);
+	call_reply(call, UVERBS_ATTR_QUERY_CONTEXT_CORE_SUPPORT, &core_support,
+		   sizeof(core_support));
+}
+
 void
 finish_get_context(struct call *call, const void *response, size_t size)
 {
-	const uint64_t core_support = IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS;
-
 	call->file->ready = true;
 	call_reply_u32(call, UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS, COMPLETION_VECTORS);
 	call_reply(call, UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT, &core_support, sizeof(core_support));

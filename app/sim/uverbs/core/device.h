@@ -16,6 +16,8 @@ enum {
 	MAX_OBJECTS = 1 << 17,
 };
 
+/* Gives the core's replies to QUERY_CONTEXT. */
+void finish_query_context(struct call *call);
 /* Ends a successful GET_CONTEXT with the core's replies and the driver's own. */
 void finish_get_context(struct call *call, const void *response, size_t size);
 /* Returns the attributes that both models have in common, for a driver to complete. */

@@ -43,22 +43,37 @@ events_broadcast(struct card *card, enum ibv_event_type type, uint64_t element)
 	const struct context *context;
 
 	LIST_FOREACH(context, &card->contexts, link) {
-		if (file_of(context)->event_fd >= 0)
-			send(file_of(context)->event_fd, &event, sizeof(event),
-			     MSG_NOSIGNAL | MSG_DONTWAIT);
+		const struct descriptors *ends = &file_of(context)->event_ends;
+
+		for (unsigned int i = 0; i < ends->count; i++)
+			send(ends->fds[i], &event, sizeof(event), MSG_NOSIGNAL | MSG_DONTWAIT);
+	}
+}
+
+/* Closes our end of each async event descriptor that its user has closed. */
+static void
+close_abandoned(struct descriptors *ends)
+{
+	for (unsigned int i = ends->count; i-- > 0;) {
+		if (poll(&(struct pollfd){.fd = ends->fds[i]}, 1, 0) == 1) {
+			close(ends->fds[i]);
+			ends->fds[i] = ends->fds[--ends->count];
+		}
 	}
 }
 
 int
 alloc_async_event(struct call *call)
 {
+	struct descriptors *ours = &call->file->event_ends;
 	int ends[2];
 
-	if (call->file->event_fd >= 0)
-		return -EINVAL;
+	close_abandoned(ours);
+	if (ours->count == MAX_DESCRIPTORS)
+		return -EMFILE;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		return -errno;
-	call->file->event_fd = ends[0];
+	ours->fds[ours->count++] = ends[0];
 	call_reply_id(call, UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE, ends[1]);
 	return 0;
 }

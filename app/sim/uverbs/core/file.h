@@ -16,17 +16,23 @@
 struct uverbs_driver;
 
 enum {
+	MAX_DESCRIPTORS = 16,
 	UARS_PER_CONTEXT = 256,
 	/* This is where the kernel maps UARs. DPDK reads the mapping's type from the offset. */
 	UAR_OFFSET = (9 << 8) * PAGE_BYTES,
 };
 
+struct descriptors {
+	unsigned int count;
+	int fds[MAX_DESCRIPTORS];
+};
+
 struct uverbs_file {
 	struct context context;
 	const struct uverbs_driver *driver;
-	int fd;
-	int event_fd; /* our end of the async event descriptor, or -1 */
-	bool ready;   /* GET_CONTEXT has succeeded */
+	struct descriptors descriptors; /* the one that open() gave, and those from dup() */
+	struct descriptors event_ends;	/* our end of each async event descriptor */
+	bool ready;			/* GET_CONTEXT has succeeded */
 	bool devx;
 	struct id_table handles;
 	uint8_t *uar_pages;

@@ -39,7 +39,7 @@ mlx4_get_context(struct call *call)
 		return -EFAULT;
 	/* The context's one UAR and its BlueFlame page are at the start of the device file. */
 	if (mmap(file->uar_pages, CX3_BLUEFLAME_AT + PAGE_BYTES, PROT_READ | PROT_WRITE,
-		 MAP_SHARED | MAP_FIXED, file->fd, 0) == MAP_FAILED)
+		 MAP_SHARED | MAP_FIXED, file->descriptors.fds[0], 0) == MAP_FAILED)
 		return -ENOMEM;
 	file->context.uar_page = file->uar_pages;
 	finish_get_context(call, &response, sizeof(response));

@@ -26,10 +26,9 @@ enum {
 	MAX_SEGMENTS = 30
 };
 
-int
-mlx5_get_context(struct call *call)
+static struct mlx5_ib_alloc_ucontext_resp
+describe_context(const struct call *call, uint16_t attribute)
 {
-	struct mlx5_ib_alloc_ucontext_req_v2 request;
 	struct mlx5_ib_alloc_ucontext_resp response = {
 		.qp_tab_size = MAX_OBJECTS,
 		.bf_reg_size = 512,
@@ -39,7 +38,7 @@ mlx5_get_context(struct call *call)
 		.max_send_wqebb = 1 << LOG_MAX_QUEUE,
 		.max_recv_wr = 1 << LOG_MAX_QUEUE,
 		.num_ports = 1,
-		.response_length = MIN(sizeof(response), call_size(call, UVERBS_ATTR_UHW_OUT)),
+		.response_length = MIN(sizeof(response), call_size(call, attribute)),
 		.cqe_version = 1,
 		.cmds_supp_uhw =
 			MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE | MLX5_USER_CMDS_SUPP_UHW_CREATE_AH,
@@ -49,6 +48,29 @@ mlx5_get_context(struct call *call)
 		.log_uar_size = PAGE_SHIFT,
 		.num_uars_per_page = 1,
 	};
+
+	if (card_has(call->card, SIM_FEATURE_CLOCK))
+		response.comp_mask = MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET;
+	return response;
+}
+
+int
+mlx5_query_context(struct call *call)
+{
+	const struct mlx5_ib_alloc_ucontext_resp response =
+		describe_context(call, MLX5_IB_ATTR_QUERY_CONTEXT_RESP_UCTX);
+
+	finish_query_context(call);
+	call_reply(call, MLX5_IB_ATTR_QUERY_CONTEXT_RESP_UCTX, &response, sizeof(response));
+	return 0;
+}
+
+int
+mlx5_get_context(struct call *call)
+{
+	const struct mlx5_ib_alloc_ucontext_resp response =
+		describe_context(call, UVERBS_ATTR_UHW_OUT);
+	struct mlx5_ib_alloc_ucontext_req_v2 request;
 
 	call_struct(call, UVERBS_ATTR_UHW_IN, &request, sizeof(request),
 		    sizeof(struct mlx5_ib_alloc_ucontext_req));
@@ -62,8 +84,6 @@ mlx5_get_context(struct call *call)
 		return -EOPNOTSUPP;
 	if (request.flags != 0 && !card_has(call->card, SIM_FEATURE_DEVX))
 		return -EINVAL;
-	if (card_has(call->card, SIM_FEATURE_CLOCK))
-		response.comp_mask = MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET;
 	call->file->devx = request.flags != 0;
 	finish_get_context(call, &response, sizeof(response));
 	return 0;
