@@ -24,6 +24,7 @@ features = files(
     'claims.c', 'flow_actions.c', 'flow_patterns.c', 'flow_refusals.c', 'forks.c', 'frames.c',
     'lesser_cards.c', 'rules.c', 'rx_offloads.c', 'secondaries.c', 'secondary.c',
     'secondary_deaths.c', 'secondary_polling.c', 'settings.c', 'shared_port.c', 'status.c',
+    'control_thread.c', 'secondary_stops.c',
     'steering.c', 'two_ports.c', 'tx_offloads.c', 'verbs_offloads.c',
 )
 executable('features', features, link_with: rig, c_args: rig_args, dependencies: rig_deps)

@@ -13,8 +13,9 @@
 #define MAX_WORDS 64
 #define WATCHDOG_MS 60000
 
-static pid_t child;
-static int channel;
+static pid_t child, other_child;
+static int channel, other_channel;
+static bool is_second;
 
 SCENARIO(serve_steps, .unlisted = true)
 {
@@ -28,7 +29,7 @@ SCENARIO(serve_steps, .unlisted = true)
 
 /* Returns how many words come before "--". */
 static size_t
-read_eal_arguments(const char **words)
+read_eal_arguments(const char **words, char lcore)
 {
 	static char line[4096];
 	FILE *file = fopen("/proc/self/cmdline", "re");
@@ -40,7 +41,7 @@ read_eal_arguments(const char **words)
 		CHECK(count < MAX_WORDS / 2);
 		/* Processes must not share an lcore id, which picks the cache of a pool. */
 		if (strncmp(word, "0@", 2) == 0)
-			word[0] = '1';
+			word[0] = lcore;
 		words[count++] = word;
 	}
 	return count;
@@ -50,7 +51,7 @@ void
 secondary_start(bool with_card)
 {
 	const char *words[MAX_WORDS] = {NULL};
-	size_t count = read_eal_arguments(words);
+	size_t count = read_eal_arguments(words, is_second ? '2' : '1');
 	posix_spawn_file_actions_t actions;
 	int ends[2];
 
@@ -125,5 +126,45 @@ secondary_dies_in(void (*step)(void))
 {
 	secondary_begin(step);
 	CHECK(!answers());
+	CHECK_EQUAL(reap(), SIGKILL);
+}
+
+void
+secondary_suspend(bool suspended)
+{
+	int status;
+
+	CHECK_OK(kill(child, suspended ? SIGSTOP : SIGCONT));
+	CHECK_EQUAL(waitpid(child, &status, suspended ? WUNTRACED : WCONTINUED), child);
+	CHECK(WIFSTOPPED(status) || WIFCONTINUED(status));
+}
+
+void
+secondary_swap(void)
+{
+	RTE_SWAP(child, other_child);
+	RTE_SWAP(channel, other_channel);
+	is_second = !is_second;
+}
+
+pid_t
+primary_start(const char *scenario)
+{
+	const char *words[MAX_WORDS] = {NULL};
+	size_t count = read_eal_arguments(words, '0');
+	pid_t primary;
+
+	words[count++] = "--file-prefix=other";
+	words[count++] = "--";
+	words[count++] = scenario;
+	CHECK_OK(posix_spawn(&primary, "/proc/self/exe", NULL, NULL, (char **)(uintptr_t)words,
+			     environ));
+	return primary;
+}
+
+void
+secondary_kill(void)
+{
+	CHECK_OK(kill(child, SIGKILL));
 	CHECK_EQUAL(reap(), SIGKILL);
 }

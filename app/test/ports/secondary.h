@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Runs this program again as a secondary process, and functions of it there. One at a time. */
+/* Runs this program again as a secondary process, and functions of it there. */
 #ifndef SECONDARY_H
 #define SECONDARY_H
 
@@ -16,5 +16,12 @@ void in_secondary(void (*step)(void));
 void secondary_exit(void);
 /* The step must end in SIGKILL. */
 void secondary_dies_in(void (*step)(void));
+void secondary_kill(void);
+/* Stops it wherever it is, as Ctrl-Z does, or lets it go on. */
+void secondary_suspend(bool suspended);
+/* There may be two secondaries. This turns the calls above to the other one. */
+void secondary_swap(void);
+/* Runs an unlisted scenario as another primary, with memory of its own. */
+pid_t primary_start(const char *scenario);
 
 #endif /* SECONDARY_H */

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Secondary processes that are killed inside a burst. */
+/* Secondary processes that are killed inside a burst, and a primary that is killed under one. */
 
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include <rte_cycles.h>
 
@@ -113,4 +115,107 @@ SCENARIO(secondary_killed, .needs = "direct", .tags = "secondary mlx5", .memory 
 	rte_mempool_free(shared()->pool);
 	CHECK_OK(rte_memzone_free(rte_memzone_lookup(SHARED_ZONE)));
 	forgive_heap_leaks();
+}
+
+static void
+take_over(void)
+{
+	struct rte_mbuf *m = segment(shared()->pool, LONG_FRAME);
+
+	shared()->result = rte_eth_tx_burst(PORT->id, 0, &m, 1);
+	rte_pktmbuf_free_bulk(&m, 1 - shared()->result);
+}
+
+static void
+await_tx_restart(void)
+{
+	WAIT_FOR(xstat(PORT, "tx_queue_recoveries") == 1);
+}
+
+SCENARIO(secondary_killed_beside_a_standby, .needs = "direct", .tags = "secondary",
+	 .memory = "huge")
+{
+	begin_with_secondary((struct port_options){0});
+	secondary_swap();
+	secondary_start(true);
+	/* The standby gets to the queue before the control thread does. */
+	CHECK(sim->freeze(true));
+	secondary_dies_in(die_sending);
+	secondary_swap();
+	in_secondary(take_over);
+	CHECK(sim->freeze(false));
+	in_secondary(await_tx_restart);
+	CHECK_EQUAL(shared()->result, 0);
+	await_own_restart("tx_queue_recoveries");
+	in_secondary(exchange);
+	secondary_exit();
+	port_close(PORT);
+	rte_mempool_free(shared()->pool);
+	CHECK_OK(rte_memzone_free(rte_memzone_lookup(SHARED_ZONE)));
+	forgive_heap_leaks();
+}
+
+/* The software card dies with the primary, so no frame comes back. Every call must still return. */
+static void
+outlive_the_primary(void)
+{
+	const pid_t primary = getppid();
+	struct rte_mbuf *packets[32];
+	uint64_t sent;
+
+	exchange();
+	sent = port_stats(PORT).opackets;
+	STORE(shared()->stop, true);
+	WAIT_FOR((receive(STREAM), getppid() != primary));
+	for (int i = 0; i < 1000; i++) {
+		take_over();
+		sent += shared()->result;
+		CHECK_EQUAL(rte_eth_rx_burst(PORT->id, 0, packets, RTE_DIM(packets)), 0);
+	}
+	CHECK(rte_eth_tx_done_cleanup(PORT->id, 0, 0) >= 0);
+	CHECK_EQUAL(port_stats(PORT).opackets, sent);
+	CHECK_OK(rte_eth_stats_reset(PORT->id));
+	CHECK_EQUAL(port_stats(PORT).opackets, 0);
+	pool_free(POOL(8));
+	if (shared()->polls)
+		CHECK_OK(rte_eth_dev_close(PORT->id));
+	CHECK_OK(rte_eal_cleanup());
+	exit(0);
+}
+
+static void
+die_under_a_secondary(bool it_closes_the_port)
+{
+	begin_with_secondary((struct port_options){0});
+	shared()->polls = it_closes_the_port;
+	secondary_begin(outlive_the_primary);
+	WAIT_FOR(LOAD(shared()->stop));
+	raise(SIGKILL);
+}
+
+SCENARIO(die_before_a_close, .unlisted = true)
+{
+	die_under_a_secondary(true);
+}
+
+SCENARIO(die_before_an_exit, .unlisted = true)
+{
+	die_under_a_secondary(false);
+}
+
+/* The second primary also shows that the first one's death left the card usable. */
+SCENARIO(primary_killed, .needs = "direct", .tags = "secondary", .memory = "huge")
+{
+	const char *const deaths[] = {"die_before_a_close", "die_before_an_exit"};
+
+	CHECK_OK(prctl(PR_SET_CHILD_SUBREAPER, 1));
+	for (size_t i = 0; i < RTE_DIM(deaths); i++) {
+		pid_t primary = primary_start(deaths[i]);
+		int status;
+
+		CHECK_EQUAL(waitpid(primary, &status, 0), primary);
+		CHECK_EQUAL(status, SIGKILL);
+		WAIT_FOR((usleep(1000), waitpid(-1, &status, WNOHANG) > 0));
+		CHECK_EQUAL(status, 0);
+	}
 }

@@ -64,6 +64,12 @@ read_flag(const char *text, uint64_t *value)
 	return true;
 }
 
+static bool
+read_period(const char *text, uint64_t *value)
+{
+	return read_number(text, value) && *value >= 1 && *value <= 1000;
+}
+
 /* The formats differ in speed only, and ours is the first. */
 static bool
 read_compression(const char *text, uint64_t *value)
@@ -123,6 +129,7 @@ static const struct syntax compression = {"0 (off), or 1 to 4 or 0x80 to 0x84 (o
 					  .read = read_compression};
 static const struct syntax size = {"a number of bytes above 0, such as 512M or 4G",
 				   .read = read_size};
+static const struct syntax period = {"1 to 1000 milliseconds", .read = read_period};
 static const struct syntax backend = {"verbs or devx", NULL, {"verbs", "devx"}};
 static const struct syntax miss = {"copy or drop", NULL, {"copy", "drop"}};
 static const struct syntax datapath = {"direct or verbs", NULL, {"direct", "verbs"}};
@@ -130,7 +137,7 @@ static const struct syntax port = {"0 or 1", .read = read_port};
 
 const char pinion_devargs_help[] =
 	"mr_backend=verbs|devx mr_budget=<size> mr_miss=copy|drop mr_mempool_reg_en=0|1 "
-	"datapath=direct|verbs port=0|1 ibdev=<name> vf_nl_en=0|1 "
+	"datapath=direct|verbs port=0|1 ibdev=<name> vf_nl_en=0|1 control_period_ms=<1-1000> "
 	"rx_vec_en=0|1 rxq_cqe_comp_en=<0-4> txq_mpw_en=0|1 "
 	"txqs_min_inline=<int> txq_inline_min=<int> txq_inline_max=<int> txq_inline_mpw=<int>";
 
@@ -142,6 +149,7 @@ static const struct {
 	const struct syntax *syntax;
 	bool direct_only;
 } devargs_in_effect[] = {
+	{"control_period_ms", MEMBER(control_period_ms), &period, false},
 	{"datapath", MEMBER(datapath), &datapath, false},
 	{"mr_backend", MEMBER(mr_backend), &backend, false},
 	{"mr_budget", MEMBER(mr_budget), &size, false},
@@ -165,6 +173,7 @@ static const struct {
 static const struct pinion_devargs defaults = {
 	.mr_budget = UINT64_MAX,
 	.mr_mempool_reg_en = 1,
+	.control_period_ms = 32,
 	.datapath = PINION_DATAPATH_BEST,
 	.vf_nl_en = 1,
 	.rx_vec_en = 1,

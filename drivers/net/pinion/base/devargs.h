@@ -30,6 +30,7 @@ struct pinion_devargs {
 	uint64_t mr_budget;
 	uint64_t mr_miss;
 	uint64_t mr_mempool_reg_en;
+	uint64_t control_period_ms;
 	uint64_t datapath;
 	uint64_t vf_nl_en;
 	uint64_t rx_vec_en;

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <string.h>
-#include <unistd.h>
 
 #include "device/log.h"
 #include "port/control.h"
@@ -10,29 +9,85 @@
 #include "queue/tx_control.h"
 #include "queue/tx_miss.h"
 
-/* A burst cannot wake the thread without a system call, so it polls. */
-#define TICK_US 2000
+/*
+ * A burst cannot wake the thread without a system call, so it polls. Each round may preempt a
+ * polling core, so the sleep grows by an eighth after each idle one, up to control_period_ms.
+ */
+#define BUSY_PERIOD_US 2000u
+
+/* Starting and stopping the thread of any adapter. */
+static pthread_mutex_t threads_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+/* Returns whether there was work. */
+static bool
+recover_queues(struct pinion_port *port)
+{
+	const struct rte_eth_dev_data *data = port->data;
+	bool busy = false;
+
+	pthread_mutex_lock(&port->queues_mutex);
+	pinion_gates_reclaim(port);
+	for (uint16_t i = 0; i < data->nb_rx_queues; i++) {
+		struct pinion_rxq *rxq = data->rx_queues[i];
+
+		busy |= pinion_queue_is(&rxq->state, PINION_QUEUE_FAILED);
+		pinion_rxq_recover(rxq);
+	}
+	for (uint16_t i = 0; i < data->nb_tx_queues; i++) {
+		struct pinion_txq *txq = data->tx_queues[i];
+		uint64_t recoveries = txq->counters.total[PINION_RECOVERIES];
+
+		pinion_txq_recover(txq);
+		busy |= txq->counters.total[PINION_RECOVERIES] != recoveries;
+	}
+	pthread_mutex_unlock(&port->queues_mutex);
+	return busy;
+}
+
+/* Returns whether there was work, or some is pending. */
+static bool
+serve_ports(struct pinion_adapter *adapter)
+{
+	const struct pinion_control *control = &adapter->control;
+	bool busy = false;
+
+	for (unsigned int i = 0; i < control->port_count; i++) {
+		busy |= recover_queues(control->ports[i]);
+		busy |= pinion_gates_report_pools(control->ports[i]);
+	}
+	busy |= pinion_mr_cache_poll(adapter->cache);
+	for (unsigned int i = 0; i < control->port_count; i++) {
+		const struct rte_eth_dev_data *data = control->ports[i]->data;
+
+		for (uint16_t queue = 0; queue < data->nb_tx_queues; queue++)
+			busy |= pinion_tx_serve_misses(data->tx_queues[queue]);
+	}
+	return busy;
+}
 
 static void *
 run_control_thread(void *argument)
 {
-	struct pinion_port *port = argument;
-	const struct rte_eth_dev_data *data = port->data;
+	struct pinion_adapter *adapter = argument;
+	struct pinion_control *control = &adapter->control;
+	const uint64_t longest = adapter->devargs.control_period_ms * 1000;
+	uint64_t period = BUSY_PERIOD_US;
 
-	while (__atomic_load_n(&port->control_wanted, __ATOMIC_RELAXED)) {
-		pthread_mutex_lock(&port->queues_mutex);
-		pinion_gates_reclaim(port);
-		for (uint16_t i = 0; i < data->nb_rx_queues; i++)
-			pinion_rxq_recover(data->rx_queues[i]);
-		for (uint16_t i = 0; i < data->nb_tx_queues; i++)
-			pinion_txq_recover(data->tx_queues[i]);
-		pthread_mutex_unlock(&port->queues_mutex);
-		pinion_mr_cache_poll(port->config.cache);
-		for (uint16_t i = 0; i < data->nb_tx_queues; i++)
-			pinion_tx_serve_misses(data->tx_queues[i]);
-		usleep(TICK_US);
+	for (;;) {
+		uint32_t bell = __atomic_load_n(&control->bell, __ATOMIC_SEQ_CST);
+		bool wanted, busy;
+
+		pthread_mutex_lock(&control->mutex);
+		wanted = control->port_count > 0;
+		busy = wanted && serve_ports(adapter);
+		pthread_mutex_unlock(&control->mutex);
+		if (!wanted)
+			return NULL;
+		period = busy ? BUSY_PERIOD_US : period + period / 8;
+		period = RTE_MIN(period, longest);
+		pinion_bell_wait(&control->bell, bell,
+				 &(struct timespec){period / 1000000, period % 1000000 * 1000});
 	}
-	return NULL;
 }
 
 #define ETHDEV_STATES(port, direction)                                                             \
@@ -89,12 +144,22 @@ pinion_control_halt_removed(struct pinion_port *port)
 int
 pinion_control_start(struct pinion_port *port)
 {
+	struct pinion_control *control = &port->adapter->control;
 	char name[RTE_MAX_THREAD_NAME_LEN];
-	int ret;
+	int ret = 0;
 
 	snprintf(name, sizeof(name), "pinion-%u", port->data->port_id);
-	port->control_wanted = true;
-	ret = pinion_thread_create(&port->control_thread, name, run_control_thread, port);
+	pthread_mutex_lock(&threads_mutex);
+	if (control->port_count == 0)
+		pthread_mutex_init(&control->mutex, NULL);
+	pthread_mutex_lock(&control->mutex);
+	if (control->port_count == 0)
+		ret = pinion_thread_create(&control->thread, name, run_control_thread,
+					   port->adapter);
+	if (ret == 0)
+		control->ports[control->port_count++] = port;
+	pthread_mutex_unlock(&control->mutex);
+	pthread_mutex_unlock(&threads_mutex);
 	if (ret < 0)
 		PINION_LOG(ERR, port->data->name, "cannot start the control thread: %s",
 			   strerror(-ret));
@@ -104,6 +169,18 @@ pinion_control_start(struct pinion_port *port)
 void
 pinion_control_stop(struct pinion_port *port)
 {
-	__atomic_store_n(&port->control_wanted, false, __ATOMIC_RELAXED);
-	pthread_join(port->control_thread, NULL);
+	struct pinion_control *control = &port->adapter->control;
+
+	pthread_mutex_lock(&threads_mutex);
+	pthread_mutex_lock(&control->mutex);
+	for (unsigned int i = 0; i < control->port_count; i++)
+		if (control->ports[i] == port)
+			control->ports[i] = control->ports[--control->port_count];
+	pthread_mutex_unlock(&control->mutex);
+	if (control->port_count == 0) {
+		pinion_bell_ring(&control->bell);
+		pthread_join(control->thread, NULL);
+		pthread_mutex_destroy(&control->mutex);
+	}
+	pthread_mutex_unlock(&threads_mutex);
 }

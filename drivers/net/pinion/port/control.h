@@ -16,7 +16,7 @@ void pinion_control_halt_queue(struct pinion_port *port, enum pinion_direction d
 			       uint16_t index);
 /* Halts every queue for good, as the card is gone. */
 void pinion_control_halt_removed(struct pinion_port *port);
-/* The control thread runs while the port is started. */
+/* The adapter's control thread serves a port between these two calls. */
 int pinion_control_start(struct pinion_port *port);
 void pinion_control_stop(struct pinion_port *port);
 

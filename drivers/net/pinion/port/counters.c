@@ -1,18 +1,28 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+/*
+ * A process may be stopped while it reads or resets the statistics, so processes share no lock.
+ * Totals only grow, and a reset copies them into the port's baselines. A secondary that has read a
+ * queue while the primary released it sees that `releases` has moved, and reads again.
+ */
+
 #include <string.h>
+#include <unistd.h>
 
 #include "port/counters.h"
 #include "queue/rxq.h"
 #include "queue/txq.h"
 
-/* A process that dies with the mutex can only have been halfway through a reset. */
-static void
-lock(struct pinion_port *port)
-{
-	if (pthread_mutex_lock(&port->counters.mutex) == EOWNERDEAD)
-		pthread_mutex_consistent(&port->counters.mutex);
-}
+#define READ_ATTEMPTS 100
+#define READ_NAP_US 100
+
+/* Orders the threads of one process. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+struct totals {
+	pinion_counts_t port[PINION_DIRECTIONS];
+	pinion_counts_t queues[RTE_ETHDEV_QUEUE_STAT_CNTRS][PINION_DIRECTIONS];
+};
 
 static uint16_t
 queue_count(const struct pinion_port *port, enum pinion_direction direction)
@@ -20,10 +30,11 @@ queue_count(const struct pinion_port *port, enum pinion_direction direction)
 	return direction == PINION_RX ? port->data->nb_rx_queues : port->data->nb_tx_queues;
 }
 
-static struct pinion_counters *
+static const struct pinion_counters *
 queue_counters(const struct pinion_port *port, enum pinion_direction direction, uint16_t index)
 {
-	void *queue = pinion_port_queues(port, direction)[index];
+	void **queues = pinion_port_queues(port, direction);
+	void *queue = queues == NULL ? NULL : __atomic_load_n(&queues[index], __ATOMIC_ACQUIRE);
 
 	if (queue == NULL)
 		return NULL;
@@ -42,15 +53,62 @@ static void
 add_queue(const struct pinion_counters *counters, pinion_counts_t sums)
 {
 	for (unsigned int i = 0; counters != NULL && i < PINION_COUNTERS; i++)
-		sums[i] += read_total(counters, i) - counters->baseline[i];
+		sums[i] += read_total(counters, i);
+}
+
+/* A primary that is stopped in a release leaves that one queue's counts in doubt, and no more. */
+static void
+read_totals(const struct pinion_port *port, struct totals *totals)
+{
+	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
+		uint32_t releases = __atomic_load_n(&port->counters.releases, __ATOMIC_ACQUIRE);
+
+		memset(totals, 0, sizeof(*totals));
+		memcpy(totals->port, port->counters.released, sizeof(totals->port));
+		for (enum pinion_direction direction = 0; direction < PINION_DIRECTIONS;
+		     direction++) {
+			for (uint16_t i = 0; i < queue_count(port, direction); i++) {
+				const struct pinion_counters *queue =
+					queue_counters(port, direction, i);
+
+				add_queue(queue, totals->port[direction]);
+				if (i < RTE_DIM(totals->queues))
+					add_queue(queue, totals->queues[i][direction]);
+			}
+		}
+		rte_smp_rmb();
+		if (releases % 2 == 0 &&
+		    releases == __atomic_load_n(&port->counters.releases, __ATOMIC_RELAXED))
+			return;
+		usleep(READ_NAP_US);
+	}
+}
+
+/* Another process may have reset the statistics since the total was read. */
+static uint64_t
+since(uint64_t total, uint64_t baseline)
+{
+	return total - RTE_MIN(total, baseline);
 }
 
 static void
-sum_port(const struct pinion_port *port, enum pinion_direction direction, pinion_counts_t sums)
+read_since_reset(const struct pinion_port *port, struct totals *totals)
 {
-	memcpy(sums, port->counters.released[direction], sizeof(pinion_counts_t));
-	for (uint16_t i = 0; i < queue_count(port, direction); i++)
-		add_queue(queue_counters(port, direction, i), sums);
+	const struct pinion_port_counters *counters = &port->counters;
+
+	pthread_mutex_lock(&mutex);
+	read_totals(port, totals);
+	for (size_t direction = 0; direction < PINION_DIRECTIONS; direction++) {
+		for (size_t i = 0; i < PINION_COUNTERS; i++) {
+			totals->port[direction][i] =
+				since(totals->port[direction][i], counters->baseline[direction][i]);
+			for (size_t queue = 0; queue < RTE_DIM(totals->queues); queue++)
+				totals->queues[queue][direction][i] =
+					since(totals->queues[queue][direction][i],
+					      counters->queue_baseline[queue][direction][i]);
+		}
+	}
+	pthread_mutex_unlock(&mutex);
 }
 
 /* What was posted before a reset can be lost after it. */
@@ -60,47 +118,67 @@ delivered(const pinion_counts_t counts, enum pinion_counter posted, enum pinion_
 	return counts[posted] - RTE_MIN(counts[posted], counts[lost]);
 }
 
-static void
+/* Widens the card's counter of 32 bits. */
+static uint64_t
 update_missed(struct pinion_port *port)
 {
+	uint64_t known = __atomic_load_n(&port->counters.missed, __ATOMIC_ACQUIRE), total;
 	uint32_t reading;
 
-	if (pinion_netdev_read_missed(&port->netdev, &reading) < 0)
-		return;
-	port->counters.missed += (uint32_t)(reading - port->counters.missed_reading);
-	port->counters.missed_reading = reading;
+	do {
+		if (pinion_netdev_read_missed(&port->netdev, &reading) < 0)
+			return known;
+		total = known + (uint32_t)(reading - known);
+	} while (!__atomic_compare_exchange_n(&port->counters.missed, &known, total, false,
+					      __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
+	return total;
 }
 
 void
 pinion_counters_init(struct pinion_port *port)
 {
-	pthread_mutexattr_t attr;
+	__atomic_store_n(&port->counters.missed_baseline, update_missed(port), __ATOMIC_RELAXED);
+}
 
-	pthread_mutexattr_init(&attr);
-	pthread_mutexattr_setpshared(&attr, PTHREAD_PROCESS_SHARED);
-	pthread_mutexattr_setrobust(&attr, PTHREAD_MUTEX_ROBUST);
-	pthread_mutex_init(&port->counters.mutex, &attr);
-	pthread_mutexattr_destroy(&attr);
-	pinion_netdev_read_missed(&port->netdev, &port->counters.missed_reading);
+static void
+wait_for_readers(enum rte_mem_event event __rte_unused, const void *address __rte_unused,
+		 size_t length __rte_unused, void *argument __rte_unused)
+{
+	pthread_mutex_lock(&mutex);
+	pthread_mutex_unlock(&mutex);
+}
+
+void
+pinion_counters_guard_pages(void)
+{
+	/* This fails harmlessly for every port but the first, and where EAL never unmaps a page. */
+	rte_mem_event_callback_register("net_pinion_counters", wait_for_readers, NULL);
 }
 
 void
 pinion_counters_release_queue(struct pinion_port *port, enum pinion_direction direction,
 			      uint16_t index)
 {
-	lock(port);
-	add_queue(queue_counters(port, direction, index), port->counters.released[direction]);
+	struct pinion_port_counters *counters = &port->counters;
+
+	pthread_mutex_lock(&mutex);
+	__atomic_fetch_add(&counters->releases, 1, __ATOMIC_RELAXED);
+	rte_smp_wmb();
+	add_queue(queue_counters(port, direction, index), counters->released[direction]);
 	pinion_port_queues(port, direction)[index] = NULL;
-	pthread_mutex_unlock(&port->counters.mutex);
+	if (index < RTE_DIM(counters->queue_baseline))
+		memset(counters->queue_baseline[index][direction], 0, sizeof(pinion_counts_t));
+	__atomic_fetch_add(&counters->releases, 1, __ATOMIC_RELEASE);
+	pthread_mutex_unlock(&mutex);
 }
 
 void
 pinion_counters_sum(struct pinion_port *port, pinion_counts_t sums[PINION_DIRECTIONS])
 {
-	lock(port);
-	sum_port(port, PINION_RX, sums[PINION_RX]);
-	sum_port(port, PINION_TX, sums[PINION_TX]);
-	pthread_mutex_unlock(&port->counters.mutex);
+	struct totals totals;
+
+	read_since_reset(port, &totals);
+	memcpy(sums, totals.port, sizeof(totals.port));
 }
 
 struct pinion_mr_stats
@@ -116,14 +194,11 @@ pinion_counters_of_cache(const struct pinion_port *port)
 }
 
 static void
-get_queue_stats(const struct pinion_port *port, uint16_t index, pinion_queue_stats_t *stats)
+get_queue_stats(const struct totals *totals, uint16_t index, pinion_queue_stats_t *stats)
 {
-	pinion_counts_t rx = {0}, tx = {0};
+	const uint64_t *rx = totals->queues[index][PINION_RX],
+		       *tx = totals->queues[index][PINION_TX];
 
-	if (index < queue_count(port, PINION_RX))
-		add_queue(queue_counters(port, PINION_RX, index), rx);
-	if (index < queue_count(port, PINION_TX))
-		add_queue(queue_counters(port, PINION_TX, index), tx);
 	stats->q_ipackets[index] = rx[PINION_PACKETS];
 	stats->q_ibytes[index] = rx[PINION_BYTES];
 	stats->q_errors[index] = rx[PINION_BAD_PACKETS];
@@ -136,17 +211,14 @@ pinion_counters_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats,
 		    pinion_queue_stats_t *queues)
 {
 	struct pinion_port *port = pinion_port(dev);
-	pinion_counts_t rx, tx;
+	struct totals totals;
+	const uint64_t *rx = totals.port[PINION_RX], *tx = totals.port[PINION_TX];
 
-	lock(port);
-	sum_port(port, PINION_RX, rx);
-	sum_port(port, PINION_TX, tx);
-	for (uint16_t i = 0; queues != NULL && i < RTE_ETHDEV_QUEUE_STAT_CNTRS; i++)
-		get_queue_stats(port, i, queues);
-	update_missed(port);
-	stats->imissed = port->counters.missed;
-	pthread_mutex_unlock(&port->counters.mutex);
-
+	read_since_reset(port, &totals);
+	for (uint16_t i = 0; queues != NULL && i < RTE_DIM(totals.queues); i++)
+		get_queue_stats(&totals, i, queues);
+	stats->imissed = since(update_missed(port),
+			       __atomic_load_n(&port->counters.missed_baseline, __ATOMIC_RELAXED));
 	stats->ipackets = rx[PINION_PACKETS];
 	stats->ibytes = rx[PINION_BYTES];
 	stats->ierrors = rx[PINION_BAD_PACKETS];
@@ -158,29 +230,18 @@ pinion_counters_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats,
 	return 0;
 }
 
-static void
-reset_queues(struct pinion_port *port, enum pinion_direction direction)
-{
-	memset(port->counters.released[direction], 0, sizeof(pinion_counts_t));
-	for (uint16_t index = 0; index < queue_count(port, direction); index++) {
-		struct pinion_counters *counters = queue_counters(port, direction, index);
-
-		for (unsigned int i = 0; counters != NULL && i < PINION_COUNTERS; i++)
-			counters->baseline[i] = read_total(counters, i);
-	}
-}
-
 int
 pinion_counters_reset(struct rte_eth_dev *dev)
 {
 	struct pinion_port *port = pinion_port(dev);
+	struct totals totals;
 
 	__atomic_store_n(&port->adapter->mr_stats.failures, 0, __ATOMIC_RELAXED);
-	lock(port);
-	reset_queues(port, PINION_RX);
-	reset_queues(port, PINION_TX);
-	update_missed(port);
-	port->counters.missed = 0;
-	pthread_mutex_unlock(&port->counters.mutex);
+	pthread_mutex_lock(&mutex);
+	read_totals(port, &totals);
+	memcpy(port->counters.baseline, totals.port, sizeof(totals.port));
+	memcpy(port->counters.queue_baseline, totals.queues, sizeof(totals.queues));
+	pthread_mutex_unlock(&mutex);
+	__atomic_store_n(&port->counters.missed_baseline, update_missed(port), __ATOMIC_RELAXED);
 	return 0;
 }

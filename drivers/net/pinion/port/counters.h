@@ -12,6 +12,8 @@ void pinion_counters_init(struct pinion_port *port);
 /* Adds a queue's counts to the port's, and takes the queue out of ethdev's array. */
 void pinion_counters_release_queue(struct pinion_port *port, enum pinion_direction direction,
 				   uint16_t index);
+/* For a secondary: keeps EAL from unmapping a released queue while its counts are being read. */
+void pinion_counters_guard_pages(void);
 void pinion_counters_sum(struct pinion_port *port, pinion_counts_t sums[PINION_DIRECTIONS]);
 struct pinion_mr_stats pinion_counters_of_cache(const struct pinion_port *port);
 /* These two are ethdev's basic statistics. */

@@ -10,35 +10,33 @@
 #include "queue/gate.h"
 
 #define PINION_TO_PRIMARY "net_pinion_to_primary"
-#define PINION_TO_SECONDARIES "net_pinion_to_secondaries"
-#define PINION_REPLY_SECONDS 5
 
-enum pinion_message_kind {
-	PINION_ATTACH, /* the reply has the uverbs file */
-	PINION_POOL_MADE,
-	PINION_POOL_FREED,
-	PINION_CHANGED, /* to the secondaries: there are new UARs, or the port has closed */
-};
-
+/* A secondary's request to attach. The reply has the uverbs file. */
 struct pinion_message {
-	enum pinion_message_kind kind;
 	char name[RTE_ETH_NAME_MAX_LEN]; /* of the port to attach to, whose id is in the reply */
 	uint16_t port_id;
 	bool reachable; /* see pinion_epoch_share() */
-	const struct rte_mempool *pool;
 };
 
-void pinion_message_pack(struct rte_mp_msg *packed, const char *name,
-			 const struct pinion_message *message);
+void pinion_message_pack(struct rte_mp_msg *packed, const struct pinion_message *message);
+
+/* A bell is a futex that any process can ring. This sleeps unless the bell differs from `seen`. */
+void pinion_bell_wait(uint32_t *bell, uint32_t seen, const struct timespec *timeout);
+void pinion_bell_ring(uint32_t *bell);
+/* Whether any of these tickets belongs to another process that is still alive. */
+bool pinion_tickets_alive(int fd, uint8_t verbs_port, uint32_t first, uint32_t count);
 
 int pinion_gates_create(struct pinion_port *port);
 void pinion_gates_destroy(struct pinion_port *port);
 void pinion_gate_open(struct pinion_port *port, enum pinion_direction direction, uint16_t index);
-/* Returns once no secondary is in the queue. */
+/* Returns once no secondary is in the queue, or the one that is seems stopped. */
 void pinion_gate_shut(struct pinion_port *port, enum pinion_direction direction, uint16_t index);
 /* Tells the secondaries to look at the gates again. */
 void pinion_gates_announce(struct pinion_port *port);
 /* For the control thread: has the queues restarted in which a secondary has died. */
 void pinion_gates_reclaim(struct pinion_port *port);
+/* For the control thread: tells the MR cache of secondaries' pools. Returns whether there was news.
+ */
+bool pinion_gates_report_pools(struct pinion_port *port);
 
 #endif /* PINION_PORT_GATES_H */

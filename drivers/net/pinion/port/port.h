@@ -19,6 +19,15 @@
 
 #define PINION_MAX_PORTS 2
 
+/* An adapter's control thread, which runs while any of its ports is started. */
+struct pinion_control {
+	pthread_t thread;
+	pthread_mutex_t mutex; /* held for each round, and to change `ports` */
+	struct pinion_port *ports[PINION_MAX_PORTS];
+	unsigned int port_count;
+	uint32_t bell; /* ends the sleep between rounds */
+};
+
 /* A PCI function or a virtual device. It lasts as long as any of its ports. */
 struct pinion_adapter {
 	struct pinion_device device;
@@ -28,14 +37,19 @@ struct pinion_adapter {
 	struct rte_intr_handle *events;
 	pthread_mutex_t ports_mutex;
 	struct pinion_port *ports[PINION_MAX_PORTS];
+	struct pinion_control control;
 };
 
+/* Processes share these without a lock; counters.c says how. */
 struct pinion_port_counters {
-	pthread_mutex_t mutex; /* shared between processes, which may die with it */
+	uint32_t releases; /* odd while a queue's counts move to `released` */
 	/* What queues had counted when they were released. */
 	uint64_t released[PINION_DIRECTIONS][PINION_COUNTERS];
-	uint64_t missed;
-	uint32_t missed_reading;
+	uint64_t missed; /* its low half is the card's latest reading */
+	/* The totals at the last reset. */
+	uint64_t baseline[PINION_DIRECTIONS][PINION_COUNTERS];
+	uint64_t queue_baseline[RTE_ETHDEV_QUEUE_STAT_CNTRS][PINION_DIRECTIONS][PINION_COUNTERS];
+	uint64_t missed_baseline;
 };
 
 /* This is in DPDK's heap. A secondary process may follow `data`, `adapter` and `config`. */
@@ -57,8 +71,6 @@ struct pinion_port {
 	struct rte_eth_link announced_link;
 	uint32_t speeds;
 
-	pthread_t control_thread;
-	bool control_wanted;
 	/* Held while the control thread works on the rings, and to change which queues run. */
 	pthread_mutex_t queues_mutex;
 	bool removed;

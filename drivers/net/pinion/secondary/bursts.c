@@ -26,6 +26,26 @@ leave_gate(const struct visit *visit, int result)
 	return result;
 }
 
+/* Returns where the ticket now is, or NULL if there is no room for it. */
+static __rte_always_inline uint32_t *
+leave_ticket(struct pinion_gate *gate, enum pinion_role role, uint32_t ticket)
+{
+	uint32_t *place = &gate->tickets[role];
+
+	if (role == PINION_ROLE_BURST) {
+		/* The queue's last user died in it, and the primary has yet to restart it. */
+		if (unlikely(__atomic_load_n(place, __ATOMIC_ACQUIRE) != 0))
+			return NULL;
+		__atomic_store_n(place, ticket, __ATOMIC_RELAXED);
+		return place;
+	}
+	for (; place < gate->tickets + PINION_GATE_PLACES; place++)
+		if (__atomic_compare_exchange_n(place, &(uint32_t){0}, ticket, false,
+						__ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+			return place;
+	return NULL;
+}
+
 /* Returns the queue, and must then be followed by leave_gate(), or NULL. */
 static __rte_always_inline void *
 enter_gate(struct visit *visit, struct pinion_handle *handle, enum pinion_role role)
@@ -47,9 +67,9 @@ enter_gate(struct visit *visit, struct pinion_handle *handle, enum pinion_role r
 	gate = __atomic_load_n(&handle->gate, __ATOMIC_ACQUIRE);
 	/* A secondary that polls a stopped queue leaves no ticket, so its death restarts nothing.
 	 */
-	if (likely(gate != NULL && __atomic_load_n(&gate->queue, __ATOMIC_RELAXED) != NULL)) {
-		visit->ticket = &gate->tickets[role];
-		__atomic_store_n(visit->ticket, handle->ticket, __ATOMIC_RELAXED);
+	if (likely(gate != NULL && __atomic_load_n(&gate->queue, __ATOMIC_RELAXED) != NULL))
+		visit->ticket = leave_ticket(gate, role, handle->ticket);
+	if (likely(visit->ticket != NULL)) {
 		/* Pairs with pinion_epoch_fence() in the primary. */
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
 		queue = __atomic_load_n(&gate->queue, __ATOMIC_ACQUIRE);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include <sched.h>
+#include <unistd.h>
 
 #include <rte_malloc.h>
 
@@ -116,11 +116,24 @@ try_to_lock_cq(struct pinion_verbs_txq *txq)
 	return !__atomic_test_and_set(&txq->polling, __ATOMIC_ACQUIRE);
 }
 
-static void
+/*
+ * Returns false if the holder seems stopped. This sleeps, as sched_yield() under SCHED_FIFO would
+ * never give the core to a holder of lower priority.
+ */
+static bool
 lock_cq(struct pinion_verbs_txq *txq)
 {
-	while (!try_to_lock_cq(txq))
-		sched_yield();
+	enum {
+		NAPS = 1000,
+		NAP_US = 50
+	};
+
+	for (int naps = 0; naps < NAPS; naps++) {
+		if (try_to_lock_cq(txq))
+			return true;
+		usleep(NAP_US);
+	}
+	return false;
 }
 
 static __rte_always_inline void
@@ -184,8 +197,8 @@ take_completions(struct pinion_verbs_txq *txq)
 static void
 poll_cq(struct pinion_txq *base)
 {
-	lock_cq(verbs_txq(base));
-	take_completions(verbs_txq(base));
+	if (lock_cq(verbs_txq(base)))
+		take_completions(verbs_txq(base));
 }
 
 static __rte_always_inline bool
@@ -200,9 +213,11 @@ progress(struct pinion_txq *base)
 {
 	struct pinion_verbs_txq *txq = verbs_txq(base);
 	struct pinion_tx_progress progress;
+	bool locked = lock_cq(txq);
 
-	lock_cq(txq);
-	read_completions(txq);
+	/* Without the lock, the last known progress errs only towards unfinished. */
+	if (locked)
+		read_completions(txq);
 	progress = (struct pinion_tx_progress){
 		.unfinished = *(const volatile uint32_t *)&txq->base.wqe_head - txq->first,
 		.first = txq->first,
@@ -210,7 +225,8 @@ progress(struct pinion_txq *base)
 		.syndrome = txq->status,
 		.vendor_syndrome = txq->vendor_status,
 	};
-	unlock_cq(txq);
+	if (locked)
+		unlock_cq(txq);
 	return progress;
 }
 
@@ -233,7 +249,9 @@ rewind_ring(struct pinion_txq *base)
 {
 	struct pinion_verbs_txq *txq = verbs_txq(base);
 
-	lock_cq(txq);
+	/* No burst runs now, so the holder is a thread of this process in one ibv_poll_cq(). */
+	while (!lock_cq(txq))
+		continue;
 	pinion_verbs_drain(txq->base.cq_object);
 	txq->failed = false;
 	txq->first = 0;
