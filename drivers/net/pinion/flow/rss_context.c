@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,31 +10,42 @@
 #include "flow/rss_context.h"
 #include "queue/rxq.h"
 
-static bool
-are_equal(const struct pinion_rss *a, const struct pinion_rss *b)
+static int
+compare_settings(const void *left, const void *right)
 {
-	return a->types == b->types && a->size == b->size &&
-	       memcmp(a->key, b->key, sizeof(a->key)) == 0 &&
-	       memcmp(a->table, b->table, a->size * sizeof(a->table[0])) == 0;
+	const struct pinion_rss *a = left, *b = right;
+	int order = memcmp(a->key, b->key, sizeof(a->key));
+
+	if (order != 0)
+		return order;
+	if (a->types != b->types)
+		return a->types < b->types ? -1 : 1;
+	if (a->size != b->size)
+		return a->size < b->size ? -1 : 1;
+	return memcmp(a->table, b->table, a->size * sizeof(a->table[0]));
 }
 
 struct pinion_rss_context *
 pinion_rss_context_get(struct pinion_steering *steering, const struct pinion_rss *rss)
 {
+	struct pinion_rss **found = tfind(rss, &steering->rss_settings, compare_settings);
 	struct pinion_rss_context *context;
 
-	LIST_FOREACH(context, &steering->rss_contexts, next)
-		if (are_equal(&context->rss, rss))
-			break;
-	if (context == NULL) {
-		context = calloc(1, sizeof(*context));
-		if (context == NULL)
-			return NULL;
-		context->config = steering->config;
-		context->rss = *rss;
-		LIST_INSERT_HEAD(&steering->rss_contexts, context, next);
+	if (found != NULL) {
+		context = container_of(*found, struct pinion_rss_context, rss);
+		context->users++;
+		return context;
 	}
-	context->users++;
+	context = malloc(sizeof(*context));
+	if (context == NULL)
+		return NULL;
+	*context = (struct pinion_rss_context){
+		.steering = steering, .config = steering->config, .users = 1, .rss = *rss};
+	if (tsearch(&context->rss, &steering->rss_settings, compare_settings) == NULL) {
+		free(context);
+		return NULL;
+	}
+	LIST_INSERT_HEAD(&steering->rss_contexts, context, next);
 	return context;
 }
 
@@ -49,6 +61,7 @@ pinion_rss_context_put(struct pinion_rss_context *context)
 	if (context == NULL || --context->users > 0)
 		return;
 	pinion_rss_context_stop(context);
+	tdelete(&context->rss, &context->steering->rss_settings, compare_settings);
 	LIST_REMOVE(context, next);
 	free(context);
 }

@@ -12,6 +12,7 @@
 /* The objects are made as rules need them. */
 struct pinion_rss_context {
 	LIST_ENTRY(pinion_rss_context) next;
+	struct pinion_steering *steering;
 	const struct pinion_config *config;
 	unsigned int users;
 	struct pinion_rss rss;

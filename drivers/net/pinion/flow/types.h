@@ -43,7 +43,9 @@ struct pinion_steering {
 	struct pinion_rule **vlan_rules;
 	LIST_HEAD(, pinion_rss_context) rss_contexts;
 	TAILQ_HEAD(, rte_flow) flows;
-	void *flow_parts; /* a search tree, for tsearch() */
+	/* These trees of tsearch() keep the cost of a rule from growing with their number. */
+	void *rss_settings;
+	void *flow_parts;
 };
 
 #endif /* PINION_FLOW_TYPES_H */
