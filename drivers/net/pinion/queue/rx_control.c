@@ -46,12 +46,11 @@ pinion_rxq_create(const struct pinion_config *config, const struct pinion_rxq_op
 	rxq->deferred = conf->rx_deferred_start;
 
 	ret = pinion_rx_segments_acquire(rxq, conf, mp);
-	if (ret == 0)
-		ret = pinion_rx_segments_lay_out(rxq);
 	if (ret < 0) {
 		pinion_rxq_destroy(rxq);
 		return ret;
 	}
+	pinion_rx_segments_lay_out(rxq);
 	*created = rxq;
 	return 0;
 }
@@ -157,12 +156,11 @@ create_channel(struct pinion_rxq *rxq)
 int
 pinion_rxq_open(struct pinion_rxq *rxq)
 {
-	int ret = pinion_rx_segments_lay_out(rxq);
+	int ret = prepare_extras(rxq);
 
-	if (ret == 0)
-		ret = prepare_extras(rxq);
 	if (ret < 0)
 		return ret;
+	pinion_rx_segments_lay_out(rxq);
 	if (rxq->config->rx_interrupts)
 		ret = create_channel(rxq);
 	if (ret == 0)
@@ -237,10 +235,8 @@ fill_ring(struct pinion_rxq *rxq)
 int
 pinion_rxq_start(struct pinion_rxq *rxq)
 {
-	int ret = pinion_rx_segments_check(rxq, rxq->config->mtu);
+	int ret = pinion_rx_segments_start(rxq);
 
-	if (ret == 0)
-		ret = pinion_rx_segments_start(rxq);
 	if (ret == 0)
 		ret = fill_ring(rxq);
 	if (ret == 0) {

@@ -70,34 +70,41 @@ pinion_rx_segments_release(struct pinion_rxq *rxq)
 		pinion_mr_pool_release(rxq->config->cache, rxq->segments[i].pool);
 }
 
-/* Returns how many segments a frame of that MTU needs, or -EINVAL. */
-static int
-count_segments(const struct pinion_rxq *rxq, uint16_t mtu)
+static bool
+scatters(const struct pinion_rxq *rxq)
 {
-	bool scatters = pinion_rxq_offloads(rxq) & RTE_ETH_RX_OFFLOAD_SCATTER;
-	uint32_t most = scatters ? rxq->config->limits.rx_segments : rxq->segments_given;
-	uint32_t room = 0;
+	return pinion_rxq_offloads(rxq) & RTE_ETH_RX_OFFLOAD_SCATTER;
+}
 
-	for (uint32_t count = 1; count <= most; count++) {
-		room += rxq->segments[count - 1].room;
-		if (room >= (uint32_t)PINION_FRAME_LENGTH(mtu))
-			return (int)count;
-	}
-	PINION_LOG(ERR, rxq->config->name,
-		   "an MTU of %u needs %u bytes after the headroom of each mbuf, and those of Rx "
-		   "queue %u have %u. Use larger mbufs%s",
-		   mtu, PINION_FRAME_LENGTH(mtu), rxq->index, room,
-		   scatters ? "" : ", or the scatter offload");
-	return -EINVAL;
+/* Returns how many segments a frame of that MTU needs, or else all that it may have. */
+static uint32_t
+count_segments(const struct pinion_rxq *rxq, uint16_t mtu, uint32_t *room)
+{
+	uint32_t most = scatters(rxq) ? rxq->config->limits.rx_segments : rxq->segments_given;
+	uint32_t count = 0;
+
+	*room = 0;
+	while (count < most && *room < (uint32_t)PINION_FRAME_LENGTH(mtu))
+		*room += rxq->segments[count++].room;
+	return count;
 }
 
 int
 pinion_rx_segments_check(const struct pinion_rxq *rxq, uint16_t mtu)
 {
-	int count = count_segments(rxq, mtu);
+	uint32_t room, count = count_segments(rxq, mtu, &room);
 
-	if (count < 0 || rxq->cq_object == NULL || count <= rxq->segment_count)
-		return RTE_MIN(count, 0);
+	if (room < (uint32_t)PINION_FRAME_LENGTH(mtu)) {
+		PINION_LOG(ERR, rxq->config->name,
+			   "an MTU of %u needs %u bytes after the headroom of each mbuf, and those "
+			   "of Rx "
+			   "queue %u have %u. Use larger mbufs%s",
+			   mtu, PINION_FRAME_LENGTH(mtu), rxq->index, room,
+			   scatters(rxq) ? "" : ", or the scatter offload");
+		return -EINVAL;
+	}
+	if (rxq->cq_object == NULL || count <= rxq->segment_count)
+		return 0;
 	PINION_LOG(ERR, rxq->config->name,
 		   "an MTU of %u needs more buffers for each frame than Rx queue %u was started "
 		   "with. Stop the port first",
@@ -105,13 +112,19 @@ pinion_rx_segments_check(const struct pinion_rxq *rxq, uint16_t mtu)
 	return -EBUSY;
 }
 
-int
+void
 pinion_rx_segments_lay_out(struct pinion_rxq *rxq)
 {
-	int count = count_segments(rxq, rxq->config->mtu);
+	uint16_t mtu = rxq->config->mtu;
+	uint32_t room, count = count_segments(rxq, mtu, &room);
 
-	if (count < 0)
-		return count;
+	/* The MTU was raised after the queue's set-up, as programs for in-tree mlx5 may do. */
+	if (room < (uint32_t)PINION_FRAME_LENGTH(mtu))
+		PINION_LOG(
+			WARNING, rxq->config->name,
+			"an MTU of %u is too large for Rx queue %u, which counts frames of over %u "
+			"bytes as errors. Use larger mbufs%s",
+			mtu, rxq->index, room, scatters(rxq) ? "" : ", or the scatter offload");
 	rxq->segment_count = count;
 	rxq->segment_stride = rte_align32pow2(count);
 	/*
@@ -121,7 +134,6 @@ pinion_rx_segments_lay_out(struct pinion_rxq *rxq)
 	rxq->size = RTE_MAX(rxq->mbufs_asked / rxq->segment_stride, (uint32_t)PINION_RX_MIN_RING);
 	rxq->batch = RTE_MIN(rxq->size / 4, (uint32_t)PINION_RX_REFILL);
 	memset(rxq->mbufs, 0, (size_t)rxq->size * count * sizeof(rxq->mbufs[0]));
-	return 0;
 }
 
 static int

@@ -13,7 +13,7 @@ void pinion_rx_segments_release(struct pinion_rxq *rxq);
 /* Fails, with a message, if frames of this MTU do not fit the mbufs, or an open queue's WQEs. */
 int pinion_rx_segments_check(const struct pinion_rxq *rxq, uint16_t mtu);
 /* Settles how many segments a WQE has, and how many WQEs the ring has, for the port's MTU. */
-int pinion_rx_segments_lay_out(struct pinion_rxq *rxq);
+void pinion_rx_segments_lay_out(struct pinion_rxq *rxq);
 /*
  * Takes a copy of the pools' lkeys, which stay fixed until the stop. Stopping also undoes a start
  * that failed.
