@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include <infiniband/mlx4dv.h>
 #include <infiniband/mlx5dv.h>
@@ -14,6 +16,9 @@
 #include "device/cpu.h"
 #include "device/device.h"
 #include "device/log.h"
+
+/* The context's command and event files, and the two sockets of the port's netdev. */
+#define DESCRIPTORS_OF_A_PORT 4
 
 /* Otherwise rdma-core keeps its memory for the objects of a card that was removed. */
 RTE_INIT(allow_cleanup_after_removal)
@@ -31,19 +36,19 @@ has_pci_address(const struct ibv_device *verbs, const char *pci_address)
 }
 
 static enum pinion_provider
-provider_of(struct ibv_device *verbs, const char *name)
+provider_of(struct ibv_device *verbs, const char *pci_address)
 {
 	if (mlx5dv_is_supported(verbs))
 		return PINION_PROVIDER_MLX5;
 	/* Only a ConnectX-3 is left among the PCI devices that we take. */
-	return has_pci_address(verbs, name) ? PINION_PROVIDER_MLX4 : PINION_PROVIDER_OTHER;
+	return has_pci_address(verbs, pci_address) ? PINION_PROVIDER_MLX4 : PINION_PROVIDER_OTHER;
 }
 
 static int
-open_context(struct pinion_device *device, struct ibv_device *verbs)
+open_context(struct pinion_device *device, struct ibv_device *verbs, const char *pci_address)
 {
 	struct mlx5dv_context_attr with_devx = {.flags = MLX5DV_CONTEXT_FLAGS_DEVX}, plain = {0};
-	enum pinion_provider provider = provider_of(verbs, device->name);
+	enum pinion_provider provider = provider_of(verbs, pci_address);
 	bool devx;
 	int ret;
 
@@ -57,10 +62,12 @@ open_context(struct pinion_device *device, struct ibv_device *verbs)
 					  ibv_open_device(verbs);
 	if (device->context == NULL) {
 		ret = pinion_errno();
-		PINION_LOG(ERR, device->name,
-			   "cannot open /dev/infiniband/%s: %s. Give this user read and write "
-			   "access to it, and in a container pass it through",
-			   verbs->dev_name, strerror(-ret));
+		PINION_LOG(ERR, device->name, "cannot open /dev/infiniband/%s: %s%s",
+			   verbs->dev_name, strerror(-ret),
+			   ret == -EACCES || ret == -EPERM || ret == -ENOENT ?
+				   ". Give this user read and write access to it, and in a "
+				   "container pass it through" :
+				   "");
 		return ret;
 	}
 	ret = pinion_caps_query(device->context, provider, devx, &device->caps);
@@ -70,17 +77,17 @@ open_context(struct pinion_device *device, struct ibv_device *verbs)
 }
 
 static int
-find_and_open(struct pinion_device *device, const char *ibdev)
+find_and_open(struct pinion_device *device, const char *pci_address, const char *ibdev)
 {
 	int count = 0, i = 0, ret = -ENODEV;
 	struct ibv_device **list = ibv_get_device_list(&count);
 
-	while (i < count && !(ibdev == NULL ? has_pci_address(list[i], device->name) :
-					      strcmp(list[i]->name, ibdev) == 0))
+	while (i < count && !(pci_address[0] != '\0' ? has_pci_address(list[i], pci_address) :
+						       strcmp(list[i]->name, ibdev) == 0))
 		i++;
 	if (i < count)
-		ret = open_context(device, list[i]);
-	else if (ibdev != NULL)
+		ret = open_context(device, list[i], pci_address);
+	else if (pci_address[0] == '\0')
 		PINION_LOG(ERR, device->name,
 			   "no verbs device is named %s. ibv_devices lists those that there are",
 			   ibdev);
@@ -133,11 +140,11 @@ pinion_pd_from_verbs(struct ibv_pd *verbs, struct pinion_pd *pd)
 }
 
 static int
-prepare_context(struct pinion_device *device)
+prepare_context(struct pinion_device *device, const char *pci_address)
 {
 	struct mlx5dv_ctx_allocators mlx5 = {allocate_ring, free_ring, device};
 	struct mlx4dv_ctx_allocators mlx4 = {allocate_ring, free_ring, device};
-	enum pinion_provider provider = provider_of(device->context->device, device->name);
+	enum pinion_provider provider = provider_of(device->context->device, pci_address);
 	struct ibv_pd *pd;
 	int ret = 0;
 
@@ -173,7 +180,28 @@ try_context(const struct pinion_device *device)
 }
 
 int
-pinion_device_open(struct pinion_device *device, const char *name, const char *ibdev, int socket)
+pinion_need_descriptors(const char *name, unsigned int count)
+{
+	int fds[2 * DESCRIPTORS_OF_A_PORT], ret = 0;
+	unsigned int opened = 0;
+
+	count = RTE_MIN(count, RTE_DIM(fds));
+	while (opened < count && (fds[opened] = eventfd(0, EFD_CLOEXEC)) >= 0)
+		opened++;
+	if (opened < count && (errno == EMFILE || errno == ENFILE)) {
+		ret = pinion_errno();
+		PINION_LOG(ERR, name,
+			   "cannot open the port's files: %s. Raise RLIMIT_NOFILE (ulimit -n)",
+			   strerror(-ret));
+	}
+	while (opened > 0)
+		close(fds[--opened]);
+	return ret;
+}
+
+int
+pinion_device_open(struct pinion_device *device, const char *name, const char *pci_address,
+		   const char *ibdev, int socket)
 {
 	int ret;
 
@@ -182,11 +210,13 @@ pinion_device_open(struct pinion_device *device, const char *name, const char *i
 		.relaxed_ordering = pinion_cpu_wants_relaxed_ordering(),
 	};
 	rte_strscpy(device->name, name, sizeof(device->name));
-	ret = find_and_open(device, ibdev);
+	ret = pinion_need_descriptors(name, DESCRIPTORS_OF_A_PORT);
+	if (ret == 0)
+		ret = find_and_open(device, pci_address, ibdev);
 	if (ret == 0)
 		ret = try_context(device);
 	if (ret == 0)
-		ret = prepare_context(device);
+		ret = prepare_context(device, pci_address);
 	if (ret < 0)
 		pinion_device_close(device);
 	return ret;

@@ -29,12 +29,17 @@ struct pinion_device {
 };
 
 /*
- * Opens the verbs device of this name or, without one, that whose PCI address is the device's
- * name. Logs why it fails. The device must not move while it is open.
+ * Opens the verbs device that has this PCI address or, if that is empty, the one named by ibdev.
+ * The name is for messages. Logs why it fails. The device must not move while it is open.
  */
-int pinion_device_open(struct pinion_device *device, const char *name, const char *ibdev,
-		       int socket);
+int pinion_device_open(struct pinion_device *device, const char *name, const char *pci_address,
+		       const char *ibdev, int socket);
 void pinion_device_close(struct pinion_device *device);
+/*
+ * Fails, with a message, unless the process can open so many more files. rdma-core and libc take
+ * a file that they cannot open for one that is not there, so this must be asked beforehand.
+ */
+int pinion_need_descriptors(const char *name, unsigned int count);
 /* Fills in the number of a verbs PD. */
 int pinion_pd_from_verbs(struct ibv_pd *verbs, struct pinion_pd *pd);
 

@@ -363,8 +363,15 @@ pinion_devargs_parse(const char *device, const char *text, struct pinion_devargs
 		const char *value = trim(list->pairs[i].value);
 
 		/* EAL's layered syntax leaves the key that chose the driver in the list. */
-		if (strcmp(key, "driver") == 0)
+		if (strcmp(key, "driver") == 0) {
+			if (strcasestr(value, "pinion") == NULL)
+				PINION_LOG(WARNING, device,
+					   "devarg driver=%s does not choose the driver, and "
+					   "Pinion takes the "
+					   "device. Add class=eth to use the in-tree one",
+					   value);
 			continue;
+		}
 		ret = parse_pair(device, key, value, devargs);
 		if (ret == 0 && rte_kvargs_count(list, key) > 1 && strcmp(key, "port") != 0) {
 			PINION_LOG(ERR, device, "devarg %s is given twice. Keep one", key);

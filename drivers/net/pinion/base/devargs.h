@@ -42,6 +42,8 @@ struct pinion_devargs {
 	uint64_t txq_inline_mpw;
 	uint64_t port; /* a mask, as the key may be repeated */
 	char ibdev[64];
+	/* This is no devarg. It is in sysfs's spelling, which the device's name need not be. */
+	char pci_address[32];
 };
 
 /* Whether the text, which may be NULL, has a class= key. */

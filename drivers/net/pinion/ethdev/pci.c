@@ -2,12 +2,23 @@
 
 /* Pinion as a PCI driver: which devices it takes, and how it gets them before in-tree drivers. */
 
+#include <search.h>
+
 #include <ethdev_pci.h>
 
 #include "device/log.h"
 #include "ethdev/pci_ids.h"
 #include "ethdev/probe.h"
 #include "pinion_compat.h"
+
+/* The devices that the bus has bound to Pinion, even if their ports are closed. A search tree. */
+static void *bound;
+
+static int
+compare_pointers(const void *a, const void *b)
+{
+	return (a > b) - (a < b);
+}
 
 static void
 copy_pci_info(struct rte_eth_dev *dev)
@@ -46,26 +57,44 @@ leave_to_in_tree_driver(const struct rte_pci_device *pci)
 }
 
 static int
-probe(struct rte_pci_driver *driver __rte_unused, struct rte_pci_device *pci)
+probe(struct rte_pci_driver *driver, struct rte_pci_device *pci)
 {
 	const struct rte_devargs *given = pci->device.devargs;
 	const char *name = pci->device.name, *text = given == NULL ? NULL : given->args;
+	bool again = tfind(pci, &bound, compare_pointers) != NULL;
 	struct pinion_devargs devargs;
 	int ret;
 
-	if (pinion_devargs_name_class(text) || (given != NULL && given->cls != NULL))
-		return leave_to_in_tree_driver(pci);
+	/* In-tree mlx5 may be probed again too, as for a representor. */
+	if (pci->device.driver != NULL && pci->device.driver != &driver->driver)
+		return 1;
+	if (pinion_devargs_name_class(text) || (given != NULL && given->cls != NULL)) {
+		if (!again)
+			return leave_to_in_tree_driver(pci);
+		PINION_LOG(ERR, name, "class= cannot take a device from Pinion. Detach it first");
+		return -EEXIST;
+	}
 	ret = pinion_devargs_parse(name, text, &devargs);
 	if (ret == 0 && devargs.ibdev[0] != '\0') {
 		PINION_LOG(ERR, name, "devarg ibdev belongs to --vdev net_pinion0. Remove it");
 		ret = -EINVAL;
 	}
-	return ret < 0 ? ret : pinion_probe(&pci->device, &devargs, copy_pci_info);
+	if (ret < 0)
+		return ret;
+	snprintf(devargs.pci_address, sizeof(devargs.pci_address), PCI_PRI_FMT, pci->addr.domain,
+		 pci->addr.bus, pci->addr.devid, pci->addr.function);
+	if (tsearch(pci, &bound, compare_pointers) == NULL)
+		return -ENOMEM;
+	ret = pinion_probe(&pci->device, &devargs, copy_pci_info);
+	if (ret < 0 && !again)
+		tdelete(pci, &bound, compare_pointers);
+	return ret;
 }
 
 static int
 remove_device(struct rte_pci_device *pci)
 {
+	tdelete(pci, &bound, compare_pointers);
 	return pinion_remove(&pci->device);
 }
 
@@ -84,7 +113,7 @@ dma_unmap(struct rte_pci_device *pci, void *start, uint64_t iova __rte_unused, s
 static struct rte_pci_driver pinion_driver = {
 	.driver.name = "net_pinion",
 	.id_table = pinion_pci_ids,
-	.drv_flags = RTE_PCI_DRV_INTR_LSC | RTE_PCI_DRV_INTR_RMV,
+	.drv_flags = RTE_PCI_DRV_INTR_LSC | RTE_PCI_DRV_INTR_RMV | RTE_PCI_DRV_PROBE_AGAIN,
 	.probe = probe,
 	.remove = remove_device,
 	.dma_map = dma_map,

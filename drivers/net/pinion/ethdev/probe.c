@@ -30,11 +30,9 @@ no_room(const struct rte_device *bus_device)
 
 /* Returns a mask of ports, counted from 0 as the devarg does, or a negative errno. */
 static int
-choose_ports(const struct pinion_adapter *adapter)
+choose_ports(const struct pinion_device *device, unsigned int asked)
 {
-	const struct pinion_device *device = &adapter->device;
-	unsigned int count = RTE_MIN(device->caps.ports, PINION_MAX_PORTS),
-		     asked = adapter->devargs.port, ethernet = 0;
+	unsigned int count = RTE_MIN(device->caps.ports, PINION_MAX_PORTS), ethernet = 0;
 	struct ibv_port_attr attr;
 
 	if (asked != 0 && (!device->caps.ports_share_function || asked >> count != 0)) {
@@ -98,19 +96,35 @@ close_port(struct rte_eth_dev *dev)
 	rte_eth_dev_release_port(dev);
 }
 
+static bool
+has_port(const struct rte_device *bus_device, const char *name)
+{
+	uint16_t port_id;
+
+	RTE_ETH_FOREACH_DEV_OF(port_id, bus_device)
+	if (strcmp(rte_eth_devices[port_id].data->name, name) == 0)
+		return true;
+	return false;
+}
+
 static int
 attach(struct rte_device *bus_device)
 {
+	bool again = rte_eth_find_next_of(0, bus_device) < RTE_MAX_ETHPORTS;
 	char name[RTE_ETH_NAME_MAX_LEN];
 	int ret = 0, attached = 0;
 
 	/* The last round tries the name without a suffix. */
 	for (unsigned int i = 0; i <= PINION_MAX_PORTS && ret == 0; i++) {
 		name_port(name, bus_device, i < PINION_MAX_PORTS, i);
+		if (has_port(bus_device, name))
+			continue;
 		ret = pinion_secondary_attach(bus_device, name, &pinion_secondary_ops);
 		attached += ret == 0;
 		ret = ret == -ENOENT ? 0 : ret;
 	}
+	if (again)
+		return ret == 0 && attached == 0 ? -EEXIST : ret;
 	if (ret == 0 && attached == 0) {
 		PINION_LOG(ERR, bus_device->name,
 			   "the primary process has no Pinion port on this device. Give both the "
@@ -122,35 +136,64 @@ attach(struct rte_device *bus_device)
 	return ret;
 }
 
+/* Opens those of the chosen ports that are not open. A failure closes the new ones again. */
+static int
+open_ports(struct pinion_adapter *adapter, struct rte_device *bus_device, unsigned int asked,
+	   void (*copy_bus_info)(struct rte_eth_dev *dev))
+{
+	struct rte_eth_dev *devs[PINION_MAX_PORTS];
+	int ports = choose_ports(&adapter->device, asked), ret = RTE_MIN(ports, 0);
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < PINION_MAX_PORTS && ret == 0; i++) {
+		if ((ports & 1 << i) && adapter->ports[i] == NULL) {
+			ret = open_port(adapter, bus_device, i, copy_bus_info, &devs[count]);
+			count += ret == 0;
+		}
+	}
+	/* Otherwise the adapter goes with its last port. */
+	if (rte_eth_find_next_of(0, bus_device) == RTE_MAX_ETHPORTS && count == 0)
+		pinion_adapter_destroy(adapter);
+	for (unsigned int i = 0; i < count; i++)
+		(ret < 0 ? close_port : rte_eth_dev_probing_finish)(devs[i]);
+	return ret == 0 && count == 0 ? -EEXIST : ret;
+}
+
+/* A ConnectX-3's port that was closed comes back beside the other, and shares its settings. */
+static int
+probe_again(struct pinion_adapter *adapter, struct rte_device *bus_device,
+	    struct pinion_devargs devargs, void (*copy_bus_info)(struct rte_eth_dev *dev))
+{
+	int ret = open_ports(adapter, bus_device, devargs.port, copy_bus_info);
+
+	devargs.port = adapter->devargs.port;
+	if (ret == 0 && memcmp(&devargs, &adapter->devargs, sizeof(devargs)) != 0)
+		PINION_LOG(WARNING, bus_device->name,
+			   "the device's other port is open, so its devargs count for both");
+	return ret;
+}
+
 int
 pinion_probe(struct rte_device *bus_device, const struct pinion_devargs *devargs,
 	     void (*copy_bus_info)(struct rte_eth_dev *dev))
 {
-	struct rte_eth_dev *devs[PINION_MAX_PORTS];
+	uint16_t sibling = rte_eth_find_next_of(0, bus_device);
 	struct pinion_adapter *adapter;
-	unsigned int count = 0;
-	int ports, ret;
+	int ret;
 
-	pinion_release_check(bus_device->name);
 	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
 		return attach(bus_device);
+	if (sibling < RTE_MAX_ETHPORTS)
+		return probe_again(pinion_port(&rte_eth_devices[sibling])->adapter, bus_device,
+				   *devargs, copy_bus_info);
 	adapter = allocate(bus_device, sizeof(*adapter));
 	if (adapter == NULL)
 		return no_room(bus_device);
 	adapter->devargs = *devargs;
 	ret = pinion_adapter_open(adapter, bus_device);
-	ports = ret < 0 ? ret : choose_ports(adapter);
-	ret = RTE_MIN(ports, 0);
-	for (unsigned int i = 0; i < PINION_MAX_PORTS && ret == 0; i++) {
-		if (ports & 1 << i) {
-			ret = open_port(adapter, bus_device, i, copy_bus_info, &devs[count]);
-			count += ret == 0;
-		}
-	}
-	if (count == 0)
-		pinion_adapter_destroy(adapter);
-	for (unsigned int i = 0; i < count; i++)
-		(ret < 0 ? close_port : rte_eth_dev_probing_finish)(devs[i]);
+	if (ret == 0)
+		return open_ports(adapter, bus_device, devargs->port, copy_bus_info);
+	pinion_adapter_destroy(adapter);
 	return ret;
 }
 

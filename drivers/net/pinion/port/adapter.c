@@ -28,11 +28,18 @@ create_cache(struct pinion_adapter *adapter)
 int
 pinion_adapter_open(struct pinion_adapter *adapter, const struct rte_device *bus_device)
 {
-	const char *ibdev = adapter->devargs.ibdev;
-	int ret = pinion_device_open(&adapter->device, bus_device->name,
-				     ibdev[0] == '\0' ? NULL : ibdev, bus_device->numa_node);
+	int ret =
+		pinion_device_open(&adapter->device, bus_device->name, adapter->devargs.pci_address,
+				   adapter->devargs.ibdev, bus_device->numa_node);
 
 	pthread_mutex_init(&adapter->ports_mutex, NULL);
+	/*
+	 * Each port has two sockets, and one file is read meanwhile. EAL's interrupt thread reopens
+	 * its epoll file for each new handler, and panics if we have taken the last descriptor by
+	 * then.
+	 */
+	if (ret == 0)
+		ret = pinion_need_descriptors(bus_device->name, 2 * adapter->device.caps.ports + 1);
 	if (ret == 0)
 		ret = create_cache(adapter);
 	return ret < 0 ? ret : pinion_events_open(adapter);

@@ -115,6 +115,11 @@ int
 pinion_netdev_open(struct pinion_netdev *netdev, const struct pinion_device *device,
 		   uint8_t verbs_port)
 {
+	/* The search has a folder and a file open at once. */
+	int ret = pinion_need_descriptors(device->name, 2);
+
+	if (ret < 0)
+		return ret;
 	netdev->device = device;
 	netdev->verbs_port = verbs_port;
 	netdev->index =
