@@ -25,6 +25,9 @@ features = files(
     'lesser_cards.c', 'rules.c', 'rx_offloads.c', 'secondaries.c', 'secondary.c',
     'secondary_deaths.c', 'secondary_polling.c', 'settings.c', 'shared_port.c', 'status.c',
     'control_thread.c', 'secondary_stops.c',
+    'conformance.c', 'expectations.c', 'probing.c',
     'steering.c', 'two_ports.c', 'tx_offloads.c', 'verbs_offloads.c',
 )
-executable('features', features, link_with: rig, c_args: rig_args, dependencies: rig_deps)
+# probing.c stands in front of that function.
+executable('features', features, link_with: rig, c_args: rig_args, dependencies: rig_deps,
+           link_args: '-Wl,--export-dynamic-symbol=rte_pci_device_name')

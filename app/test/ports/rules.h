@@ -9,7 +9,7 @@
 #include "frames.h"
 
 #define QUEUES 4
-#define LARGEST_MARK 0xfffef
+#define LARGEST_MARK 0xffffef
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): an initializer cannot have any. */
 /* clang-format off */

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <rte_vxlan.h>
+
 #include "device/log.h"
 #include "ethdev/filters.h"
 #include "ethdev/flow_ops.h"
@@ -52,11 +54,12 @@ get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 	info->rx_offload_capa = limits->rx_offloads;
 	info->rx_queue_offload_capa = limits->rx_offloads & ~RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
 	info->tx_offload_capa = limits->tx_offloads;
+	info->tx_queue_offload_capa = RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
 	if (port->config.device->caps.raw_packet_qps) {
 		info->hash_key_size = PINION_RSS_KEY_LENGTH;
 		info->flow_type_rss_offloads = PINION_RSS_TYPES;
-		info->reta_size = port->steering.rss.size;
 	}
+	info->reta_size = port->config.device->caps.tirs ? limits->rx_queues : 0;
 	info->rx_seg_capa = (struct rte_eth_rxseg_capa){
 		.multi_pools = 1, .offset_allowed = 1, .max_nseg = limits->rx_segments};
 	info->rx_desc_lim = (struct rte_eth_desc_lim){limits->rx_ring, PINION_RX_MIN_RING, 1,
@@ -110,6 +113,7 @@ set_up_txq(struct rte_eth_dev *dev, uint16_t index, uint16_t descriptors, unsign
 {
 	struct pinion_port *port = pinion_port(dev);
 
+	port->fast_free[index] = conf->offloads & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
 	return pinion_txq_create(&port->config, pinion_datapath(port)->tx, index, descriptors,
 				 (int)socket, conf,
 				 (struct pinion_txq **)&dev->data->tx_queues[index]);
@@ -138,6 +142,8 @@ get_txq_info(struct rte_eth_dev *dev, uint16_t index, struct rte_eth_txq_info *i
 	info->nb_desc = txq->size;
 	info->conf.tx_deferred_start = txq->deferred;
 	info->conf.offloads = dev->data->dev_conf.txmode.offloads;
+	if (pinion_port(dev)->fast_free[index])
+		info->conf.offloads |= RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
 }
 
 static const uint32_t *
@@ -187,9 +193,10 @@ set_mtu(struct rte_eth_dev *dev, uint16_t mtu)
 	struct rte_eth_dev_data *data = dev->data;
 	int ret = 0;
 
-	/* A stopped port may yet get other pools, and is checked when it starts. */
-	for (uint16_t i = 0; data->dev_started && i < data->nb_rx_queues && ret == 0; i++)
-		ret = pinion_rx_segments_check(data->rx_queues[i], mtu);
+	/* A stopped port may yet get other pools, and a start warns of those that are too small. */
+	if (data->dev_started && mtu > port->config.mtu)
+		for (uint16_t i = 0; i < data->nb_rx_queues && ret == 0; i++)
+			ret = pinion_rx_segments_check(data->rx_queues[i], mtu);
 	if (ret == 0 && port->config.device->caps.raw_packet_qps)
 		ret = pinion_netdev_set_mtu(&port->netdev, mtu);
 	if (ret < 0)
@@ -207,6 +214,18 @@ clean_up_tx(void *queue, uint32_t limit)
 	struct pinion_txq *txq = queue;
 
 	return txq == NULL ? -ENODEV : pinion_tx_done_cleanup(txq, txq->ops, limit);
+}
+
+/* The card knows these tunnels by their standard ports, so there is nothing to add or delete. */
+static int
+check_tunnel_port(struct rte_eth_dev *dev, struct rte_eth_udp_tunnel *tunnel)
+{
+	if ((tunnel->prot_type == RTE_ETH_TUNNEL_TYPE_VXLAN &&
+	     tunnel->udp_port == RTE_VXLAN_DEFAULT_PORT) ||
+	    (tunnel->prot_type == RTE_ETH_TUNNEL_TYPE_VXLAN_GPE &&
+	     tunnel->udp_port == RTE_VXLAN_GPE_DEFAULT_PORT))
+		return 0;
+	return refuse(dev, "a tunnel port other than 4789 for VXLAN or 4790 for VXLAN-GPE");
 }
 
 static int
@@ -271,4 +290,6 @@ const struct eth_dev_ops pinion_dev_ops = {
 	.vlan_strip_queue_set = pinion_vlan_strip_queue_set,
 	.rss_hash_update = pinion_rss_update_conf,
 	.reta_update = pinion_rss_update_table,
+	.udp_tunnel_port_add = check_tunnel_port,
+	.udp_tunnel_port_del = check_tunnel_port,
 };

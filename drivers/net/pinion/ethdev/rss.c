@@ -94,12 +94,14 @@ pinion_rss_get_table(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *g
 		     uint16_t size)
 {
 	const struct pinion_port *port = pinion_port(dev);
+	const struct pinion_rss *rss = &port->steering.rss;
 
-	if (dev->data->nb_rx_queues == 0 || size > port->steering.rss.size)
+	if (dev->data->nb_rx_queues == 0 || size > port->config.limits.rx_queues)
 		return -EINVAL;
+	/* The card takes the hash modulo the size, so a short table is a long one that repeats. */
 	for (uint16_t i = 0; i < size; i++)
 		if (selected_entry(groups, i) != NULL)
-			*selected_entry(groups, i) = port->steering.rss.table[i];
+			*selected_entry(groups, i) = rss->table[i % rss->size];
 	return 0;
 }
 

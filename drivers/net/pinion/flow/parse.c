@@ -6,8 +6,8 @@
 #include "flow/parse.h"
 #include "queue/rxq.h"
 
-/* This is in-tree mlx5's limit. */
-#define MAX_MARK 0xfffef
+/* A flow tag has 24 bits. In-tree mlx5 keeps the last 16 values for itself, and so do we. */
+#define MAX_MARK 0xffffef
 
 enum layer {
 	LAYER_NONE,
@@ -319,7 +319,7 @@ parse_tag(const struct pinion_steering *steering, const struct rte_flow_action *
 				     "a rule may have one mark or flag action");
 	if (action->type == RTE_FLOW_ACTION_TYPE_MARK && (mark == NULL || mark->id > MAX_MARK))
 		return refuse_action(error, EINVAL, action,
-				     "a mark must be given, and be at most 0xfffef");
+				     "a mark must be given, and be at most 0xffffef");
 	*tag = action->type == RTE_FLOW_ACTION_TYPE_MARK ? mark->id + 1 : PINION_TAG_FLAG;
 	return 0;
 }

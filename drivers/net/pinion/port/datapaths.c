@@ -132,9 +132,11 @@ pinion_datapath_tx_mode(struct rte_eth_dev *dev, uint16_t index, struct rte_eth_
 	const struct pinion_txq_ops *ops = pinion_datapath(pinion_port(dev))->tx;
 	const char *name = installed_burst(pinion_port(dev), PINION_TX)->name;
 
-	if (dev->data->tx_queue_state[index] != RTE_ETH_QUEUE_STATE_STARTED)
+	if (!dev->data->dev_started)
 		return -EINVAL;
-	if (ops->name_mode != NULL)
+	/* A queue settles its WQE format only when it starts. */
+	if (ops->name_mode != NULL &&
+	    dev->data->tx_queue_state[index] == RTE_ETH_QUEUE_STATE_STARTED)
 		ops->name_mode(dev->data->tx_queues[index], name, mode);
 	else
 		snprintf(mode->info, sizeof(mode->info), "%s", name);

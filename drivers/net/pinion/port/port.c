@@ -6,6 +6,16 @@
 static pthread_rwlock_t ports_lock = PTHREAD_RWLOCK_INITIALIZER;
 static struct pinion_port *ports[RTE_MAX_ETHPORTS];
 
+/* A port has one Tx burst, so it may skip the checks only if every queue allows that. */
+static bool
+all_free_fast(const struct pinion_port *port)
+{
+	for (uint16_t i = 0; i < port->data->nb_tx_queues; i++)
+		if (port->data->tx_queues[i] == NULL || !port->fast_free[i])
+			return false;
+	return port->data->nb_tx_queues > 0;
+}
+
 void
 pinion_port_update_config(struct pinion_port *port)
 {
@@ -13,7 +23,8 @@ pinion_port_update_config(struct pinion_port *port)
 	struct pinion_config *config = &port->config;
 
 	config->rx_offloads = data->dev_conf.rxmode.offloads;
-	config->tx_offloads = data->dev_conf.txmode.offloads;
+	config->tx_offloads = data->dev_conf.txmode.offloads |
+			      (all_free_fast(port) ? RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE : 0);
 	config->rx_queues = (struct pinion_rxq **)data->rx_queues;
 	config->nb_rx_queues = data->nb_rx_queues;
 	config->nb_tx_queues = data->nb_tx_queues;

@@ -60,7 +60,8 @@ struct pinion_port {
 	struct pinion_netdev netdev;
 	struct pinion_steering steering;
 	struct pinion_port_counters counters;
-	bool sends; /* it is started, and has Tx queues */
+	bool sends;			   /* it is started, and has Tx queues */
+	bool fast_free[PINION_MAX_QUEUES]; /* as an offload of the single Tx queue */
 
 	/* These are indices, as each process has the tables at its own addresses. */
 	uint8_t datapath;
