@@ -87,11 +87,38 @@ enum sim_feature {
 	SIM_FEATURE_CQE_128_COMPRESSION = 1 << 12,
 	/* Without this, a ConnectX-3's CQEs are 32 bytes apart, not 64. */
 	SIM_FEATURE_LARGE_CQE = 1 << 13,
+	/* The hw_counters folder in sysfs. Only --without can take it away. */
+	SIM_FEATURE_HW_COUNTERS = 1 << 20,
+	/* Without this, the firmware refuses ALLOC_Q_COUNTER. */
+	SIM_FEATURE_QUEUE_COUNTERS = 1 << 21,
+	/* Without this, the firmware refuses QUERY_NIC_VPORT_CONTEXT. */
+	SIM_FEATURE_VPORT_QUERY = 1 << 22,
 };
 
 enum sim_direction {
 	SIM_RX,
 	SIM_TX,
+};
+
+/* A failure that no CQE reports. Only an event does. */
+enum sim_queue_fault {
+	/*
+	 * The queue's CQ fails, and takes no CQE ever again. A queue that needs one enters the
+	 * error state, also after a reset. Verbs reports IBV_EVENT_CQ_ERR, and DevX event 0x04.
+	 */
+	SIM_CQ_ERROR,
+	/*
+	 * The queue enters the error state and flushes nothing, until it is reset. Verbs reports
+	 * IBV_EVENT_QP_FATAL or IBV_EVENT_WQ_FATAL, and DevX event 0x05. As in Linux, a
+	 * ConnectX-3's WQ reports nothing.
+	 */
+	SIM_QUEUE_FATAL,
+};
+
+/* What a real card may do, and this one does only when it is told to. At first all is zero. */
+struct sim_quirks {
+	/* On a CQ with compression, like Rx errors share a session, whose title is an error CQE. */
+	bool compress_errors;
 };
 
 /*
@@ -147,6 +174,13 @@ struct sim_control {
 	 * them go. Returns whether all obeyed. One may hold any lock, so do little meanwhile.
 	 */
 	bool (*freeze)(bool frozen);
+	/*
+	 * Fails a working queue, or returns false if there is no such one. Queues count from 0 in
+	 * the order in which they were made. Only ready ones count, and no RQ that never had a WQE.
+	 */
+	bool (*fail_queue)(unsigned int card, enum sim_direction direction, unsigned int queue,
+			   enum sim_queue_fault fault);
+	void (*set_quirks)(unsigned int card, const struct sim_quirks *quirks);
 };
 
 /* NULL when the process does not run under pinion-sim. */

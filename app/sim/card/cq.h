@@ -21,10 +21,11 @@ struct cq {
 	struct object object;
 	struct ring ring;
 	uint32_t producer;
+	uint32_t pending;     /* the CQEs of an open compression session, which follow `producer` */
 	uint32_t consumer;    /* as last read from the doorbell record */
 	uint32_t after_error; /* the producer index behind the last error CQE */
 	uint8_t *uar_page;
-	bool broken; /* after an overrun or a stale ring, it gets no more CQEs */
+	bool broken; /* after an error, an overrun or a stale ring, it gets no more CQEs */
 	struct {
 		LIST_ENTRY(cq) link;
 		uint32_t request;  /* the arming word of the doorbell record */

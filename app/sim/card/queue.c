@@ -33,6 +33,8 @@ queue_create(struct context *context, enum kind kind, struct object *pd, struct 
 	queue->cq = cq;
 	queue->ring.size = size;
 	queue->flush_in_error = true;
+	/* The kernel ties the RQs of verbs to the port's counter. */
+	queue->receive.counter = PORT_COUNTER;
 	object_hold(&queue->object, pd);
 	object_hold(&queue->object, cq);
 	return queue;
@@ -42,7 +44,9 @@ void
 queue_attach(struct queue *queue)
 {
 	struct card *card = queue->object.context->card;
+	static uint64_t serial;
 
+	queue->serial = ++serial;
 	if (queue->object.kind == KIND_SQ)
 		LIST_INSERT_HEAD(&card->sqs, queue, link);
 	else
@@ -76,6 +80,7 @@ queue_set_state(struct queue *queue, enum queue_state state)
 			queue->send.dbrec_seen = ring_read_dbrec(&queue->ring, MLX5_SND_DBR);
 	}
 	queue->commanded_state = state;
+	queue->fatal &= state != QUEUE_RESET;
 	/* Only a reset ends an error. */
 	if (queue->state != QUEUE_ERROR || state == QUEUE_RESET)
 		queue->state = state;
@@ -89,10 +94,41 @@ queue_halt(struct queue *sq)
 	sq->producer = sq->consumer;
 }
 
+static bool
+is_working(struct queue *queue)
+{
+	if (queue->state != QUEUE_READY || ring_is_stale(&queue->ring))
+		return false;
+	/* A drop queue, and the RQ of a ConnectX-3's sending QP, never get a WQE. */
+	return queue->object.kind == KIND_SQ || queue->consumer != 0 ||
+	       ring_read_dbrec(&queue->ring, MLX5_RCV_DBR) != 0;
+}
+
+struct queue *
+queue_find_working(const struct card *card, enum kind kind, unsigned int nth)
+{
+	struct queue *first = kind == KIND_SQ ? LIST_FIRST(&card->sqs) : LIST_FIRST(&card->rqs);
+	struct queue *found;
+	uint64_t after = 0;
+
+	do {
+		found = NULL;
+		for (struct queue *queue = first; queue != NULL; queue = LIST_NEXT(queue, link)) {
+			if (queue->serial > after && is_working(queue) &&
+			    (found == NULL || queue->serial < found->serial))
+				found = queue;
+		}
+		after = found != NULL ? found->serial : 0;
+	} while (found != NULL && nth-- != 0);
+	return found;
+}
+
 void
 queue_complete_in_error(struct queue *queue, uint16_t index, uint8_t opcode, uint8_t syndrome)
 {
+	if (queue->fatal)
+		return;
 	queue->object.context->card->account.error_completions++;
 	sim.model->write_error_cqe(queue, index, opcode, syndrome);
-	queue->cq->after_error = queue->cq->producer;
+	queue->cq->after_error = queue->cq->producer + queue->cq->pending;
 }

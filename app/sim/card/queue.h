@@ -15,7 +15,9 @@
 
 enum {
 	/* WQEs consist of segments of this size. */
-	SEGMENT_BYTES = 16
+	SEGMENT_BYTES = 16,
+	/* The number of the kernel's own queue counter, which sysfs shows. */
+	PORT_COUNTER = 0xff,
 };
 
 /* A queue counter, which counts the frames that RQs drop for lack of a WQE. */
@@ -42,6 +44,8 @@ struct queue {
 	enum queue_state state;
 	enum queue_state commanded_state; /* the host's view, which misses the card's errors */
 	bool flush_in_error;
+	bool fatal;	 /* it writes no CQE until it is reset */
+	uint64_t serial; /* rises with each queue that the card comes to serve */
 	uint32_t user_index;
 	uint16_t consumer;
 	uint16_t producer;
@@ -53,9 +57,10 @@ struct queue {
 		bool allow_empw;
 	} send;
 	struct {
-		uint32_t segments; /* data segments in each WQE */
-		uint32_t counter;  /* a DevX counter's number, or 0 */
-		bool starved;	   /* frames no longer wait for it to get a WQE */
+		uint32_t segments;	/* data segments in each WQE */
+		uint32_t counter;	/* a queue counter's number, or 0 */
+		uint32_t failed_length; /* of the frame that the next error CQE is about */
+		bool starved;		/* frames no longer wait for it to get a WQE */
 		bool strip_vlan;
 		bool keep_fcs;
 		uint64_t waiting_since;
@@ -70,6 +75,8 @@ bool queue_change_is_legal(enum queue_state from, enum queue_state to);
 void queue_set_state(struct queue *queue, enum queue_state state);
 /* Stops an SQ whose ring can no longer be trusted, without flushing its WQEs. */
 void queue_halt(struct queue *sq);
+/* Returns the nth oldest of a card's working SQs or RQs, counting from 0, or NULL. */
+struct queue *queue_find_working(const struct card *card, enum kind kind, unsigned int nth);
 /* Writes an error CQE for the WQE with this index. Both models number syndromes alike. */
 void queue_complete_in_error(struct queue *queue, uint16_t index, uint8_t opcode, uint8_t syndrome);
 

@@ -127,8 +127,7 @@ count_no_buffer(struct card *card, struct queue *rq)
 	rq->receive.starved = true;
 	if (counter != NULL) {
 		counter->out_of_buffer++;
-	} else if (!rq->object.devx && sim.model->has_out_of_buffer_counter) {
-		/* The kernel ties the RQs of verbs to the port's counter. */
+	} else if (rq->receive.counter == PORT_COUNTER && sim.model->has_out_of_buffer_counter) {
 		card->port->out_of_buffer++;
 		card->out_of_buffer_changed = true;
 	}
@@ -185,7 +184,9 @@ deliver(struct card *card, struct delivery *delivery)
 		/* A frame that is too long costs one WQE, and the RQ carries on. */
 		if (injected || syndrome != MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR)
 			rq->state = QUEUE_ERROR;
+		rq->receive.failed_length = delivery->length;
 		queue_complete_in_error(rq, rq->consumer++, 0, syndrome);
+		rq->receive.failed_length = 0;
 		return;
 	}
 	card->account.rx_frames++;
@@ -330,15 +331,16 @@ receive_round(struct card *card, unsigned int budget, bool may_wait)
 	moved = drain_loopback(card, may_wait);
 	moved |= drain_wire(card, budget, may_wait);
 	if (card->out_of_buffer_changed)
-		card->out_of_buffer_changed = !sim.host->publish_out_of_buffer(card);
+		card->out_of_buffer_changed = card_has(card, SIM_FEATURE_HW_COUNTERS) &&
+					      !sim.host->publish_out_of_buffer(card);
 	LIST_FOREACH(rq, &card->rqs, link) {
-		if (sim.model->flush_cq != NULL)
-			sim.model->flush_cq(rq->cq);
 		while (rq->state == QUEUE_ERROR && rq->flush_in_error && rq_has_wqe(rq)) {
 			queue_complete_in_error(rq, rq->consumer++, 0,
 						MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
 			moved = true;
 		}
+		if (sim.model->flush_cq != NULL)
+			sim.model->flush_cq(rq->cq);
 	}
 	cq_raise_events(card);
 	return moved;

@@ -136,7 +136,7 @@ describe_pci_function(const struct model *model, const char *pci, unsigned int c
 }
 
 static void
-describe_card(const struct model *model, unsigned int card, unsigned int cards)
+describe_card(const struct model *model, unsigned int card, unsigned int cards, bool has_counters)
 {
 	struct path pci = path(PCI_DEVICES "/" PCI_ADDRESS, card);
 	struct path name = path("%s_%u", model->family, card);
@@ -155,7 +155,7 @@ describe_card(const struct model *model, unsigned int card, unsigned int cards)
 	write_file(ibdev.text, "fw_ver", "%u.%u.%04u\n", (unsigned int)(model->firmware >> 32),
 		   (uint16_t)(model->firmware >> 16), (uint16_t)model->firmware);
 	write_file(ibdev.text, "board_id", "PINION_SIM\n");
-	if (model != &cx3)
+	if (has_counters)
 		write_file(path("%s/ports/1/hw_counters", ibdev.text).text, "out_of_buffer", "0\n");
 	make_link(ibdev.text, "device", pci.text);
 	make_link(path("%s/infiniband", pci.text).text, name.text, ibdev.text);
@@ -258,26 +258,29 @@ make_shared(unsigned int cards)
 }
 
 struct shared *
-make_private_files(unsigned int cards, bool connectx3, uint32_t withheld, bool real_root)
+make_private_files(unsigned int cards, bool connectx3, uint32_t withheld, uint16_t pci_device,
+		   bool real_root)
 {
-	const struct model *model = connectx3			       ? &cx3 :
-				    withheld & SIM_FEATURE_PROMISCUOUS ? &cx5_vf :
-									 &cx5;
+	struct model model = connectx3 ? cx3 : withheld & SIM_FEATURE_PROMISCUOUS ? cx5_vf : cx5;
 	/* The command may change its user, and nobody outside the run sees these files. */
 	mode_t mask = umask(0);
 	struct shared *shared;
 
+	if (pci_device != 0)
+		model.pci_device = pci_device;
 	if (mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL) != 0 ||
 	    mount("pinion-sim", LOG_FOLDER, "tmpfs", 0, NULL) != 0)
 		fail("cannot mount a private tmpfs on " LOG_FOLDER);
 	make_folders(ROOT "/run");
 	write_file(VERBS_CLASS, "abi_version", "6\n");
 	for (unsigned int card = 0; card < cards; card++)
-		describe_card(model, card, cards);
+		describe_card(&model, card, cards,
+			      !connectx3 && !(withheld & SIM_FEATURE_HW_COUNTERS));
 	if (real_root)
 		mount_private_hugepages();
-	shared = make_shared(cards * model->ports);
-	shared->cards = cards * model->ports;
+	shared = make_shared(cards * model.ports);
+	shared->cards = cards * model.ports;
+	shared->pci_device = model.pci_device;
 	shared->connectx3 = connectx3;
 	shared->withheld = withheld;
 	preload_library();

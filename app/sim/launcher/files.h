@@ -18,8 +18,9 @@ void write_file(const char *folder, const char *name, const char *format, ...)
 void make_private_run_folder(void);
 /* Call this before the mount namespace changes: in a chroot, our own path is wrong afterwards. */
 void find_library(void);
-/* Makes the files and sets the command's environment, or exits. */
+/* Makes the files and sets the command's environment, or exits. A PCI id of 0 is the model's own.
+ */
 struct shared *make_private_files(unsigned int cards, bool connectx3, uint32_t withheld,
-				  bool real_root);
+				  uint16_t pci_device, bool real_root);
 
 #endif /* SIM_LAUNCHER_FILES_H */

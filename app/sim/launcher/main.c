@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <pthread.h>
 #include <sched.h>
@@ -16,6 +17,7 @@
 #include <unistd.h>
 
 #include "card/core/shared.h"
+#include "card/core/speed.h"
 #include "launcher/features.h"
 #include "launcher/files.h"
 #include "launcher/interfaces.h"
@@ -26,7 +28,8 @@
 
 static const char help[] =
 	"Usage: pinion-sim [--cards N] [--model cx5|cx3] [--wire loop|pair|kernel]\n"
-	"                  [--without LIST] [--pcap FILE] -- COMMAND...\n"
+	"                  [--without LIST] [--pci-id ID] [--speed GBPS] [--pcap FILE]\n"
+	"                  -- COMMAND...\n"
 	"Runs a command with software ConnectX cards. Card i is 0000:f<i>:00.0.\n"
 	"\n"
 	"  --cards N      how many cards, from 1 to 16 (default 2)\n"
@@ -36,6 +39,8 @@ static const char help[] =
 	"  --wire pair    joins cards 0-1, 2-3 and so on\n"
 	"  --wire kernel  joins card i to the Linux interface wire<i>\n"
 	"  --without LIST withholds the capabilities in a comma-separated list (see below)\n"
+	"  --pci-id ID    the PCI device id to show, in hexadecimal; nothing else changes\n"
+	"  --speed GBPS   the speed to report: 10 (default), 25, 40, 100, 200 or 400\n"
 	"  --pcap FILE    writes every frame that crosses a wire to FILE\n"
 	"\n"
 	"Exits with the command's status, 70 after a violation, or 125 if set-up fails.\n"
@@ -59,6 +64,8 @@ struct options {
 	unsigned int cards;
 	bool connectx3;
 	uint32_t withheld;
+	uint16_t pci_device;
+	uint32_t link_gbps;
 	enum wiring wiring;
 	const char *pcap;
 	char **command;
@@ -73,6 +80,28 @@ parse_cards(const char *text)
 	if (*end != '\0' || cards < 1 || cards > MAX_CARDS)
 		refuse("--cards takes a number from 1 to %d, not '%s'", MAX_CARDS, text);
 	return cards;
+}
+
+static uint16_t
+parse_pci_id(const char *text)
+{
+	char *end;
+	long id = strtol(text, &end, 16);
+
+	if (*end != '\0' || id < 1 || id >= UINT16_MAX)
+		refuse("--pci-id takes a hexadecimal number from 1 to fffe, not '%s'", text);
+	return id;
+}
+
+static uint32_t
+parse_speed(const char *text)
+{
+	char *end;
+	const struct link_speed *speed = link_speed_find(strtoul(text, &end, 10));
+
+	if (*end != '\0' || speed == NULL)
+		refuse("--speed takes 10, 25, 40, 100, 200 or 400, not '%s'", text);
+	return speed->gbps;
 }
 
 static enum wiring
@@ -96,10 +125,12 @@ parse_options(int argc, char **argv)
 		{"wire", required_argument, NULL, 'w'},
 		{"pcap", required_argument, NULL, 'p'},
 		{"without", required_argument, NULL, 'o'},
+		{"pci-id", required_argument, NULL, 'i'},
+		{"speed", required_argument, NULL, 's'},
 		{"help", no_argument, NULL, 'h'},
 		{0},
 	};
-	struct options options = {.cards = 2};
+	struct options options = {.cards = 2, .link_gbps = 10};
 	int option;
 
 	for (int at = optind; (option = getopt_long(argc, argv, "+:h", known, NULL)) != -1;
@@ -124,6 +155,12 @@ parse_options(int argc, char **argv)
 		case 'o':
 			options.withheld |= parse_features(optarg);
 			break;
+		case 'i':
+			options.pci_device = parse_pci_id(optarg);
+			break;
+		case 's':
+			options.link_gbps = parse_speed(optarg);
+			break;
 		case 'h':
 			fputs(help, stdout);
 			print_features();
@@ -141,6 +178,19 @@ parse_options(int argc, char **argv)
 		refuse("no command to run");
 	options.command = argv + optind;
 	return options;
+}
+
+/*
+ * A file that we open must not take the place of a closed standard stream, or messages would land
+ * in it. The command finds the stream closed again.
+ */
+static void
+fill_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) < 0)
+			fail("cannot open /dev/null");
+	}
 }
 
 /* Root stays out of a user namespace, which would cost it CAP_IPC_LOCK and hugetlbfs. */
@@ -262,12 +312,15 @@ main(int argc, char **argv)
 	pid_t command;
 	int status;
 
+	fill_closed_streams();
 	find_library();
 	/* The capture is opened first, so that its path means what it does to the user. */
 	if (options.pcap != NULL && !capture_open(options.pcap))
 		fail("cannot write the capture to '%s'", options.pcap);
 	enter_namespaces(real_root);
-	shared = make_private_files(options.cards, options.connectx3, options.withheld, real_root);
+	shared = make_private_files(options.cards, options.connectx3, options.withheld,
+				    options.pci_device, real_root);
+	shared->link_gbps = options.link_gbps;
 	make_netdevs(shared->cards);
 	shared->capture.reader = getpid();
 	shared->capture.enabled = options.pcap != NULL;

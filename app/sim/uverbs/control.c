@@ -13,10 +13,12 @@
 #include "card/cx5/limits.h"
 #include "card/engine.h"
 #include "card/mkey.h"
+#include "card/queue.h"
 #include "net/wire.h"
 #include "sim_control.h"
 #include "uverbs/context.h"
 #include "uverbs/control.h"
+#include "uverbs/core/events.h"
 #include "uverbs/core/netdev.h"
 #include "uverbs/freeze.h"
 #include "uverbs/host.h"
@@ -193,6 +195,32 @@ freeze(bool frozen)
 	return obeyed;
 }
 
+static bool
+fail_queue(unsigned int card, enum sim_direction direction, unsigned int nth,
+	   enum sim_queue_fault fault)
+{
+	struct queue *queue = queue_find_working(lock_card(card)->function,
+						 direction == SIM_TX ? KIND_SQ : KIND_RQ, nth);
+
+	if (queue != NULL && fault == SIM_CQ_ERROR) {
+		queue->cq->broken = true;
+		events_raise_failure(&queue->cq->object);
+	} else if (queue != NULL) {
+		queue->state = QUEUE_ERROR;
+		queue->fatal = true;
+		events_raise_failure(&queue->object);
+	}
+	sim_unlock();
+	return queue != NULL;
+}
+
+static void
+set_quirks(unsigned int card, const struct sim_quirks *quirks)
+{
+	lock_card(card)->function->quirks = *quirks;
+	sim_unlock();
+}
+
 __attribute__((visibility("default"))) const struct sim_control pinion_sim_control = {
 	.account = read_account,
 	.keys = list_keys,
@@ -209,4 +237,6 @@ __attribute__((visibility("default"))) const struct sim_control pinion_sim_contr
 	.remove = remove_card,
 	.set_cable = set_cable,
 	.freeze = freeze,
+	.fail_queue = fail_queue,
+	.set_quirks = set_quirks,
 };

@@ -65,12 +65,25 @@ static handler invoke_write;
 		return call->driver->name(call);                                                   \
 	}
 
+/* Defines one for a command that makes an object which can fail later. */
+#define WATCHING_HANDLER(name, KIND)                                                               \
+	static int name(struct call *call)                                                         \
+	{                                                                                          \
+		int error = call->driver->name(call);                                              \
+                                                                                                   \
+		if (error == 0)                                                                    \
+			events_watch(call, UVERBS_ATTR_CREATE_##KIND##_HANDLE,                     \
+				     UVERBS_ATTR_CREATE_##KIND##_USER_HANDLE,                      \
+				     UVERBS_ATTR_CREATE_##KIND##_EVENT_FD);                        \
+		return error;                                                                      \
+	}
+
 DRIVER_HANDLER(get_context)
 DRIVER_HANDLER(query_device_ex)
-DRIVER_HANDLER(create_cq)
-DRIVER_HANDLER(create_wq)
 DRIVER_HANDLER(modify_wq)
-DRIVER_HANDLER(create_qp)
+WATCHING_HANDLER(create_cq, CQ)
+WATCHING_HANDLER(create_wq, WQ)
+WATCHING_HANDLER(create_qp, QP)
 
 /* mlx4_ib cannot describe a context a second time, so none of its contexts can be imported. */
 static int
@@ -235,6 +248,7 @@ run_destructor(struct call *call, const struct destructor *destructor)
 	enum kind kind = destructor->kind == KIND_RQ ? call->driver->wq_kind : destructor->kind;
 	struct object *object =
 		kind == KIND_COUNT ? call_any_object(call, id) : call_object(call, id, kind);
+	struct events_read read;
 
 	if (error != 0 || object == NULL)
 		return error != 0 ? error : call->error;
@@ -243,7 +257,11 @@ run_destructor(struct call *call, const struct destructor *destructor)
 	if (object->users != 0)
 		return -EBUSY;
 	/* The second attribute of a CQ, WQ or QP gets the count of its events that were read. */
-	call_reply_u32(call, id + 1, events_withdraw(object));
+	read = events_withdraw(object);
+	if (kind == KIND_CQ)
+		call_reply(call, id + 1, &read, sizeof(read));
+	else
+		call_reply_u32(call, id + 1, read.failures);
 	handle_destroy(object);
 	return 0;
 }

@@ -10,6 +10,7 @@
 #include <linux/sockios.h>
 
 #include "card/core/device.h"
+#include "card/core/speed.h"
 #include "card/core/util.h"
 #include "card/engine.h"
 #include "sim_control.h"
@@ -60,20 +61,24 @@ serve_pause(const struct card *card, struct ethtool_pauseparam *pause)
 }
 
 /*
- * A veth has a speed but names no link mode, so this fills in the supported and advertised masks.
+ * A veth has one speed and names no link mode, so this fills in the speed, and the supported and
+ * advertised masks.
  */
 static void
 add_link_modes(struct ethtool_link_settings *settings)
 {
 	/* The first is the link's own. The others are modes of an optical module. */
 	const unsigned int modes[] = {
-		ETHTOOL_LINK_MODE_10000baseKR_Full_BIT,
+		link_speed_find(sim.shared->link_gbps)->ethtool_mode,
 		ETHTOOL_LINK_MODE_40000baseSR4_Full_BIT,
 		host_driver()->optical_link_mode,
 	};
 
+	if (settings->cmd == ETHTOOL_GSET)
+		ethtool_cmd_speed_set((struct ethtool_cmd *)settings, sim.shared->link_gbps * 1000);
 	if (settings->cmd != ETHTOOL_GLINKSETTINGS || settings->link_mode_masks_nwords <= 0)
 		return;
+	settings->speed = sim.shared->link_gbps * 1000;
 	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
 		uint32_t *word = &settings->link_mode_masks[modes[i] / 32];
 

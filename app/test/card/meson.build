@@ -12,6 +12,7 @@ card_scenarios = files(
         'rig.c',
         'send.c',
         'steering.c',
+        'unkind/failures.c',
 )
 card_dependencies = [rdma_core, scenario_list, sim_control, threads]
 

@@ -103,6 +103,7 @@ struct card {
 	unsigned int withheld;
 	unsigned int max_mini_cqes;
 	bool compression_wraps;
+	struct sim_quirks quirks;
 	bool unplugged;
 	bool removed;
 	struct countdown failing_command;

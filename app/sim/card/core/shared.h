@@ -33,6 +33,8 @@ struct shared_port {
 struct shared {
 	uint32_t cards; /* counting each port: all the first ones, then all the second */
 	bool connectx3;
+	uint16_t pci_device;
+	uint32_t link_gbps;
 	_Atomic uint32_t violations;
 	uint32_t withheld;    /* from every card, as a mask of enum sim_feature */
 	cpu_set_t processors; /* the launcher's, from before any thread was pinned */

@@ -46,15 +46,17 @@ has_room(struct cq *cq)
 }
 
 static void
-publish_cqe(const struct queue *queue, union cx3_cqe *cqe, uint16_t index, uint8_t opcode)
+publish_cqe(struct queue *queue, union cx3_cqe *cqe, uint16_t index, uint8_t opcode)
 {
 	struct cq *cq = queue->cq;
 	size_t stride = cq->ring.entries.length / cq->ring.size;
 	size_t slot = cq->producer & (cq->ring.size - 1);
 
 	cq->broken = cq->broken || !has_room(cq);
-	if (cq->broken)
+	if (cq->broken) {
+		queue->state = QUEUE_ERROR;
 		return;
+	}
 	cqe->plain.vlan_my_qpn = htobe32(queue->user_index);
 	cqe->plain.wqe_index = htobe16(index);
 	cqe->plain.owner_sr_opcode = opcode |

@@ -181,6 +181,7 @@ cx3_sq_set_state(struct cx3_sq *sq, enum queue_state state)
 	if (state == QUEUE_RESET) {
 		queue->consumer = queue->producer = queue->send.reported = 0;
 		queue->flush_in_error = true;
+		queue->fatal = false;
 		memset(sq->used, 0, queue->ring.entries.length / CX3_WQEBB_BYTES);
 	}
 	queue->state = state;
@@ -198,8 +199,10 @@ cx3_fetch_wqebb(struct cx3_sq *sq, unsigned int nth, uint8_t *wqe)
 void
 cx3_sq_follow_rq_error(struct cx3_sq *sq)
 {
-	if (sq->rq->state == QUEUE_ERROR)
-		sq->queue.state = QUEUE_ERROR;
+	if (sq->rq->state != QUEUE_ERROR)
+		return;
+	sq->queue.state = QUEUE_ERROR;
+	sq->queue.fatal |= sq->rq->fatal;
 }
 
 static void

@@ -37,6 +37,7 @@ set_general_caps(struct command *command)
 		 card_has(card, SIM_FEATURE_RELAXED_READ));
 	DEVX_SET(cmd_hca_cap, caps, log_max_mkey, 22);
 	DEVX_SET(cmd_hca_cap, caps, log_max_mrw_sz, 64);
+	DEVX_SET(cmd_hca_cap, caps, modify_rq_counter_set_id, 1);
 	DEVX_SET(cmd_hca_cap, caps, vport_flag, 1);
 	DEVX_SET(cmd_hca_cap, caps, port_type, PORT_TYPE_ETHERNET);
 	DEVX_SET(cmd_hca_cap, caps, num_ports, 1);
@@ -101,6 +102,8 @@ cmd_query_hca_cap(struct command *command)
 enum firmware_status
 cmd_query_nic_vport_context(struct command *command)
 {
+	if (!card_has(command->card, SIM_FEATURE_VPORT_QUERY))
+		return STATUS_BAD_OPCODE;
 	DEVX_SET(query_nic_vport_context_out, command->out, min_wqe_inline_mode,
 		 card_has(command->card, SIM_FEATURE_HEADER_BY_POINTER) ? VPORT_INLINES_NOTHING :
 									  VPORT_INLINES_L2);

@@ -32,6 +32,7 @@ enum {
 	HASH_TOEPLITZ = 2,
 	RQT_CHANGE_LIST = 1,
 	RQ_CHANGE_VLAN = 2,
+	RQ_CHANGE_COUNTER = 8,
 	CQE_128_BYTES = 1,
 	MAX_COUNTERS = 64,
 	/* The QPs of verbs use this transport domain, which is the kernel's own. */
@@ -84,7 +85,8 @@ cmd_query_tis(struct command *command)
 enum firmware_status
 cmd_alloc_q_counter(struct command *command)
 {
-	if (command->card->numbers[KIND_COUNTER].used >= MAX_COUNTERS)
+	if (command->card->numbers[KIND_COUNTER].used >= MAX_COUNTERS ||
+	    !card_has(command->card, SIM_FEATURE_QUEUE_COUNTERS))
 		return STATUS_OVER_LIMIT;
 	command->object =
 		object_create(command->context, KIND_COUNTER, sizeof(struct counter), NULL);
@@ -271,13 +273,18 @@ cmd_create_sq(struct command *command)
 	return STATUS_OK;
 }
 
+static bool
+counter_exists(const struct command *command, uint32_t number)
+{
+	return number == 0 || number == PORT_COUNTER ||
+	       command_find(command, KIND_COUNTER, number) != NULL;
+}
+
 enum firmware_status
 cmd_create_rq(struct command *command)
 {
 	const void *ctx = DEVX_ADDR_OF(queue_in, command->in, ctx);
 	const void *wq = DEVX_ADDR_OF(queue_in, command->in, ctx.wq);
-	struct counter *counter =
-		command_find(command, KIND_COUNTER, DEVX_GET(rqc, ctx, counter_set_id));
 	uint32_t stride = 1U << DEVX_GET(wq, wq, log_wq_stride);
 	enum firmware_status status;
 	struct queue *rq;
@@ -287,7 +294,7 @@ cmd_create_rq(struct command *command)
 	    (DEVX_GET(rqc, ctx, scatter_fcs) && !card_has(command->card, SIM_FEATURE_KEEP_FCS)) ||
 	    (!DEVX_GET(rqc, ctx, vsd) && !card_has(command->card, SIM_FEATURE_VLAN_STRIP)))
 		return STATUS_BAD_PARAMETER;
-	if (counter == NULL && DEVX_GET(rqc, ctx, counter_set_id) != 0)
+	if (!counter_exists(command, DEVX_GET(rqc, ctx, counter_set_id)))
 		return STATUS_BAD_RESOURCE;
 	status = create_queue(command, KIND_RQ);
 	if (status != STATUS_OK)
@@ -307,18 +314,36 @@ cmd_modify_queue(struct command *command)
 	const void *ctx = DEVX_ADDR_OF(queue_in, command->in, ctx);
 	struct queue *queue = (struct queue *)command->object;
 	enum queue_state to = DEVX_GET(queue_context, ctx, state);
-	bool vlan = queue->object.kind == KIND_RQ &&
-		    DEVX_GET64(queue_in, command->in, modify_bitmask) == RQ_CHANGE_VLAN &&
-		    card_has(command->card, SIM_FEATURE_VLAN_STRIP);
+	uint64_t changes = DEVX_GET64(queue_in, command->in, modify_bitmask), offered = 0;
 
+	if (queue->object.kind == KIND_RQ)
+		offered = RQ_CHANGE_COUNTER |
+			  (card_has(command->card, SIM_FEATURE_VLAN_STRIP) ? RQ_CHANGE_VLAN : 0);
 	if (DEVX_GET(queue_in, command->in, current_state) != queue->state)
 		return STATUS_BAD_STATE;
-	if ((DEVX_GET64(queue_in, command->in, modify_bitmask) != 0 && !vlan) ||
-	    !queue_change_is_legal(queue->state, to))
+	if ((changes & ~offered) || !queue_change_is_legal(queue->state, to))
 		return STATUS_BAD_PARAMETER;
-	if (vlan)
+	if (changes & RQ_CHANGE_COUNTER) {
+		if (!counter_exists(command, DEVX_GET(rqc, ctx, counter_set_id)))
+			return STATUS_BAD_RESOURCE;
+		queue->receive.counter = DEVX_GET(rqc, ctx, counter_set_id);
+	}
+	if (changes & RQ_CHANGE_VLAN)
 		queue->receive.strip_vlan = !DEVX_GET(rqc, ctx, vsd);
 	queue_set_state(queue, to);
+	return STATUS_OK;
+}
+
+enum firmware_status
+cmd_query_rq(struct command *command)
+{
+	void *ctx = DEVX_ADDR_OF(queue_in, command->out, ctx);
+	const struct queue *rq = (struct queue *)command->object;
+	/* The kernel names its counter only when it first makes a WQ ready. */
+	bool has_counter = rq->object.devx || rq->commanded_state != QUEUE_RESET;
+
+	DEVX_SET(queue_context, ctx, state, rq->state);
+	DEVX_SET(rqc, ctx, counter_set_id, has_counter ? rq->receive.counter : 0);
 	return STATUS_OK;
 }
 

@@ -18,6 +18,7 @@ enum firmware_status cmd_create_cq(struct command *command);
 enum firmware_status cmd_create_sq(struct command *command);
 enum firmware_status cmd_create_rq(struct command *command);
 enum firmware_status cmd_modify_queue(struct command *command);
+enum firmware_status cmd_query_rq(struct command *command);
 enum firmware_status cmd_create_rqt(struct command *command);
 enum firmware_status cmd_modify_rqt(struct command *command);
 enum firmware_status cmd_create_tir(struct command *command);

@@ -58,11 +58,11 @@ publish_cqe(struct cx5_cq *cq, union cqe *cqe, unsigned int slots)
 static void
 close_session(struct cx5_cq *cq)
 {
-	unsigned int count = cq->pending;
+	unsigned int count = cq->base.pending;
 
 	if (count == 0)
 		return;
-	cq->pending = 0;
+	cq->base.pending = 0;
 	if (count > 1) {
 		for (unsigned int first = 0; first < count; first += MINI_CQES_PER_SLOT) {
 			union cqe array = {.words = {0}};
@@ -82,7 +82,7 @@ close_session(struct cx5_cq *cq)
 static bool
 is_full(const struct cx5_cq *cq)
 {
-	return ((cq->base.producer + cq->pending - cq->base.consumer) &
+	return ((cq->base.producer + cq->base.pending - cq->base.consumer) &
 		(2 * cq->base.ring.size - 1)) >= cq->base.ring.size;
 }
 
@@ -99,10 +99,16 @@ reserve_cqe(struct cx5_cq *cq)
 	cq->base.consumer = ring_read_dbrec(&cq->base.ring, 0);
 	if (!is_full(cq))
 		return true;
-	cq_report_overrun(&cq->base, cq->base.producer + cq->pending);
+	cq_report_overrun(&cq->base, cq->base.producer + cq->base.pending);
 	close_session(cq);
 	cq->base.broken = true;
 	return false;
+}
+
+static bool
+is_error(const union cqe *cqe)
+{
+	return cqe->plain.op_own >> 4 == MLX5_CQE_RESP_ERR;
 }
 
 /* Returns whether a CQE differs from the title CQE only in its hash, length and timestamp. */
@@ -114,8 +120,11 @@ fits_session(const struct cx5_cq *cq, const union cqe *cqe)
 
 	expected.rss.hash = cqe->rss.hash;
 	expected.plain.byte_cnt = cqe->plain.byte_cnt;
-	expected.plain.timestamp = cqe->plain.timestamp;
-	expected.plain.wqe_counter = htobe16(be16toh(expected.plain.wqe_counter) + cq->pending);
+	/* An error CQE has its syndrome in the timestamp's place. */
+	if (!is_error(cqe))
+		expected.plain.timestamp = cqe->plain.timestamp;
+	expected.plain.wqe_counter =
+		htobe16(be16toh(expected.plain.wqe_counter) + cq->base.pending);
 	for (size_t i = 0; i < ARRAY_SIZE(expected.words); i++)
 		difference |= expected.words[i] ^ cqe->words[i];
 	return difference == 0;
@@ -127,19 +136,22 @@ cx5_add_rx_cqe(struct queue *rq, const union cqe *cqe)
 	struct cx5_cq *cq = (struct cx5_cq *)rq->cq;
 	const struct card *card = card_of(cq);
 
-	if (!reserve_cqe(cq))
+	if (!reserve_cqe(cq)) {
+		rq->state = QUEUE_ERROR;
 		return;
-	if (cq->pending != 0 && (cq->pending_rq != rq || !fits_session(cq, cqe)))
+	}
+	if (cq->base.pending != 0 && (cq->pending_rq != rq || !fits_session(cq, cqe)))
 		close_session(cq);
-	if (cq->pending == 0) {
+	if (cq->base.pending == 0) {
 		cq->title = *cqe;
-		cq->title.plain.timestamp = htobe64(clock_update(cq->base.object.context));
+		if (!is_error(cqe))
+			cq->title.plain.timestamp = htobe64(clock_update(cq->base.object.context));
 		cq->pending_rq = rq;
 	}
-	cq->minis[cq->pending++] = (struct mini_cqe){cqe->rss.hash, cqe->plain.byte_cnt};
-	if (!cq->compress || cq->pending >= MIN(card->max_mini_cqes, cq->base.ring.size) ||
+	cq->minis[cq->base.pending++] = (struct mini_cqe){cqe->rss.hash, cqe->plain.byte_cnt};
+	if (!cq->compress || cq->base.pending >= MIN(card->max_mini_cqes, cq->base.ring.size) ||
 	    (!card->compression_wraps &&
-	     ((cq->base.producer + cq->pending) & (cq->base.ring.size - 1)) == 0))
+	     ((cq->base.producer + cq->base.pending) & (cq->base.ring.size - 1)) == 0))
 		close_session(cq);
 }
 
@@ -151,9 +163,16 @@ write_plain_cqe(struct queue *queue, union cqe *cqe, uint16_t index, uint8_t opc
 	cqe->plain.srqn_uidx = htobe32(queue->user_index);
 	cqe->plain.sop_drop_qpn = htobe32((uint32_t)opcode << 24 | queue->object.number);
 	cqe->plain.wqe_counter = htobe16(index);
+	if (is_error(cqe) && cq->compress && card_of(cq)->quirks.compress_errors) {
+		cqe->plain.byte_cnt = htobe32(queue->receive.failed_length);
+		cx5_add_rx_cqe(queue, cqe);
+		return;
+	}
 	close_session(cq);
 	if (reserve_cqe(cq))
 		publish_cqe(cq, cqe, 1);
+	else
+		queue->state = QUEUE_ERROR;
 }
 
 void

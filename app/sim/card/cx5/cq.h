@@ -38,8 +38,7 @@ struct cx5_cq {
 	bool wide; /* entries have 128 bytes, and the CQE is their second half */
 	bool compress;
 	bool ignore_overrun;
-	/* The open compression session: frames that base.producer does not count yet. */
-	unsigned int pending;
+	/* The open compression session, of base.pending frames. */
 	const struct queue *pending_rq;
 	union cqe title;
 	struct mini_cqe minis[MAX_MINI_CQES];

@@ -31,6 +31,7 @@ static const struct operation {
 	{OP_MODIFY_SQ, DEVX_ST_SZ_BYTES(queue_in), cmd_modify_queue},
 	{OP_CREATE_RQ, DEVX_ST_SZ_BYTES(queue_in), cmd_create_rq},
 	{OP_MODIFY_RQ, DEVX_ST_SZ_BYTES(queue_in), cmd_modify_queue},
+	{OP_QUERY_RQ, HEADER_BYTES, cmd_query_rq},
 	{OP_CREATE_RQT, DEVX_ST_SZ_BYTES(rqt_in), cmd_create_rqt},
 	{OP_MODIFY_RQT, DEVX_ST_SZ_BYTES(rqt_in), cmd_modify_rqt},
 	{OP_CREATE_TIR, DEVX_ST_SZ_BYTES(create_tir_in), cmd_create_tir},

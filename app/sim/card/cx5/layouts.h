@@ -25,6 +25,7 @@ enum firmware_opcode {
 	OP_MODIFY_SQ = 0x905,
 	OP_CREATE_RQ = 0x908,
 	OP_MODIFY_RQ = 0x909,
+	OP_QUERY_RQ = 0x90b,
 	OP_CREATE_TIS = 0x912,
 	OP_QUERY_TIS = 0x915,
 	OP_CREATE_RQT = 0x916,
@@ -76,7 +77,9 @@ struct mlx5_ifc_cmd_hca_cap_bits {
 	uint8_t log_max_mkey[0x6];
 	uint8_t unused_at_f0[0x19];
 	uint8_t log_max_mrw_sz[0x7];
-	uint8_t unused_at_110[0x93];
+	uint8_t unused_at_110[0x74];
+	uint8_t modify_rq_counter_set_id[0x1];
+	uint8_t unused_at_185[0x1e];
 	uint8_t vport_flag[0x1];
 	uint8_t unused_at_1a4[0x12];
 	uint8_t port_type[0x2];
@@ -262,7 +265,8 @@ struct mlx5_ifc_rqc_bits {
 	uint8_t unused_at_68[0x18];
 };
 
-/* CREATE_SQ, CREATE_RQ, MODIFY_SQ and MODIFY_RQ. Only the last two use the first two fields. */
+/* CREATE_SQ, CREATE_RQ, MODIFY_SQ and MODIFY_RQ. Only the last two use the first two fields. The
+ * reply to QUERY_RQ has its context in the same place. */
 struct mlx5_ifc_queue_in_bits {
 	uint8_t unused_at_0[0x40];
 	uint8_t current_state[0x4];

@@ -11,6 +11,7 @@
 #include "card/core/device.h"
 #include "card/core/model.h"
 #include "card/core/object.h"
+#include "card/core/speed.h"
 #include "card/core/util.h"
 #include "sim_control.h"
 #include "uverbs/core/call.h"
@@ -22,9 +23,7 @@
 #define FIRST_GUID UINT64_C(0x02706900006e0000)
 
 enum {
-	/* These are InfiniBand's codes. One lane at this speed makes 10 Gb/s. */
-	WIDTH_1X = 1,
-	SPEED_QDR = 4,
+	/* These are InfiniBand's codes. */
 	PHYSICAL_DISABLED = 3,
 	PHYSICAL_LINK_UP = 5,
 };
@@ -89,8 +88,8 @@ query_port(struct call *call)
 		.max_msg_sz = 1 << 30,
 		.max_mtu = IBV_MTU_4096,
 		.active_mtu = IBV_MTU_1024,
-		.active_width = WIDTH_1X,
-		.active_speed = SPEED_QDR,
+		.active_width = link_speed_find(sim.shared->link_gbps)->width,
+		.active_speed = link_speed_find(sim.shared->link_gbps)->lane_speed,
 		.link_layer = card_has(call->card, SIM_FEATURE_ETHERNET) ?
 				      IBV_LINK_LAYER_ETHERNET :
 				      IBV_LINK_LAYER_INFINIBAND,

@@ -27,12 +27,22 @@ struct channel {
 	unsigned int users;
 };
 
-/* This ties a CQ to the channel that gets its events. */
+/* This ties an object to the channel that gets one class of its events. */
 struct subscription {
 	LIST_ENTRY(subscription) link;
-	struct cq *cq;
+	const struct object *object;
+	enum event_class class;
 	struct channel *channel;
 	uint64_t cookie;
+	uint32_t raised;
+};
+
+/* This ties a CQ, WQ or QP of verbs to the async descriptor that hears of its failure. */
+struct watch {
+	LIST_ENTRY(watch) link;
+	const struct object *object;
+	uint64_t user_handle;
+	int user_fd;
 	uint32_t raised;
 };
 
@@ -52,12 +62,15 @@ events_broadcast(struct card *card, enum ibv_event_type type, uint64_t element)
 
 /* Closes our end of each async event descriptor that its user has closed. */
 static void
-close_abandoned(struct descriptors *ends)
+close_abandoned(struct uverbs_file *file)
 {
+	struct descriptors *ends = &file->event_ends;
+
 	for (unsigned int i = ends->count; i-- > 0;) {
 		if (poll(&(struct pollfd){.fd = ends->fds[i]}, 1, 0) == 1) {
 			close(ends->fds[i]);
 			ends->fds[i] = ends->fds[--ends->count];
+			file->event_user_fds[i] = file->event_user_fds[ends->count];
 		}
 	}
 }
@@ -68,11 +81,12 @@ alloc_async_event(struct call *call)
 	struct descriptors *ours = &call->file->event_ends;
 	int ends[2];
 
-	close_abandoned(ours);
+	close_abandoned(call->file);
 	if (ours->count == MAX_DESCRIPTORS)
 		return -EMFILE;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		return -errno;
+	call->file->event_user_fds[ours->count] = ends[1];
 	ours->fds[ours->count++] = ends[0];
 	call_reply_id(call, UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE, ends[1]);
 	return 0;
@@ -134,21 +148,22 @@ create_completion_channel(struct call *call)
 }
 
 static struct subscription *
-subscription_of(const struct object *object)
+subscription_of(const struct object *object, enum event_class class)
 {
 	struct subscription *subscription;
 
 	LIST_FOREACH(subscription, &file_of(object->context)->subscriptions, link) {
-		if (&subscription->cq->object == object)
+		if (subscription->object == object && subscription->class == class)
 			break;
 	}
 	return subscription;
 }
 
 int
-events_subscribe(struct cq *cq, const struct ib_uverbs_attr *fd, uint64_t cookie)
+events_subscribe(struct object *object, enum event_class class, const struct ib_uverbs_attr *fd,
+		 uint64_t cookie)
 {
-	struct context *context = cq->object.context;
+	struct context *context = object->context;
 	struct subscription *subscription;
 	struct channel *channel;
 
@@ -156,15 +171,17 @@ events_subscribe(struct cq *cq, const struct ib_uverbs_attr *fd, uint64_t cookie
 		if ((uint64_t)channel->user_fd == fd->data && !is_closed(channel))
 			break;
 	}
-	if (channel == NULL || channel->devx != cq->object.devx)
+	if (channel == NULL || channel->devx != object->devx)
 		return -EBADF;
-	if (subscription_of(&cq->object) != NULL)
+	if (subscription_of(object, class) != NULL)
 		return -EOPNOTSUPP;
 	subscription = allocate(1, sizeof(*subscription));
-	*subscription = (struct subscription){.cq = cq, .channel = channel, .cookie = cookie};
+	*subscription = (struct subscription){
+		.object = object, .class = class, .channel = channel, .cookie = cookie};
 	channel->users++;
 	LIST_INSERT_HEAD(&file_of(context)->subscriptions, subscription, link);
-	cq_enable_events(cq);
+	if (class == EVENTS_COMPLETION)
+		cq_enable_events((struct cq *)object);
 	return 0;
 }
 
@@ -175,55 +192,153 @@ events_bind(struct call *call, struct cq *cq)
 
 	if (fd == NULL)
 		return 0;
-	return events_subscribe(cq, fd,
+	return events_subscribe(&cq->object, EVENTS_COMPLETION, fd,
 				call_optional_number(call, UVERBS_ATTR_CREATE_CQ_USER_HANDLE));
 }
 
-/* Takes a CQ's events out of its channel. Those of other CQs are posted again, in their order. */
-static uint32_t
-remove_unread(const struct subscription *subscription)
+void
+events_watch(struct call *call, uint16_t handle_id, uint16_t user_handle_id, uint16_t fd_id)
 {
-	const struct channel *channel = subscription->channel;
-	uint64_t cookie, *kept = NULL;
+	const struct ib_uverbs_attr *fd = call_find(call, fd_id);
+	const struct object *object = call_any_object(call, handle_id);
+	struct watch *watch;
+
+	/* mlx4_ib has no events for a WQ. */
+	if (object->kind == KIND_WQ)
+		return;
+	watch = allocate(1, sizeof(*watch));
+	watch->object = object;
+	watch->user_handle = call_optional_number(call, user_handle_id);
+	watch->user_fd = fd != NULL ? (int)fd->data : call->file->event_user_fds[0];
+	LIST_INSERT_HEAD(&call->file->watches, watch, link);
+}
+
+/* Returns our end of a watch's descriptor, or -1 if the user has closed the other. */
+static int
+our_end(const struct watch *watch)
+{
+	struct uverbs_file *file = file_of(watch->object->context);
+
+	close_abandoned(file);
+	for (unsigned int i = 0; i < file->event_ends.count; i++) {
+		if (file->event_user_fds[i] == watch->user_fd)
+			return file->event_ends.fds[i];
+	}
+	return -1;
+}
+
+/* Takes the events that start with a cookie out of a descriptor. The others keep their order. */
+static uint32_t
+remove_unread(int user_fd, int our_fd, uint64_t cookie, size_t size)
+{
+	struct ib_uverbs_async_event_desc event, *kept = NULL;
 	uint32_t removed = 0, count = 0;
 
-	while (recv(channel->user_fd, &cookie, sizeof(cookie), MSG_DONTWAIT) > 0) {
-		if (cookie == subscription->cookie) {
+	while (recv(user_fd, &event, size, MSG_DONTWAIT) > 0) {
+		if (event.element == cookie) {
 			removed++;
 			continue;
 		}
 		kept = reallocarray(kept, count + 1, sizeof(*kept));
 		if (kept == NULL)
 			abort();
-		kept[count++] = cookie;
+		kept[count++] = event;
 	}
 	for (uint32_t i = 0; i < count; i++)
-		post_event(channel, kept[i]);
+		send(our_fd, &kept[i], size, MSG_NOSIGNAL | MSG_DONTWAIT);
 	free(kept);
 	return removed;
 }
 
-uint32_t
-events_withdraw(const struct object *object)
+static uint32_t
+unsubscribe(const struct object *object, enum event_class class)
 {
-	struct subscription *subscription = subscription_of(object);
+	struct subscription *subscription = subscription_of(object, class);
+	struct channel *channel;
 	uint32_t read;
 
 	if (subscription == NULL)
 		return 0;
+	channel = subscription->channel;
 	read = subscription->raised;
-	if (!object->context->closing && !is_closed(subscription->channel))
-		read -= remove_unread(subscription);
-	subscription->channel->users--;
+	if (read != 0 && !object->context->closing && !is_closed(channel))
+		read -= remove_unread(channel->user_fd, channel->our_fd, subscription->cookie,
+				      sizeof(subscription->cookie));
+	channel->users--;
 	LIST_REMOVE(subscription, link);
 	free(subscription);
 	return read;
 }
 
+static uint32_t
+unwatch(const struct object *object)
+{
+	struct watch *watch;
+	uint32_t read;
+
+	if (object->kind != KIND_CQ && object->kind != KIND_RQ && object->kind != KIND_QP)
+		return 0;
+	LIST_FOREACH(watch, &file_of(object->context)->watches, link) {
+		if (watch->object == object)
+			break;
+	}
+	if (watch == NULL)
+		return 0;
+	read = watch->raised;
+	if (read != 0 && our_end(watch) >= 0)
+		read -= remove_unread(watch->user_fd, our_end(watch), watch->user_handle,
+				      sizeof(struct ib_uverbs_async_event_desc));
+	LIST_REMOVE(watch, link);
+	free(watch);
+	return read;
+}
+
+struct events_read
+events_withdraw(const struct object *object)
+{
+	unsubscribe(object, EVENTS_FAILURE);
+	return (struct events_read){unsubscribe(object, EVENTS_COMPLETION), unwatch(object)};
+}
+
+/* A QP answers for the SQ and the RQ inside it. */
+static bool
+answers_for(const struct object *owner, const struct object *object)
+{
+	if (owner->kind != KIND_QP || object->kind == KIND_CQ)
+		return owner == object;
+	for (unsigned int i = 0; i < owner->held_count; i++) {
+		if (owner->held[i] == object)
+			return true;
+	}
+	return false;
+}
+
+void
+events_raise_failure(const struct object *object)
+{
+	struct subscription *subscription = subscription_of(object, EVENTS_FAILURE);
+	struct watch *watch;
+
+	if (subscription != NULL)
+		subscription->raised += post_event(subscription->channel, subscription->cookie);
+	LIST_FOREACH(watch, &file_of(object->context)->watches, link) {
+		struct ib_uverbs_async_event_desc event = {.element = watch->user_handle,
+							   .event_type = IBV_EVENT_CQ_ERR};
+
+		if (!answers_for(watch->object, object))
+			continue;
+		if (object->kind != KIND_CQ)
+			event.event_type = watch->object->kind == KIND_QP ? IBV_EVENT_QP_FATAL :
+									    IBV_EVENT_WQ_FATAL;
+		watch->raised += send(our_end(watch), &event, sizeof(event),
+				      MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+	}
+}
+
 void
 events_raise_completion(struct cq *cq)
 {
-	struct subscription *subscription = subscription_of(&cq->object);
+	struct subscription *subscription = subscription_of(&cq->object, EVENTS_COMPLETION);
 
 	subscription->raised += post_event(subscription->channel, subscription->cookie);
 }

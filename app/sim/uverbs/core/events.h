@@ -18,6 +18,17 @@
 #include "card/cq.h"
 #include "uverbs/core/call.h"
 
+enum event_class {
+	EVENTS_COMPLETION,
+	EVENTS_FAILURE,
+};
+
+/* How many of an object's events its user has read. */
+struct events_read {
+	uint32_t completions;
+	uint32_t failures;
+};
+
 /* Sends an asynchronous event to every context of the card. */
 void events_broadcast(struct card *card, enum ibv_event_type type, uint64_t element);
 int alloc_async_event(struct call *call);
@@ -26,12 +37,17 @@ void events_free_channels(struct context *context);
 /* Makes a completion channel, and returns the user's descriptor or a negative errno. */
 int events_open_channel(struct context *context, bool devx);
 int create_completion_channel(struct call *call);
-/* Sends a CQ's events to the channel whose descriptor is in the attribute. */
-int events_subscribe(struct cq *cq, const struct ib_uverbs_attr *fd, uint64_t cookie);
+/* Sends an object's events of one class to the channel whose descriptor is in the attribute. */
+int events_subscribe(struct object *object, enum event_class class, const struct ib_uverbs_attr *fd,
+		     uint64_t cookie);
 /* Ties a new CQ to the completion channel that the command names, if it names one. */
 int events_bind(struct call *call, struct cq *cq);
+/* Lets a new CQ, WQ or QP of verbs report its failure. The ids are the command's attributes. */
+void events_watch(struct call *call, uint16_t handle_id, uint16_t user_handle_id, uint16_t fd_id);
+/* Reports the failure of a CQ, SQ or RQ to its owner, if that listens. */
+void events_raise_failure(const struct object *object);
 /* Takes back the unread events of an object that is about to go, and returns how many were read. */
-uint32_t events_withdraw(const struct object *object);
+struct events_read events_withdraw(const struct object *object);
 /* Posts one completion event to the channel of a CQ that has one. */
 void events_raise_completion(struct cq *cq);
 

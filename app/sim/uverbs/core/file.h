@@ -17,7 +17,8 @@ struct uverbs_driver;
 
 enum {
 	MAX_DESCRIPTORS = 16,
-	UARS_PER_CONTEXT = 256,
+	/* All contexts share these, as they do the BAR. A virtual function's has as many pages. */
+	UARS_PER_CARD = 256,
 	/* This is where the kernel maps UARs. DPDK reads the mapping's type from the offset. */
 	UAR_OFFSET = (9 << 8) * PAGE_BYTES,
 };
@@ -30,16 +31,18 @@ struct descriptors {
 struct uverbs_file {
 	struct context context;
 	const struct uverbs_driver *driver;
-	struct descriptors descriptors; /* the one that open() gave, and those from dup() */
-	struct descriptors event_ends;	/* our end of each async event descriptor */
-	bool ready;			/* GET_CONTEXT has succeeded */
+	struct descriptors descriptors;	     /* the one that open() gave, and those from dup() */
+	struct descriptors event_ends;	     /* our end of each async event descriptor */
+	int event_user_fds[MAX_DESCRIPTORS]; /* the user's end of each of those */
+	bool ready;			     /* GET_CONTEXT has succeeded */
 	bool devx;
 	struct id_table handles;
 	uint8_t *uar_pages;
-	bool uar_in_use[UARS_PER_CONTEXT];
+	bool uar_in_use[UARS_PER_CARD];
 	LIST_HEAD(, dbrec_page) dbrec_pages;
 	LIST_HEAD(, channel) channels;
 	LIST_HEAD(, subscription) subscriptions;
+	LIST_HEAD(, watch) watches;
 };
 
 /* Under this host, every context is the first member of a file. */

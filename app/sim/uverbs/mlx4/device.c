@@ -52,7 +52,7 @@ mlx4_describe_device(const struct card *card)
 	struct ib_uverbs_query_device_resp device = describe_any_device(card);
 
 	device.fw_ver = CX3_FIRMWARE;
-	device.vendor_part_id = PCI_DEVICE_CX3;
+	device.vendor_part_id = sim.shared->pci_device;
 	device.max_qp = CX3_QP_NUMBERS;
 	device.max_qp_wr = CX3_MAX_WORK_REQUESTS;
 	device.max_sge = CX3_MAX_SEGMENTS;

@@ -95,8 +95,10 @@ mlx5_describe_device(const struct card *card)
 	struct ib_uverbs_query_device_resp device = describe_any_device(card);
 
 	device.fw_ver = CX5_FIRMWARE;
-	device.vendor_part_id =
-		card_has(card, SIM_FEATURE_PROMISCUOUS) ? PCI_DEVICE : PCI_DEVICE_VF;
+	device.vendor_part_id = sim.shared->pci_device;
+	/* A test may make a virtual function of the card after the launcher has described it. */
+	if (device.vendor_part_id == PCI_DEVICE && !card_has(card, SIM_FEATURE_PROMISCUOUS))
+		device.vendor_part_id = PCI_DEVICE_VF;
 	device.max_qp = MAX_OBJECTS;
 	device.max_qp_wr = 1 << LOG_MAX_QUEUE;
 	device.max_sge = MAX_SEGMENTS;
@@ -172,10 +174,10 @@ mlx5_alloc_uar(struct call *call)
 		return call->error;
 	if (type != MLX5_IB_UAPI_UAR_ALLOC_TYPE_BF && type != MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC)
 		return -EOPNOTSUPP;
-	while (index < UARS_PER_CONTEXT && file->uar_in_use[index])
-		index++;
-	if (index == UARS_PER_CONTEXT)
+	if (call->card->numbers[KIND_UAR].used == UARS_PER_CARD)
 		return -ENOMEM;
+	while (file->uar_in_use[index])
+		index++;
 	file->uar_in_use[index] = true;
 	uar = object_create(call->context, KIND_UAR, sizeof(*uar), release_uar);
 	uar->page = file->uar_pages + index * PAGE_BYTES;

@@ -22,6 +22,9 @@
 enum {
 	FIRST_EVENT_QUEUE = 0x10,
 	EVENT_COMPLETION = 0,
+	EVENT_CQ_ERROR = 4,
+	EVENT_QUEUE_FATAL = 5,
+	MAX_EVENT_TYPES = 16,
 };
 
 /* A command that a DevX method lets through. Every list of them ends with an empty entry. */
@@ -60,6 +63,7 @@ static const struct permit modify_commands[] = {
 static const struct permit query_commands[] = {
 	{OP_QUERY_TIS, KIND_TIS},
 	{OP_QUERY_TIS, KIND_QP},
+	{OP_QUERY_RQ, KIND_RQ},
 	{OP_QUERY_Q_COUNTER, KIND_COUNTER},
 	{0},
 };
@@ -200,19 +204,31 @@ devx_subscribe(struct call *call)
 		call_find(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_FD_HANDLE);
 	uint64_t cookie = call_optional_number(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_COOKIE);
 	struct object *object;
-	uint16_t type;
+	const uint16_t *types;
+	size_t length;
+	int error = 0;
 
 	if (call_find(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_OBJ_HANDLE) == NULL ||
 	    call_find(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_FD_NUM) != NULL)
 		return -EOPNOTSUPP;
 	object = call_any_object(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_OBJ_HANDLE);
-	call_struct(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_TYPE_NUM_LIST, &type, sizeof(type),
-		    sizeof(type));
+	types = call_bytes(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_TYPE_NUM_LIST, sizeof(*types),
+			   &length);
 	if (call->error != 0)
 		return call->error;
-	if (fd == NULL || !object->devx)
+	if (fd == NULL || !object->devx || length > MAX_EVENT_TYPES * sizeof(*types))
 		return -EINVAL;
-	if (object->kind != KIND_CQ || type != EVENT_COMPLETION)
-		return -EOPNOTSUPP;
-	return events_subscribe((struct cq *)object, fd, cookie);
+	for (size_t i = 0; i < length / sizeof(*types) && error == 0; i++) {
+		bool is_cq = object->kind == KIND_CQ;
+		bool is_queue = object->kind == KIND_SQ || object->kind == KIND_RQ;
+
+		if (is_cq && types[i] == EVENT_COMPLETION)
+			error = events_subscribe(object, EVENTS_COMPLETION, fd, cookie);
+		else if ((is_cq && types[i] == EVENT_CQ_ERROR) ||
+			 (is_queue && types[i] == EVENT_QUEUE_FATAL))
+			error = events_subscribe(object, EVENTS_FAILURE, fd, cookie);
+		else
+			error = -EOPNOTSUPP;
+	}
+	return error;
 }

@@ -213,6 +213,9 @@ mlx5_modify_wq(struct call *call)
 	if (!firmware_accepts(rq, from) || !queue_change_is_legal(from, to) ||
 	    (rq->state == QUEUE_ERROR && to == QUEUE_READY))
 		return -EINVAL;
+	/* Each start ties the RQ to the kernel's counter again, whatever DevX has set. */
+	if (from == QUEUE_RESET && to == QUEUE_READY)
+		rq->receive.counter = PORT_COUNTER;
 	if (changes != 0)
 		rq->receive.strip_vlan = request.flags & IB_UVERBS_WQ_FLAGS_CVLAN_STRIPPING;
 	queue_set_state(rq, to);
