@@ -27,7 +27,7 @@ from harness import BUILD, SIM, environment, run, simulate
     ("--without devx,turbo true", "--without knows no capability 'turbo'"),
     ("--without devx, true", "no capability ''"),
     ("--without empw --model cx3 true", "--without empw does not apply to --model cx3"),
-    ("--speed 1 true", "unknown option '--speed'"),
+    ("--colour 1 true", "unknown option '--colour'"),
     ("--", "no command"),
 ])
 def test_bad_arguments(arguments, cause):
