@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The unit tests and scenarios again, with the driver and the tests built with sanitizers."""
 
+import shutil
 from functools import cache
 
 import pytest
@@ -31,6 +32,9 @@ def build_with(sanitizer, program):
     """Builds no more than is asked for, and only line numbers, as this is the suite's main cost."""
     folder = TOP / f"build-{sanitizer}"
     headers = BUILD / "config/dpdk-driver-headers"
+    dpdk = folder / "config/dpdk-in-use"
+    if dpdk.exists() and dpdk.read_text() != (BUILD / "config/dpdk-in-use").read_text():
+        shutil.rmtree(folder)
     if not (folder / "build.ninja").exists():
         run(["meson", "setup", folder, TOP, *SANITIZERS[sanitizer], "-Db_lundef=false",
              "-Doptimization=0", "-Ddebug=false",

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Everything that relies on the insides of DPDK's mempools is kept in this file. */
+/* Everything that relies on DPDK's lists of mempools, chunks and objects is kept in this file. */
 
 #include <stdlib.h>
 
@@ -124,6 +124,11 @@ pinion_mempool_walk(void (*visit)(struct rte_mempool *mp, void *argument), void 
 	struct rte_tailq_head *pools = rte_eal_tailq_lookup("RTE_MEMPOOL");
 	struct rte_tailq_entry *entry;
 
+	/* A release that lists its pools elsewhere leaves only the public call. */
+	if (pools == NULL) {
+		rte_mempool_walk(visit, argument);
+		return;
+	}
 	/* rte_mempool_free() takes this lock, and not the one that rte_mempool_walk() holds. */
 	rte_mcfg_tailq_read_lock();
 	TAILQ_FOREACH(entry, &pools->tailq_head, next)
