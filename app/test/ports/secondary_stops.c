@@ -126,10 +126,12 @@ SCENARIO(primary_stopped_while_pools_change, .needs = "direct", .tags = "seconda
 	end_with_secondary();
 }
 
+static bool *is_inside;
+
 static void
 stay(int signal __rte_unused)
 {
-	STORE(shared()->stop, true);
+	STORE(*is_inside, true);
 	for (;;)
 		pause();
 }
@@ -139,6 +141,7 @@ hang_looking(void)
 {
 	char *page = area_new(PAGE);
 
+	is_inside = &shared()->stop;
 	CHECK_OK(mprotect(page, PAGE, PROT_NONE));
 	CHECK(signal(SIGSEGV, stay) != SIG_ERR);
 	rte_eth_tx_prepare(PORT->id, 0, (void *)page, 1);

@@ -11,30 +11,35 @@
 int
 pinion_promiscuous_enable(struct rte_eth_dev *dev)
 {
+	PINION_HOLD_STEERING(pinion_port(dev));
 	return pinion_steering_set_promiscuous(pinion_steering(dev), true);
 }
 
 int
 pinion_promiscuous_disable(struct rte_eth_dev *dev)
 {
+	PINION_HOLD_STEERING(pinion_port(dev));
 	return pinion_steering_set_promiscuous(pinion_steering(dev), false);
 }
 
 int
 pinion_all_multicast_enable(struct rte_eth_dev *dev)
 {
+	PINION_HOLD_STEERING(pinion_port(dev));
 	return pinion_filter_set(pinion_steering(dev), PINION_FILTER_ALL_MULTICAST, true, NULL);
 }
 
 int
 pinion_all_multicast_disable(struct rte_eth_dev *dev)
 {
+	PINION_HOLD_STEERING(pinion_port(dev));
 	return pinion_filter_set(pinion_steering(dev), PINION_FILTER_ALL_MULTICAST, false, NULL);
 }
 
 int
 pinion_mac_set(struct rte_eth_dev *dev, struct rte_ether_addr *address)
 {
+	PINION_HOLD_STEERING(pinion_port(dev));
 	return pinion_filter_set(pinion_steering(dev), 0, true, address);
 }
 
@@ -42,24 +47,28 @@ int
 pinion_mac_add(struct rte_eth_dev *dev, struct rte_ether_addr *address, uint32_t index,
 	       uint32_t pool __rte_unused)
 {
+	PINION_HOLD_STEERING(pinion_port(dev));
 	return pinion_filter_set(pinion_steering(dev), index, true, address);
 }
 
 void
 pinion_mac_remove(struct rte_eth_dev *dev, uint32_t index)
 {
+	PINION_HOLD_STEERING(pinion_port(dev));
 	pinion_filter_set(pinion_steering(dev), index, false, NULL);
 }
 
 int
 pinion_multicast_set(struct rte_eth_dev *dev, struct rte_ether_addr *groups, uint32_t count)
 {
+	PINION_HOLD_STEERING(pinion_port(dev));
 	return pinion_filters_set_groups(pinion_steering(dev), groups, count);
 }
 
 int
 pinion_vlan_set(struct rte_eth_dev *dev, uint16_t id, int on)
 {
+	PINION_HOLD_STEERING(pinion_port(dev));
 	return pinion_vlan_filter_set(pinion_steering(dev), id, on != 0);
 }
 
@@ -97,6 +106,7 @@ follow_offloads(struct pinion_port *port, int changed)
 int
 pinion_vlan_offload_set(struct rte_eth_dev *dev, int changed)
 {
+	PINION_HOLD_STEERING(pinion_port(dev));
 	int ret = follow_offloads(pinion_port(dev), changed);
 
 	/* ethdev has already changed the offloads, and takes that back only after we return. */

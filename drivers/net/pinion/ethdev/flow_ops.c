@@ -23,10 +23,12 @@ validate(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 	 const struct rte_flow_item pattern[], const struct rte_flow_action actions[],
 	 struct rte_flow_error *error)
 {
-	struct rte_flow *flow = NULL;
+	struct rte_flow *flow;
 
-	if (check_port(dev, error) == 0)
-		flow = pinion_flow_prepare(pinion_steering(dev), attr, pattern, actions, error);
+	if (check_port(dev, error) < 0)
+		return -rte_errno;
+	PINION_HOLD_STEERING(pinion_port(dev));
+	flow = pinion_flow_prepare(pinion_steering(dev), attr, pattern, actions, error);
 	return flow == NULL ? -rte_errno : pinion_flow_destroy(pinion_steering(dev), flow, error);
 }
 
@@ -37,6 +39,7 @@ create(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 {
 	if (check_port(dev, error) < 0)
 		return NULL;
+	PINION_HOLD_STEERING(pinion_port(dev));
 	return pinion_flow_create(pinion_steering(dev), attr, pattern, actions, error);
 }
 
@@ -45,7 +48,10 @@ destroy(struct rte_eth_dev *dev, struct rte_flow *flow, struct rte_flow_error *e
 {
 	int ret = check_port(dev, error);
 
-	return ret < 0 ? ret : pinion_flow_destroy(pinion_steering(dev), flow, error);
+	if (ret < 0)
+		return ret;
+	PINION_HOLD_STEERING(pinion_port(dev));
+	return pinion_flow_destroy(pinion_steering(dev), flow, error);
 }
 
 static int
@@ -54,6 +60,7 @@ flush(struct rte_eth_dev *dev, struct rte_flow_error *error)
 	/* A card that can have no rule has none left, so only a secondary process is refused. */
 	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
 		return check_port(dev, error);
+	PINION_HOLD_STEERING(pinion_port(dev));
 	pinion_flows_clear(pinion_steering(dev));
 	return 0;
 }
@@ -65,6 +72,7 @@ isolate(struct rte_eth_dev *dev, int on, struct rte_flow_error *error)
 
 	if (ret < 0)
 		return ret;
+	PINION_HOLD_STEERING(pinion_port(dev));
 	ret = pinion_steering_isolate(pinion_steering(dev), on != 0);
 	return ret < 0 ? pinion_flow_error(error, -ret,
 					   "the kernel or the card refuses the port's filters") :

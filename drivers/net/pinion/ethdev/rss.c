@@ -36,6 +36,7 @@ pinion_rss_configure(struct pinion_port *port)
 static int
 update(struct pinion_port *port, const struct pinion_rss *rss)
 {
+	PINION_HOLD_STEERING(port);
 	int ret;
 
 	if (!port->config.device->caps.tirs) {

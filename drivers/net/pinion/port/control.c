@@ -2,7 +2,10 @@
 
 #include <string.h>
 
+#include <infiniband/mlx4dv.h>
+
 #include "device/log.h"
+#include "flow/steering.h"
 #include "port/control.h"
 #include "port/gates.h"
 #include "queue/rx_control.h"
@@ -18,6 +21,98 @@
 /* Starting and stopping the thread of any adapter. */
 static pthread_mutex_t threads_mutex = PTHREAD_MUTEX_INITIALIZER;
 
+/* A card's other port may be creating RQs too, and would take numbers out of the middle. */
+static pthread_mutex_t numbers_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+/* The WQs of a ConnectX-3's RSS table must have consecutive numbers. */
+int
+pinion_control_lock_wq_numbers(const struct pinion_port *port)
+{
+	uint8_t log_count = rte_log2_u32(port->steering.rss.size);
+
+	pthread_mutex_lock(&numbers_mutex);
+	if (!port->config.device->caps.consecutive_wq_numbers)
+		return 0;
+	return -mlx4dv_set_context_attr(port->config.device->context,
+					MLX4DV_SET_CTX_ATTR_LOG_WQS_RANGE_SZ, &log_count);
+}
+
+void
+pinion_control_unlock_wq_numbers(void)
+{
+	pthread_mutex_unlock(&numbers_mutex);
+}
+
+static bool
+has_broken_rx_cq(const struct pinion_port *port)
+{
+	for (uint16_t i = 0; i < port->config.nb_rx_queues; i++)
+		if (__atomic_load_n(&port->config.rx_queues[i]->cq_broken, __ATOMIC_RELAXED))
+			return true;
+	return false;
+}
+
+/* Returns whether no burst can be inside any of the Rx queues that are to be rebuilt. */
+static bool
+take_broken_rx_queues(struct pinion_port *port)
+{
+	bool all = port->config.device->caps.consecutive_wq_numbers && has_broken_rx_cq(port);
+	bool taken = true;
+
+	for (uint16_t i = 0; i < port->config.nb_rx_queues; i++) {
+		struct pinion_rxq *rxq = port->config.rx_queues[i];
+
+		if (!all && !rxq->cq_broken)
+			continue;
+		__atomic_store_n(&rxq->cq_broken, true, __ATOMIC_SEQ_CST);
+		pinion_queue_change_state(&rxq->state, PINION_QUEUE_RUNNING, PINION_QUEUE_FAILING);
+		taken &= !pinion_queue_is(&rxq->state, PINION_QUEUE_FAILING);
+	}
+	return taken;
+}
+
+/*
+ * Nothing takes a CQ out of error, and verbs can change neither an RQ's CQ nor an RQT's entries. So
+ * the RQ is replaced too, and the RQTs, TIRs and rules of the whole port are made again.
+ */
+static int
+replace_rx_rings(struct pinion_port *port)
+{
+	struct pinion_rxq **queues = port->config.rx_queues;
+	const uint16_t count = port->config.nb_rx_queues;
+	int ret;
+
+	pinion_steering_stop(&port->steering);
+	for (uint16_t i = 0; i < count; i++)
+		if (queues[i]->cq_broken)
+			pinion_rxq_destroy_rings(queues[i]);
+	ret = pinion_control_lock_wq_numbers(port);
+	for (uint16_t i = 0; i < count && ret == 0; i++)
+		if (queues[i]->cq_broken)
+			ret = pinion_rxq_create_rings(queues[i]);
+	pinion_control_unlock_wq_numbers();
+	if (ret < 0)
+		return port->steering_lost ?
+			       ret :
+			       pinion_log_create_failure(port->config.device, "an Rx queue", ret);
+	for (uint16_t i = 0; i < count; i++)
+		if (queues[i]->cq_broken)
+			pinion_rxq_resume(queues[i]);
+	return pinion_steering_start(&port->steering);
+}
+
+static void
+rebuild_rx_queues(struct pinion_port *port)
+{
+	if (!port->steering_lost && !has_broken_rx_cq(port))
+		return;
+	PINION_HOLD_STEERING(port);
+	pthread_mutex_lock(&port->queues_mutex);
+	if (!port->removed && take_broken_rx_queues(port))
+		port->steering_lost = replace_rx_rings(port) < 0;
+	pthread_mutex_unlock(&port->queues_mutex);
+}
+
 /* Returns whether there was work. */
 static bool
 recover_queues(struct pinion_port *port)
@@ -25,12 +120,13 @@ recover_queues(struct pinion_port *port)
 	const struct rte_eth_dev_data *data = port->data;
 	bool busy = false;
 
+	rebuild_rx_queues(port);
 	pthread_mutex_lock(&port->queues_mutex);
 	pinion_gates_reclaim(port);
 	for (uint16_t i = 0; i < data->nb_rx_queues; i++) {
 		struct pinion_rxq *rxq = data->rx_queues[i];
 
-		busy |= pinion_queue_is(&rxq->state, PINION_QUEUE_FAILED);
+		busy |= pinion_queue_is(&rxq->state, PINION_QUEUE_FAILED) && !rxq->cq_broken;
 		pinion_rxq_recover(rxq);
 	}
 	for (uint16_t i = 0; i < data->nb_tx_queues; i++) {
@@ -38,7 +134,10 @@ recover_queues(struct pinion_port *port)
 		uint64_t recoveries = txq->counters.total[PINION_RECOVERIES];
 
 		pinion_txq_recover(txq);
-		busy |= txq->counters.total[PINION_RECOVERIES] != recoveries;
+		if (txq->counters.total[PINION_RECOVERIES] == recoveries)
+			continue;
+		pinion_gate_update_uar(port, i);
+		busy = true;
 	}
 	pthread_mutex_unlock(&port->queues_mutex);
 	return busy;
@@ -87,6 +186,8 @@ run_control_thread(void *argument)
 		period = RTE_MIN(period, longest);
 		pinion_bell_wait(&control->bell, bell,
 				 &(struct timespec){period / 1000000, period % 1000000 * 1000});
+		if (__atomic_load_n(&control->bell, __ATOMIC_RELAXED) != bell)
+			period = BUSY_PERIOD_US;
 	}
 }
 
@@ -141,6 +242,68 @@ pinion_control_halt_removed(struct pinion_port *port)
 	pthread_mutex_unlock(&port->queues_mutex);
 }
 
+static void
+log_event(const struct pinion_port *port, enum pinion_direction direction, uint16_t index,
+	  enum ibv_event_type type)
+{
+	if (direction == PINION_RX)
+		PINION_LOG(WARNING, port->data->name,
+			   "Rx queue %u restarts after a fatal event: %s", index,
+			   ibv_event_type_str(type));
+	else
+		PINION_LOG(WARNING, port->data->name,
+			   "Tx queue %u restarts after a fatal event: %s", index,
+			   ibv_event_type_str(type));
+}
+
+/*
+ * Only a broken CQ has objects destroyed. A reset mends the rest, and some kernels never finish
+ * destroying an RQ that has had an event.
+ */
+void
+pinion_control_report_event(struct pinion_port *port, const struct ibv_cq *cq,
+			    enum ibv_event_type type)
+{
+	const struct rte_eth_dev_data *data = port->data;
+
+	pthread_mutex_lock(&port->queues_mutex);
+	for (uint16_t i = 0; i < RTE_MAX_QUEUES_PER_PORT; i++) {
+		/* A stopped Rx queue of a started port keeps its CQ. */
+		if (data->rx_queue_state[i] == RTE_ETH_QUEUE_STATE_STARTED ||
+		    (port->served && i < data->nb_rx_queues)) {
+			struct pinion_rxq *rxq = data->rx_queues[i];
+
+			if (rxq->cq_object == cq) {
+				log_event(port, PINION_RX, i, type);
+				if (type == IBV_EVENT_CQ_ERR)
+					__atomic_store_n(&rxq->cq_broken, true, __ATOMIC_SEQ_CST);
+				pinion_queue_change_state(&rxq->state, PINION_QUEUE_RUNNING,
+							  PINION_QUEUE_FAILING);
+			}
+		}
+		if (data->tx_queue_state[i] == RTE_ETH_QUEUE_STATE_STARTED) {
+			struct pinion_txq *txq = data->tx_queues[i];
+
+			if (txq->cq_object == cq) {
+				log_event(port, PINION_TX, i, type);
+				txq->cq_broken |= type == IBV_EVENT_CQ_ERR;
+				pinion_queue_fail(&txq->state);
+			}
+		}
+	}
+	pthread_mutex_unlock(&port->queues_mutex);
+	pinion_bell_ring(&port->adapter->control.bell);
+}
+
+static void
+set_served(struct pinion_port *port, bool served)
+{
+	pthread_mutex_lock(&port->queues_mutex);
+	port->served = served;
+	port->steering_lost = false;
+	pthread_mutex_unlock(&port->queues_mutex);
+}
+
 int
 pinion_control_start(struct pinion_port *port)
 {
@@ -158,6 +321,7 @@ pinion_control_start(struct pinion_port *port)
 					   port->adapter);
 	if (ret == 0)
 		control->ports[control->port_count++] = port;
+	set_served(port, ret == 0);
 	pthread_mutex_unlock(&control->mutex);
 	pthread_mutex_unlock(&threads_mutex);
 	if (ret < 0)
@@ -176,6 +340,7 @@ pinion_control_stop(struct pinion_port *port)
 	for (unsigned int i = 0; i < control->port_count; i++)
 		if (control->ports[i] == port)
 			control->ports[i] = control->ports[--control->port_count];
+	set_served(port, false);
 	pthread_mutex_unlock(&control->mutex);
 	if (control->port_count == 0) {
 		pinion_bell_ring(&control->bell);

@@ -16,6 +16,12 @@ void pinion_control_halt_queue(struct pinion_port *port, enum pinion_direction d
 			       uint16_t index);
 /* Halts every queue for good, as the card is gone. */
 void pinion_control_halt_removed(struct pinion_port *port);
+/* Has the queue with this CQ restarted, if the port has it. The CQ may be gone, and is not read. */
+void pinion_control_report_event(struct pinion_port *port, const struct ibv_cq *cq,
+				 enum ibv_event_type type);
+/* A port's RQs are created between these two calls, which pair even if the first one fails. */
+int pinion_control_lock_wq_numbers(const struct pinion_port *port);
+void pinion_control_unlock_wq_numbers(void);
 /* The adapter's control thread serves a port between these two calls. */
 int pinion_control_start(struct pinion_port *port);
 void pinion_control_stop(struct pinion_port *port);

@@ -41,16 +41,45 @@ pinion_events_unlisten(struct rte_intr_handle *handle, rte_intr_callback_fn hand
 	rte_intr_instance_free(handle);
 }
 
+/* Returns the CQ of the queue that the event has stopped, or NULL. Each queue has its own CQ. */
+static const struct ibv_cq *
+stopped_cq(const struct ibv_async_event *event)
+{
+	switch (event->event_type) {
+	case IBV_EVENT_CQ_ERR:
+		return event->element.cq;
+	case IBV_EVENT_QP_FATAL:
+	case IBV_EVENT_QP_REQ_ERR:
+	case IBV_EVENT_QP_ACCESS_ERR:
+		return event->element.qp->recv_cq;
+	case IBV_EVENT_WQ_FATAL:
+		return event->element.wq->cq;
+	default:
+		return NULL;
+	}
+}
+
 /* Empties the card's event queue. Returns whether the card is gone. */
 static bool
-read_events(struct ibv_context *context)
+read_events(struct pinion_adapter *adapter)
 {
 	struct ibv_async_event event;
 	bool fatal = false;
 
-	while (ibv_get_async_event(context, &event) == 0) {
+	while (ibv_get_async_event(adapter->device.context, &event) == 0) {
+		const struct ibv_cq *cq = stopped_cq(&event);
+
 		fatal |= event.event_type == IBV_EVENT_DEVICE_FATAL;
+		/* This comes before any lock, as destroying the event's object waits for it. */
 		ibv_ack_async_event(&event);
+		if (cq == NULL)
+			continue;
+		pthread_mutex_lock(&adapter->ports_mutex);
+		for (size_t i = 0; i < RTE_DIM(adapter->ports); i++)
+			if (adapter->ports[i] != NULL)
+				pinion_control_report_event(adapter->ports[i], cq,
+							    event.event_type);
+		pthread_mutex_unlock(&adapter->ports_mutex);
 	}
 	return fatal || errno == EIO;
 }
@@ -62,7 +91,7 @@ on_card_event(void *argument)
 	struct rte_eth_dev *listeners[PINION_MAX_PORTS];
 	size_t count = 0;
 
-	if (!read_events(adapter->device.context))
+	if (!read_events(adapter))
 		return;
 	/* The descriptor stays readable from now on, so EAL would call us without end. */
 	rte_intr_callback_unregister_pending(adapter->events, on_card_event, adapter, NULL);

@@ -161,6 +161,16 @@ pinion_gate_open(struct pinion_port *port, enum pinion_direction direction, uint
 	__atomic_store_n(&gate->queue, queue, __ATOMIC_RELEASE);
 }
 
+void
+pinion_gate_update_uar(struct pinion_port *port, uint16_t index)
+{
+	uint64_t offset = ((struct pinion_txq *)port->data->tx_queues[index])->uar_offset;
+
+	if (__atomic_exchange_n(&port->config.gates->at[PINION_TX][index].uar_offset, offset,
+				__ATOMIC_RELAXED) != offset)
+		pinion_gates_announce(port);
+}
+
 static void
 reclaim(const struct pinion_port *port, enum pinion_direction direction, uint16_t index)
 {

@@ -29,6 +29,8 @@ bool pinion_tickets_alive(int fd, uint8_t verbs_port, uint32_t first, uint32_t c
 int pinion_gates_create(struct pinion_port *port);
 void pinion_gates_destroy(struct pinion_port *port);
 void pinion_gate_open(struct pinion_port *port, enum pinion_direction direction, uint16_t index);
+/* For the control thread: tells the secondaries if a rebuilt Tx queue has another UAR. */
+void pinion_gate_update_uar(struct pinion_port *port, uint16_t index);
 /* Returns once no secondary is in the queue, or the one that is seems stopped. */
 void pinion_gate_shut(struct pinion_port *port, enum pinion_direction direction, uint16_t index);
 /* Tells the secondaries to look at the gates again. */

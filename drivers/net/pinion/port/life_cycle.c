@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include <infiniband/mlx4dv.h>
-
 #include <rte_cycles.h>
 #include <rte_malloc.h>
 
@@ -69,6 +67,7 @@ pinion_port_open(struct rte_eth_dev *dev, struct pinion_adapter *adapter, uint8_
 					      .mr_stats = &adapter->mr_stats,
 					      .devargs = &adapter->devargs};
 	pthread_mutex_init(&port->queues_mutex, NULL);
+	pthread_mutex_init(&port->steering_mutex, NULL);
 	ret = pinion_datapath_select(port);
 	if (ret == 0)
 		ret = pinion_netdev_open(&port->netdev, port->config.device, verbs_port);
@@ -152,32 +151,16 @@ start_queue(struct pinion_port *port, enum pinion_direction direction, uint16_t 
 	return ret;
 }
 
-/* The WQs of a ConnectX-3's RSS table must have consecutive numbers. */
-static int
-reserve_queue_numbers(const struct pinion_port *port)
-{
-	uint8_t log_count = rte_log2_u32(port->steering.rss.size);
-
-	if (!port->config.device->caps.consecutive_wq_numbers)
-		return 0;
-	return -mlx4dv_set_context_attr(port->config.device->context,
-					MLX4DV_SET_CTX_ATTR_LOG_WQS_RANGE_SZ, &log_count);
-}
-
 static int
 open_rx_queues(struct pinion_port *port)
 {
-	/* A card's other port may be starting too, and would take numbers out of the middle. */
-	static pthread_mutex_t numbers_mutex = PTHREAD_MUTEX_INITIALIZER;
 	struct rte_eth_dev_data *data = port->data;
-	int ret;
+	int ret = pinion_control_lock_wq_numbers(port);
 
-	pthread_mutex_lock(&numbers_mutex);
-	ret = reserve_queue_numbers(port);
 	for (uint16_t i = 0; i < data->nb_rx_queues && ret == 0; i++)
 		ret = data->rx_queues[i] == NULL ? not_set_up(port, "Rx", i) :
 						   pinion_rxq_open(data->rx_queues[i]);
-	pthread_mutex_unlock(&numbers_mutex);
+	pinion_control_unlock_wq_numbers();
 	return ret;
 }
 
@@ -249,7 +232,13 @@ stop_queues(struct pinion_port *port)
 int
 pinion_port_start_rxq(struct rte_eth_dev *dev, uint16_t index)
 {
-	return start_queue(pinion_port(dev), PINION_RX, index);
+	struct pinion_port *port = pinion_port(dev);
+	PINION_HOLD_STEERING(port);
+
+	/* The card has refused a new RQ in place of a broken one, so far. */
+	if (port->config.rx_queues[index]->cq_object == NULL)
+		return -EAGAIN;
+	return start_queue(port, PINION_RX, index);
 }
 
 int
@@ -268,6 +257,7 @@ pinion_port_stop_rxq(struct rte_eth_dev *dev, uint16_t index)
 {
 	struct pinion_port *port = pinion_port(dev);
 	int ret;
+	PINION_HOLD_STEERING(port);
 
 	pinion_control_halt_queue(port, PINION_RX, index);
 	ret = pinion_rxq_stop(dev->data->rx_queues[index]);

@@ -75,6 +75,10 @@ struct pinion_port {
 	/* Held while the control thread works on the rings, and to change which queues run. */
 	pthread_mutex_t queues_mutex;
 	bool removed;
+	bool served; /* by the control thread */
+	/* Taken before queues_mutex. The control thread rebuilds the steering around a new RQ. */
+	pthread_mutex_t steering_mutex;
+	bool steering_lost; /* a rebuild has failed, and is to be tried again */
 };
 
 /* Brings the configuration of a stopped port up to date with ethdev's. */
@@ -103,6 +107,18 @@ pinion_steering(const struct rte_eth_dev *dev)
 {
 	return &pinion_port(dev)->steering;
 }
+
+static inline void
+pinion_unlock_steering(struct pinion_port **port)
+{
+	pthread_mutex_unlock(&(*port)->steering_mutex);
+}
+
+/* Keeps the control thread away from the port's steering and RQs, until the end of the block. */
+#define PINION_HOLD_STEERING(port)                                                                 \
+	struct pinion_port *steering_holder __attribute__((cleanup(pinion_unlock_steering))) =     \
+		(port);                                                                            \
+	pthread_mutex_lock(&steering_holder->steering_mutex)
 
 /* Returns ethdev's array of queues. */
 static inline void **

@@ -18,7 +18,9 @@
 enum pinion_queue_state {
 	PINION_QUEUE_HALTED,
 	PINION_QUEUE_RUNNING,
-	PINION_QUEUE_FAILED, /* the control thread is to recover it */
+	PINION_QUEUE_FAILED,  /* the control thread is to recover it */
+	PINION_QUEUE_FAILING, /* Rx: a burst may still be inside, and the next one makes it FAILED
+			       */
 };
 
 enum pinion_counter {
@@ -35,12 +37,9 @@ enum pinion_counter {
 	PINION_COUNTERS,
 };
 
-/*
- * Only the queue's owner writes a total, so a reset of the statistics moves the baseline instead.
- */
+/* Only the queue's owner writes a total, so a reset of the statistics leaves it alone. */
 struct pinion_counters {
 	uint64_t total[PINION_COUNTERS];
-	uint64_t baseline[PINION_COUNTERS];
 };
 
 /* Takes a QP from RESET to the goal, which is RTR or RTS. */

@@ -255,7 +255,7 @@ pinion_rxq_start(struct pinion_rxq *rxq)
 int
 pinion_rxq_stop(struct pinion_rxq *rxq)
 {
-	int ret = rxq->ops->reset(rxq);
+	int ret = rxq->cq_object == NULL ? 0 : rxq->ops->reset(rxq);
 
 	if (ret == 0)
 		release_buffers(rxq);
@@ -266,15 +266,32 @@ pinion_rxq_stop(struct pinion_rxq *rxq)
 }
 
 void
+pinion_rxq_destroy_rings(struct pinion_rxq *rxq)
+{
+	rxq->ops->destroy(rxq);
+	rxq->wq = NULL;
+	rxq->cq_object = NULL;
+}
+
+int
+pinion_rxq_create_rings(struct pinion_rxq *rxq)
+{
+	int ret = rxq->ops->create(rxq);
+
+	if (ret < 0)
+		pinion_rxq_destroy_rings(rxq);
+	return ret;
+}
+
+void
 pinion_rxq_close(struct pinion_rxq *rxq)
 {
 	/* The card must be done with the buffers before anyone else gets them. */
-	rxq->ops->destroy(rxq);
+	pinion_rxq_destroy_rings(rxq);
 	if (rxq->channel != NULL)
 		ibv_destroy_comp_channel(rxq->channel);
-	rxq->wq = NULL;
-	rxq->cq_object = NULL;
 	rxq->channel = NULL;
+	rxq->cq_broken = false;
 	release_buffers(rxq);
 }
 
@@ -320,18 +337,17 @@ log_first_frame_error(struct pinion_rxq *rxq)
 	rxq->frame_error_logged = true;
 }
 
-void
-pinion_rxq_recover(struct pinion_rxq *rxq)
+static void
+restart(struct pinion_rxq *rxq, bool is_reset)
 {
 	int ret;
 
-	log_first_frame_error(rxq);
 	if (!pinion_queue_is(&rxq->state, PINION_QUEUE_FAILED))
 		return;
 	if (rxq->recovery_attempts++ == 0 && rxq->syndrome != 0)
 		PINION_LOG(WARNING, rxq->config->name, "Rx queue %u restarts after %s (%#x)",
 			   rxq->index, rxq->ops->error_text(rxq->syndrome), rxq->syndrome);
-	ret = rxq->ops->reset(rxq);
+	ret = is_reset ? 0 : rxq->ops->reset(rxq);
 	if (ret == 0) {
 		move_mbufs_to_start(rxq);
 		ret = rxq->ops->run(rxq);
@@ -345,4 +361,23 @@ pinion_rxq_recover(struct pinion_rxq *rxq)
 	rxq->syndrome = 0;
 	rxq->counters.total[PINION_RECOVERIES]++;
 	pinion_queue_change_state(&rxq->state, PINION_QUEUE_FAILED, PINION_QUEUE_RUNNING);
+}
+
+void
+pinion_rxq_recover(struct pinion_rxq *rxq)
+{
+	log_first_frame_error(rxq);
+	if (!rxq->cq_broken)
+		restart(rxq, false);
+}
+
+void
+pinion_rxq_resume(struct pinion_rxq *rxq)
+{
+	__atomic_store_n(&rxq->interrupts, 0, __ATOMIC_RELAXED);
+	__atomic_store_n(&rxq->cq_broken, false, __ATOMIC_SEQ_CST);
+	restart(rxq, true);
+	/* The application may have gone to sleep on the old CQ. */
+	if (rxq->channel != NULL)
+		rxq->ops->arm(rxq);
 }

@@ -32,5 +32,12 @@ int pinion_rxq_set_wq_state(struct pinion_rxq *rxq, enum ibv_wq_state state);
 int pinion_rxq_reset_wq(struct pinion_rxq *rxq);
 /* Returns the rearm_data of a received mbuf. */
 uint64_t pinion_rxq_rearm_data(const struct pinion_rxq *rxq);
+/*
+ * These replace a broken CQ, and the RQ that is tied to it, while the queue keeps its mbufs. No RQT
+ * may name the RQ. The last one restarts the queue if it had failed.
+ */
+void pinion_rxq_destroy_rings(struct pinion_rxq *rxq);
+int pinion_rxq_create_rings(struct pinion_rxq *rxq);
+void pinion_rxq_resume(struct pinion_rxq *rxq);
 
 #endif /* PINION_QUEUE_RX_CONTROL_H */

@@ -69,5 +69,8 @@ pinion_rx_interrupt_enable(struct rte_eth_dev *dev, uint16_t index)
 	/* The card ignores an arm request whose sequence number does not count its last event. */
 	int ret = pinion_rx_interrupt_disable(dev, index);
 
-	return ret < 0 ? ret : rxq->ops->arm(rxq);
+	/* The control thread is replacing a broken CQ, and will arm the new one. */
+	if (ret < 0 || __atomic_load_n(&rxq->cq_broken, __ATOMIC_SEQ_CST))
+		return ret;
+	return rxq->ops->arm(rxq);
 }

@@ -94,7 +94,8 @@ struct pinion_rxq {
 	uint8_t syndrome;	/* that stopped the queue */
 	uint8_t frame_syndrome; /* that cost just one frame */
 	bool frame_error_logged;
-	bool strips; /* whether the RQ has been told to strip VLAN tags */
+	bool cq_broken; /* the CQ and the RQ are to be created anew */
+	bool strips;	/* whether the RQ has been told to strip VLAN tags */
 	unsigned int recovery_attempts;
 	bool deferred; /* not started with the port */
 };
@@ -131,6 +132,18 @@ static inline void
 pinion_rxq_want_extras(struct pinion_rxq *rxq, enum pinion_rx_extra extras)
 {
 	__atomic_fetch_or(&rxq->extras, extras, __ATOMIC_SEQ_CST);
+}
+
+/*
+ * What a burst returns from a queue that is not running. Rx has no epoch, so this is how the
+ * control thread learns that no burst is inside.
+ */
+static __rte_noinline __rte_cold __rte_unused uint16_t
+rx_decline(struct pinion_rxq *rxq)
+{
+	if (pinion_queue_is(&rxq->state, PINION_QUEUE_FAILING))
+		pinion_queue_change_state(&rxq->state, PINION_QUEUE_FAILING, PINION_QUEUE_FAILED);
+	return 0;
 }
 
 static __rte_always_inline struct rte_mbuf **

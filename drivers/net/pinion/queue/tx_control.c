@@ -137,6 +137,28 @@ choose_offloads(struct pinion_txq *txq)
 		txq->offload_flags |= RTE_MBUF_F_TX_TCP_CKSUM;
 }
 
+static int
+create_rings(struct pinion_txq *txq)
+{
+	const struct pinion_config *config = txq->config;
+	int ret;
+
+	txq->wqe_info = pinion_queue_alloc(
+		config->device, (txq->wqe_mask + 1) * sizeof(txq->wqe_info[0]), txq->socket);
+	if (txq->wqe_info == NULL)
+		return -ENOMEM;
+	ret = txq->ops->create(txq);
+	if (ret == 0)
+		ret = pinion_qp_activate(txq->qp, config->verbs_port, IBV_QPS_RTS);
+	if (ret < 0) {
+		destroy_rings(txq);
+		return ret;
+	}
+	txq->cq_broken = false;
+	pinion_mr_add_reader(config->cache, &txq->reader);
+	return 0;
+}
+
 int
 pinion_txq_start(struct pinion_txq *txq)
 {
@@ -149,19 +171,8 @@ pinion_txq_start(struct pinion_txq *txq)
 	pinion_tx_forget_refusals(txq);
 	txq->wqe_mask = txq->ops->plan(txq) - 1;
 	pinion_txq_update_max_frame(txq);
-	txq->wqe_info = pinion_queue_alloc(
-		config->device, (txq->wqe_mask + 1) * sizeof(txq->wqe_info[0]), txq->socket);
-	if (txq->wqe_info == NULL)
-		return -ENOMEM;
-	ret = txq->ops->create(txq);
-	if (ret == 0)
-		ret = pinion_qp_activate(txq->qp, config->verbs_port, IBV_QPS_RTS);
-	if (ret < 0) {
-		destroy_rings(txq);
-		return pinion_log_create_failure(config->device, "a Tx queue", ret);
-	}
-	pinion_mr_add_reader(config->cache, &txq->reader);
-	return 0;
+	ret = create_rings(txq);
+	return ret < 0 ? pinion_log_create_failure(config->device, "a Tx queue", ret) : 0;
 }
 
 /* Once the QP is in RESET, counts the packets that the card did not send, and empties the rings. */
@@ -182,16 +193,12 @@ count_lost_and_rewind(struct pinion_txq *txq)
 	txq->wqe_head = txq->wqe_done = 0;
 }
 
-void
-pinion_txq_stop(struct pinion_txq *txq, uint64_t deadline)
+/* The mbufs stay in the queue, as done. */
+static void
+take_down_rings(struct pinion_txq *txq)
 {
-	struct pinion_tx_progress progress;
-
 	if (txq->qp == NULL)
 		return;
-	while ((progress = txq->ops->progress(txq)).unfinished > 0 && !progress.failed &&
-	       rte_get_timer_cycles() < deadline)
-		usleep(100);
 	/*
 	 * A card that refuses the reset is gone, or lets go of the mbufs when the QP is destroyed.
 	 */
@@ -199,7 +206,36 @@ pinion_txq_stop(struct pinion_txq *txq, uint64_t deadline)
 	count_lost_and_rewind(txq);
 	pinion_mr_remove_reader(txq->config->cache, &txq->reader);
 	destroy_rings(txq);
+}
+
+void
+pinion_txq_stop(struct pinion_txq *txq, uint64_t deadline)
+{
+	struct pinion_tx_progress progress;
+
+	while (txq->qp != NULL && !txq->cq_broken &&
+	       (progress = txq->ops->progress(txq)).unfinished > 0 && !progress.failed &&
+	       rte_get_timer_cycles() < deadline)
+		usleep(100);
+	take_down_rings(txq);
 	pinion_tx_free_any(txq, txq->head - txq->freed);
+}
+
+/* The next burst frees the mbufs: pools and callbacks may expect its thread. */
+static int
+restart(struct pinion_txq *txq)
+{
+	int ret;
+
+	if (txq->cq_broken) {
+		take_down_rings(txq);
+		return create_rings(txq);
+	}
+	ret = pinion_qp_reset(txq->qp);
+	if (ret < 0)
+		return ret;
+	count_lost_and_rewind(txq);
+	return pinion_qp_activate(txq->qp, txq->config->verbs_port, IBV_QPS_RTS);
 }
 
 void
@@ -210,7 +246,7 @@ pinion_txq_recover(struct pinion_txq *txq)
 
 	if (pinion_queue_is(&txq->state, PINION_QUEUE_HALTED))
 		return;
-	progress = txq->ops->progress(txq);
+	progress = txq->cq_broken ? (struct pinion_tx_progress){0} : txq->ops->progress(txq);
 	if (progress.failed && pinion_queue_fail(&txq->state))
 		PINION_LOG(WARNING, txq->config->name,
 			   "Tx queue %u restarts after %s (%#x, vendor code %#x)", txq->index,
@@ -228,12 +264,7 @@ pinion_txq_recover(struct pinion_txq *txq)
 			   strerror(txq->post_error));
 		txq->post_error_logged = true;
 	}
-	ret = pinion_qp_reset(txq->qp);
-	if (ret == 0) {
-		/* The next burst frees the mbufs: pools and callbacks may expect its thread. */
-		count_lost_and_rewind(txq);
-		ret = pinion_qp_activate(txq->qp, txq->config->verbs_port, IBV_QPS_RTS);
-	}
+	ret = restart(txq);
 	if (ret < 0 && !txq->restart_refused)
 		pinion_log_restart_failure(txq->config->device, "Tx", txq->index, ret);
 	txq->restart_refused = ret < 0;

@@ -110,6 +110,7 @@ struct pinion_txq {
 	uint16_t index;
 	bool deferred; /* not started with the port */
 	bool restart_refused;
+	bool cq_broken; /* the CQ and the QP are to be created anew */
 	bool post_error_logged;
 	int post_error; /* the errno of a refused ibv_post_send(), which leaves no CQE */
 	int socket;

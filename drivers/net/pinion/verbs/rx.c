@@ -260,7 +260,7 @@ pinion_rx_burst_verbs(void *queue, struct rte_mbuf **packets, uint16_t count)
 	struct pinion_verbs_rxq *rxq = queue;
 
 	if (unlikely(!pinion_queue_is(&rxq->base.state, PINION_QUEUE_RUNNING)))
-		return 0;
+		return rx_decline(&rxq->base);
 	/* A constant takes the inner loops out. */
 	return rxq->base.segment_count == 1 ? receive(rxq, packets, count, 1) :
 					      receive(rxq, packets, count, rxq->base.segment_count);

@@ -162,7 +162,7 @@ rx_receive(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t want
 	bool healthy = true;
 
 	if (unlikely(!pinion_queue_is(&rxq->base.state, PINION_QUEUE_RUNNING)))
-		return 0;
+		return rx_decline(&rxq->base);
 	while (received < wanted) {
 		uint32_t slot = rxq->base.taken & (rxq->cq.size - 1);
 		uint32_t max = RTE_MIN(wanted - received, rxq->cq.size - slot), count;

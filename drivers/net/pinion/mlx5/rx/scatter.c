@@ -60,7 +60,7 @@ pinion_rx_burst_scatter(void *queue, struct rte_mbuf **packets, uint16_t count)
 	bool healthy = true;
 
 	if (unlikely(!pinion_queue_is(&rxq->base.state, PINION_QUEUE_RUNNING)))
-		return 0;
+		return rx_decline(&rxq->base);
 	if (unlikely(rxq->base.segment_count == 1))
 		return pinion_rx_burst_scalar(queue, packets, count);
 	while (received < count && healthy) {
