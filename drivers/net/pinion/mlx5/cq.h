@@ -6,6 +6,7 @@
 
 #include <infiniband/mlx5dv.h>
 
+#include <rte_bitops.h>
 #include <rte_atomic.h>
 #include <rte_byteorder.h>
 
