@@ -67,14 +67,17 @@ free_pool(void *pool)
 	return NULL;
 }
 
+static int joined_in_walk;
+
+/* This asserts nothing, since a failure would jump out with DPDK's lock held. */
 static void
 free_meanwhile(struct rte_mempool *pool, void *thread)
 {
-	assert_int_equal(pthread_create(thread, NULL, free_pool, pool), 0);
+	if (pthread_create(thread, NULL, free_pool, pool) != 0)
+		return;
 	/* On a busy machine this can miss a fault, but it cannot report one that is not there. */
 	usleep(50000);
-	assert_int_equal(pthread_tryjoin_np(*(pthread_t *)thread, NULL), EBUSY);
-	assert_string_equal(pool->name, "walked");
+	joined_in_walk = pthread_tryjoin_np(*(pthread_t *)thread, NULL);
 }
 
 TEST(no_pool_is_freed_during_a_walk)
@@ -83,7 +86,7 @@ TEST(no_pool_is_freed_during_a_walk)
 
 	assert_non_null(rte_pktmbuf_pool_create("walked", OBJECTS, 0, 0, 256, SOCKET_ID_ANY));
 	pinion_mempool_walk(free_meanwhile, &thread);
-	assert_true(thread != 0);
+	assert_int_equal(joined_in_walk, EBUSY);
 	assert_int_equal(pthread_join(thread, NULL), 0);
 	assert_null(rte_mempool_lookup("walked"));
 }
