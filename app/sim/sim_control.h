@@ -93,6 +93,8 @@ enum sim_feature {
 	SIM_FEATURE_QUEUE_COUNTERS = 1 << 21,
 	/* Without this, the firmware refuses QUERY_NIC_VPORT_CONTEXT. */
 	SIM_FEATURE_VPORT_QUERY = 1 << 22,
+	/* Without this, the kernel offers no WQs, as mlx5_ib in dual-port RoCE mode. */
+	SIM_FEATURE_WQS = 1 << 30,
 };
 
 enum sim_direction {

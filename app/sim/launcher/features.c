@@ -43,6 +43,7 @@ static const struct feature {
 	 "sysfs shows no counters, as in some containers"},
 	{"queue-counters", SIM_FEATURE_QUEUE_COUNTERS, CX5, "DevX cannot make a queue counter"},
 	{"vport-query", SIM_FEATURE_VPORT_QUERY, CX5, "the firmware refuses to describe the vport"},
+	{"wqs", SIM_FEATURE_WQS, CX5, "verbs has no receive work queues, and so no RSS"},
 	{"flow-steering", SIM_FEATURE_FLOW_STEERING, CX3, "no flows can be made (cx3 only)"},
 	{"ethernet", SIM_FEATURE_ETHERNET, CX5 | CX3, "the ports are in InfiniBand mode"},
 	{"net-raw", SIM_FEATURE_NET_RAW, CX5 | CX3, "the caller lacks CAP_NET_RAW"},

@@ -53,8 +53,9 @@ def test_pmdinfo():
     (info,) = (driver for driver in json.loads(run(
         ["/usr/bin/python3", "/usr/bin/dpdk-pmdinfo.py", BUILD / "drivers" / PLUGIN]))
         if driver["name"] == "net_pinion")
-    connectx_3, bluefield = [0x1003, 0x1004, 0x1007], [0xa2d2, 0xa2d3, 0xa2d6, 0xa2dc]
+    connectx_3, newer = [0x1003, 0x1004, 0x1007], [0x1021, 0x1023, 0x1025]
+    bluefield = [0xa2d2, 0xa2d3, 0xa2d6, 0xa2dc, 0xa2df]
     assert info["pci_ids"] == [
         {"vendor": "15b3", "device": f"{device:x}"}
-        for device in [*connectx_3, *range(0x1013, 0x1020), 0x1021, *bluefield]]
+        for device in [*connectx_3, *range(0x1013, 0x1020), *newer, *bluefield]]
     assert "mlx5_ib | mlx4_ib" in info["kmod"] and "mr_backend=verbs|devx" in info["params"]

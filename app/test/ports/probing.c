@@ -170,6 +170,22 @@ SCENARIO(secondary_follows_a_second_probe, .needs = "direct", .tags = "secondary
 	end_with_secondary();
 }
 
+/* The argument is the speed in Gb/s. The port must know it even before the link has been up. */
+SCENARIO(link_speed, .tags = "once", .arguments = {"10"})
+{
+	const uint32_t speed = 1000 * atoi(argument);
+	/* This is 0 if DPDK's release has no flag for the speed. */
+	const uint32_t flag = rte_eth_speed_bitflag(speed, RTE_ETH_LINK_FULL_DUPLEX);
+	struct port port;
+
+	sim->set_cable(0, false);
+	port = port_open((struct port_options){0});
+	CHECK_EQUAL(port_info(&port).speed_capa & flag, flag);
+	sim->set_cable(0, true);
+	WAIT_FOR(link_of(port.id).link_speed == speed);
+	port_close(&port);
+}
+
 /* test_probing.py reads the messages. The bus's own scan comes first, and needs two. */
 SCENARIO(probe_with_few_descriptors, .tags = "port")
 {

@@ -6,8 +6,8 @@ from typing import Callable
 
 import pytest
 
-from harness import NO_HUGE, PLUGIN, simulate
-from scenario import CPUS, named
+from harness import NO_HUGE, PLUGIN, SIM, run, simulate
+from scenario import CPUS, command_for, named
 
 Play = Callable[..., str]
 
@@ -34,6 +34,31 @@ def test_testpmd_closes_a_port_and_attaches_it_again(address: str) -> None:
                       stdin="show port summary all\nport stop 0\nport close 0\n"
                             "port attach 0000:f0:00.0\nport start 0\nshow port summary all\nquit\n")
     assert len(re.findall(r" net_pinion +up ", output)) == 2, output
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("pci_id", ["1023", "a2df"])
+def test_the_newest_cards_are_probed(pci_id: str) -> None:
+    output = run([SIM, "--pci-id", pci_id, "--wire", "loop", "--",
+                  *command_for(named("default_settings"))])
+    assert "driver: net_pinion" in output and "scenario passed" in output
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("gbps", ["400", "200", "25"])
+def test_each_link_speed_is_known(gbps: str) -> None:
+    assert "scenario passed" in run([SIM, "--speed", gbps, "--wire", "loop", "--",
+                                     *command_for(named("link_speed", argument=gbps))])
+
+
+def test_a_refused_vport_query_gets_a_safe_default(play: Play) -> None:
+    found = messages(play(named("default_settings"), without="vport-query,empw,header-by-pointer"))
+    assert found and all("does not answer query 0x754" in message for message in found)
+
+
+def test_a_card_that_cannot_receive_is_refused_by_name() -> None:
+    (message,) = messages(simulate(command_for(named("default_settings")), without="wqs", status=1))
+    assert message.startswith("the kernel offers no receive work queues on mlx5_0")
 
 
 def test_the_driver_devarg_points_to_class(play: Play) -> None:

@@ -126,6 +126,10 @@ mlx5_query_device_ex(struct call *call)
 	};
 
 	core.device_cap_flags_ex = core.base.device_cap_flags;
+	if (!card_has(call->card, SIM_FEATURE_WQS)) {
+		core.rss_caps = (struct ib_uverbs_rss_caps){0};
+		core.max_wq_type_rq = 0;
+	}
 	if (card_has(call->card, SIM_FEATURE_CHECKSUM))
 		core.raw_packet_caps |= IB_UVERBS_RAW_PACKET_CAP_IP_CSUM;
 	if (card_has(call->card, SIM_FEATURE_VLAN_STRIP))

@@ -145,6 +145,8 @@ mlx5_create_wq(struct call *call)
 		    offsetof(struct mlx5_ib_create_wq, single_stride_log_num_of_bytes));
 	if (call->error != 0)
 		return call->error;
+	if (!card_has(call->card, SIM_FEATURE_WQS))
+		return -EOPNOTSUPP;
 	if (type != IB_UVERBS_WQT_RQ || max_wr > 1 << LOG_MAX_QUEUE)
 		return -EINVAL;
 	/* Each of these flags asks for something that this card does not offer. */

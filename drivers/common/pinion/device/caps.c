@@ -2,12 +2,15 @@
 
 /* Asks a card what it can do. Nothing is decided by its PCI id. */
 
+#include <string.h>
+
 #include <infiniband/mlx5dv.h>
 
 #include <rte_ether.h>
 #include <rte_string_fns.h>
 
 #include "device/caps.h"
+#include "device/log.h"
 #include "device/prm.h"
 
 /* An Ethernet header with one VLAN tag. */
@@ -38,49 +41,54 @@ static const struct pinion_caps caps_of_provider[] = {
 };
 /* clang-format on */
 
-static int
-query_firmware(struct ibv_context *context, enum pinion_cmd_opcode opcode, uint16_t op_mod,
-	       uint32_t out[DEVX_ST_SZ_DW(query_out)])
+/* Each answer has a safe default, so a refusal is only worth a warning. */
+static bool
+query_firmware(const char *name, struct ibv_context *context, enum pinion_cmd_opcode opcode,
+	       uint16_t op_mod, uint32_t out[DEVX_ST_SZ_DW(query_out)])
 {
 	uint32_t in[DEVX_ST_SZ_DW(mbox_in)] = {0};
+	int error;
 
 	DEVX_SET(mbox_in, in, opcode, opcode);
 	DEVX_SET(mbox_in, in, op_mod, op_mod);
-	return -mlx5dv_devx_general_cmd(context, in, sizeof(in), out, DEVX_ST_SZ_BYTES(query_out));
+	error = mlx5dv_devx_general_cmd(context, in, sizeof(in), out, DEVX_ST_SZ_BYTES(query_out));
+	if (error != 0)
+		PINION_LOG(WARNING, name,
+			   "the firmware does not answer query %#x: %s. Pinion uses defaults",
+			   opcode, strerror(error));
+	return error == 0;
 }
 
-static int
-query_devx(struct ibv_context *context, struct pinion_caps *caps)
+static void
+query_devx(const char *name, struct ibv_context *context, struct pinion_caps *caps)
 {
 	uint32_t out[DEVX_ST_SZ_DW(query_out)] = {0};
 	uint32_t mode;
-	int ret;
 
-	ret = query_firmware(context, PINION_CMD_QUERY_HCA_CAP, PINION_HCA_CAP_GENERAL, out);
-	if (ret < 0)
-		return ret;
-	caps->relaxed_read = DEVX_GET(query_out, out, hca_cap.relaxed_ordering_read);
-	caps->relaxed_write = DEVX_GET(query_out, out, hca_cap.relaxed_ordering_write);
-	if (!DEVX_GET(query_out, out, hca_cap.eth_net_offloads))
-		return 0;
+	if (query_firmware(name, context, PINION_CMD_QUERY_HCA_CAP, PINION_HCA_CAP_GENERAL, out)) {
+		caps->relaxed_read = DEVX_GET(query_out, out, hca_cap.relaxed_ordering_read);
+		caps->relaxed_write = DEVX_GET(query_out, out, hca_cap.relaxed_ordering_write);
+		if (!DEVX_GET(query_out, out, hca_cap.eth_net_offloads))
+			return;
+	}
 
-	ret = query_firmware(context, PINION_CMD_QUERY_HCA_CAP, PINION_HCA_CAP_ETHERNET, out);
-	if (ret < 0)
-		return ret;
+	/* This is also what mlx5_core assumes if the vport does not tell. */
+	caps->min_inline = INLINE_L2;
+	if (!query_firmware(name, context, PINION_CMD_QUERY_HCA_CAP, PINION_HCA_CAP_ETHERNET, out))
+		return;
 	mode = DEVX_GET(query_out, out, ethernet_cap.wqe_inline_mode);
-	caps->min_inline = mode == CARD_INLINES_NOTHING ? 0 : INLINE_L2;
-	if (mode != CARD_ASKS_VPORT)
-		return 0;
-
-	ret = query_firmware(context, PINION_CMD_QUERY_NIC_VPORT_CONTEXT, 0, out);
+	if (mode == CARD_INLINES_NOTHING)
+		caps->min_inline = 0;
+	if (mode != CARD_ASKS_VPORT ||
+	    !query_firmware(name, context, PINION_CMD_QUERY_NIC_VPORT_CONTEXT, 0, out))
+		return;
 	mode = DEVX_GET(query_out, out, vport_context.min_wqe_inline_mode);
 	if (mode != VPORT_INLINES_L2)
 		caps->min_inline = mode == VPORT_INLINES_NOTHING ? 0 : INLINE_ALL_HEADERS;
-	return ret;
 }
 
 static int
-query_mlx5(struct ibv_context *context, struct pinion_caps *caps)
+query_mlx5(const char *name, struct ibv_context *context, struct pinion_caps *caps)
 {
 	const uint64_t empw = MLX5DV_CONTEXT_FLAGS_MPW_ALLOWED | MLX5DV_CONTEXT_FLAGS_ENHANCED_MPW;
 	struct mlx5dv_context direct = {.comp_mask = MLX5DV_CONTEXT_MASK_CQE_COMPRESION};
@@ -97,7 +105,9 @@ query_mlx5(struct ibv_context *context, struct pinion_caps *caps)
 	 * and all accept it.
 	 */
 	caps->min_inline = caps->empw ? 0 : INLINE_L2;
-	return caps->devx ? query_devx(context, caps) : 0;
+	if (caps->devx)
+		query_devx(name, context, caps);
+	return 0;
 }
 
 static int
@@ -110,6 +120,7 @@ query_verbs(struct ibv_context *context, struct pinion_caps *caps)
 		return ret;
 	caps->ports = attr.orig_attr.phys_port_cnt;
 	caps->max_ring_size = RTE_MIN(attr.orig_attr.max_qp_wr, attr.orig_attr.max_cqe);
+	caps->wqs = attr.max_wq_type_rq != 0;
 	caps->max_segments = attr.orig_attr.max_sge;
 	caps->max_rss_table = RTE_MAX(attr.rss_caps.max_rwq_indirection_table_size, 1u);
 	caps->needs_steering_option &=
@@ -124,13 +135,13 @@ query_verbs(struct ibv_context *context, struct pinion_caps *caps)
 }
 
 int
-pinion_caps_query(struct ibv_context *context, enum pinion_provider provider, bool devx,
-		  struct pinion_caps *caps)
+pinion_caps_query(const char *name, struct ibv_context *context, enum pinion_provider provider,
+		  bool devx, struct pinion_caps *caps)
 {
 	int ret;
 
 	*caps = caps_of_provider[provider];
 	caps->devx = devx;
 	ret = query_verbs(context, caps);
-	return ret == 0 && provider == PINION_PROVIDER_MLX5 ? query_mlx5(context, caps) : ret;
+	return ret == 0 && provider == PINION_PROVIDER_MLX5 ? query_mlx5(name, context, caps) : ret;
 }

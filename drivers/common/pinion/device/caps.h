@@ -36,6 +36,7 @@ struct pinion_caps {
 
 	uint8_t ports; /* that share the context; verbs numbers them from 1 */
 	bool devx;
+	bool wqs; /* receive work queues, which every raw Rx queue is */
 	bool checksums;
 	bool vlan_strip;
 	bool timestamps;
@@ -53,7 +54,7 @@ struct pinion_caps {
 };
 
 /* Devx says whether the context was opened with DevX. Returns 0 or a negative errno. */
-int pinion_caps_query(struct ibv_context *context, enum pinion_provider provider, bool devx,
-		      struct pinion_caps *caps);
+int pinion_caps_query(const char *name, struct ibv_context *context, enum pinion_provider provider,
+		      bool devx, struct pinion_caps *caps);
 
 #endif /* PINION_CAPS_H */

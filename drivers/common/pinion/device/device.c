@@ -70,7 +70,7 @@ open_context(struct pinion_device *device, struct ibv_device *verbs, const char 
 				   "");
 		return ret;
 	}
-	ret = pinion_caps_query(device->context, provider, devx, &device->caps);
+	ret = pinion_caps_query(device->name, device->context, provider, devx, &device->caps);
 	if (ret < 0)
 		PINION_LOG(ERR, device->name, "cannot query the card: %s", strerror(-ret));
 	return ret;
@@ -95,7 +95,8 @@ find_and_open(struct pinion_device *device, const char *pci_address, const char 
 		PINION_LOG(ERR, device->name,
 			   "no verbs device has this PCI address. Leave the card bound to "
 			   "mlx5_core, run 'modprobe -a mlx5_ib ib_uverbs' (for a ConnectX-3: "
-			   "mlx4_core and mlx4_ib), and install ibverbs-providers; in a container, "
+			   "mlx4_core and mlx4_ib), and install an ibverbs-providers that is new "
+			   "enough for the card; in a container, "
 			   "pass /dev/infiniband through");
 	if (list != NULL)
 		ibv_free_device_list(list);

@@ -20,10 +20,13 @@ const struct rte_pci_id pinion_pci_ids[] = {
 	{RTE_PCI_DEVICE(PINION_PCI_VENDOR, 0x101e)}, /* VF of ConnectX-6 Dx and later */
 	{RTE_PCI_DEVICE(PINION_PCI_VENDOR, 0x101f)}, /* ConnectX-6 Lx */
 	{RTE_PCI_DEVICE(PINION_PCI_VENDOR, 0x1021)}, /* ConnectX-7 */
+	{RTE_PCI_DEVICE(PINION_PCI_VENDOR, 0x1023)}, /* ConnectX-8 */
+	{RTE_PCI_DEVICE(PINION_PCI_VENDOR, 0x1025)}, /* ConnectX-9 */
 	{RTE_PCI_DEVICE(PINION_PCI_VENDOR, 0xa2d2)}, /* BlueField */
 	{RTE_PCI_DEVICE(PINION_PCI_VENDOR, 0xa2d3)}, /* BlueField VF */
 	{RTE_PCI_DEVICE(PINION_PCI_VENDOR, 0xa2d6)}, /* BlueField-2 */
 	{RTE_PCI_DEVICE(PINION_PCI_VENDOR, 0xa2dc)}, /* BlueField-3 */
+	{RTE_PCI_DEVICE(PINION_PCI_VENDOR, 0xa2df)}, /* BlueField-4 */
 	{0},
 };
 

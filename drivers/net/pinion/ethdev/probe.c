@@ -45,11 +45,21 @@ choose_ports(const struct pinion_device *device, unsigned int asked)
 		if (ibv_query_port(device->context, i + 1, &attr) == 0 &&
 		    attr.link_layer == IBV_LINK_LAYER_ETHERNET)
 			ethernet |= 1u << i;
-	if (ethernet != 0 && (asked & ~ethernet) == 0)
-		return (int)(asked != 0 ? asked : ethernet);
-	PINION_LOG(ERR, device->name,
-		   "the port is in InfiniBand mode. Set its LINK_TYPE to ETH with mstconfig");
-	return -ENOTSUP;
+	if (ethernet == 0 || (asked & ~ethernet) != 0) {
+		PINION_LOG(
+			ERR, device->name,
+			"the port is in InfiniBand mode. Set its LINK_TYPE to ETH with mstconfig");
+		return -ENOTSUP;
+	}
+	if (device->caps.raw_packet_qps && !device->caps.wqs) {
+		PINION_LOG(ERR, device->name,
+			   "the kernel offers no receive work queues on %s, with firmware %s. Turn "
+			   "dual-port "
+			   "RoCE off, or use a newer kernel",
+			   device->context->device->name, device->caps.firmware);
+		return -ENOTSUP;
+	}
+	return (int)(asked != 0 ? asked : ethernet);
 }
 
 /* Only a ConnectX-3 has several ports, and only their names have a suffix. */
