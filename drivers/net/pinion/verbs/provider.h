@@ -21,7 +21,7 @@ struct pinion_thread_domain {
 };
 
 void pinion_thread_domain_open(struct pinion_thread_domain *domain,
-			       const struct pinion_device *device);
+			       const struct pinion_device *device, uint16_t queue);
 void pinion_thread_domain_close(struct pinion_thread_domain *domain);
 /* Throws completions away until there are none. */
 void pinion_verbs_drain(struct ibv_cq *cq);

@@ -51,7 +51,7 @@ create(struct pinion_rxq *base)
 	base->cq_object = ibv_create_cq(device->context, (int)base->size, NULL, base->channel, 0);
 	if (base->cq_object == NULL)
 		return pinion_errno();
-	pinion_thread_domain_open(&rxq->domain, device);
+	pinion_thread_domain_open(&rxq->domain, device, base->index);
 	attr.pd = rxq->domain.pd;
 	attr.cq = base->cq_object;
 	if (!device->caps.raw_packet_qps)

@@ -83,7 +83,7 @@ create(struct pinion_txq *base)
 		return pinion_errno();
 	txq->front = device->caps.contiguous_header;
 	attr.cap.max_recv_wr = attr.cap.max_recv_sge = device->caps.qp_needs_rq;
-	pinion_thread_domain_open(&txq->domain, device);
+	pinion_thread_domain_open(&txq->domain, device, base->index);
 	base->qp = ibv_create_qp(txq->domain.pd, &attr);
 	if (base->qp == NULL)
 		return pinion_errno();
