@@ -25,7 +25,7 @@ features = files(
     'lesser_cards.c', 'rules.c', 'rx_offloads.c', 'secondaries.c', 'secondary.c',
     'secondary_deaths.c', 'secondary_polling.c', 'settings.c', 'shared_port.c', 'status.c',
     'control_thread.c', 'secondary_stops.c',
-    'conformance.c', 'expectations.c', 'probing.c',
+    'conformance.c', 'expectations.c', 'probing.c', 'scarcity.c',
     'steering.c', 'two_ports.c', 'tx_offloads.c', 'verbs_offloads.c',
 )
 # probing.c stands in front of that function.

@@ -61,6 +61,13 @@ def test_a_card_that_cannot_receive_is_refused_by_name() -> None:
     assert message.startswith("the kernel offers no receive work queues on mlx5_0")
 
 
+@pytest.mark.sampled
+@pytest.mark.parametrize("without", ["queue-counters", "devx"])
+def test_missed_frames_that_go_uncounted_get_a_notice(play: Play, without: str) -> None:
+    found = messages(play(named("missed_frames_without_sysfs"), without=without))
+    assert found and all(message.startswith("missed frames go uncounted") for message in found)
+
+
 def test_the_driver_devarg_points_to_class(play: Play) -> None:
     found = messages(play(named("default_settings"), devargs="driver=mlx5"))
     assert found and all("Add class=eth" in message for message in found)

@@ -7,6 +7,7 @@ common_sources = files(
         'device/device.c',
         'device/log.c',
         'device/mempool_cache.c',
+        'device/queue_counter.c',
         'device/release.c',
         'mr/backend/devx.c',
         'mr/backend/fork.c',

@@ -27,6 +27,7 @@ struct pinion_caps {
 	bool one_qp_hashes_all;	     /* a hash QP picks the fields for each packet by itself */
 	bool consecutive_wq_numbers; /* the WQs of an RSS table must have these */
 	bool ports_share_function;   /* a PCI function has several Ethernet ports */
+	bool queue_counters;	     /* RQs count the frames that find no WQE */
 	bool loopback;
 	bool qp_needs_rq;
 	bool needs_steering_option; /* flow steering is off in the kernel module */

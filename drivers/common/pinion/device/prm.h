@@ -22,7 +22,10 @@ enum pinion_cmd_opcode {
 	PINION_CMD_QUERY_HCA_CAP = 0x100,
 	PINION_CMD_CREATE_MKEY = 0x200,
 	PINION_CMD_QUERY_NIC_VPORT_CONTEXT = 0x754,
+	PINION_CMD_ALLOC_Q_COUNTER = 0x771,
+	PINION_CMD_QUERY_Q_COUNTER = 0x773,
 	PINION_CMD_ALLOC_PD = 0x800,
+	PINION_CMD_MODIFY_RQ = 0x909,
 };
 
 /* The op_mod of QUERY_HCA_CAP: the type of capability, doubled, plus 1 for its current values. */
@@ -33,7 +36,10 @@ enum pinion_cmd_opcode {
 #define PINION_MKC_ACCESS_MODE_MTT 1
 #define PINION_MKC_ANY_QPN 0xffffff
 
-/* The head of every command, and the whole of ALLOC_PD and of our queries. */
+#define PINION_RQC_STATE_READY 1
+#define PINION_MODIFY_RQ_COUNTER_SET_ID (1 << 3)
+
+/* The head of every command, and the whole of the allocations and of the capability queries. */
 struct mlx5_ifc_mbox_in_bits {
 	uint8_t opcode[16];
 	uint8_t unused_0x10[32];
@@ -41,13 +47,13 @@ struct mlx5_ifc_mbox_in_bits {
 	uint8_t unused_0x40[64];
 };
 
-/* The reply to ALLOC_PD and to CREATE_MKEY. */
+/* The reply to the allocations, to CREATE_MKEY and to MODIFY_RQ. */
 struct mlx5_ifc_create_out_bits {
 	uint8_t status[8];
 	uint8_t unused_0x8[24];
 	uint8_t syndrome[32];
 	uint8_t unused_0x40[8];
-	uint8_t number[24]; /* the PD's number, or the mkey's index */
+	uint8_t number[24]; /* the PD's or the counter's number, or the mkey's index */
 	uint8_t unused_0x60[32];
 };
 
@@ -116,6 +122,41 @@ struct mlx5_ifc_create_mkey_in_bits {
 	uint8_t unused_0x340[0x880 - 0x340];
 };
 
+struct mlx5_ifc_query_q_counter_in_bits {
+	struct mlx5_ifc_mbox_in_bits head;
+	uint8_t unused_0x80[0x78];
+	uint8_t counter_set_id[8];
+};
+
+struct mlx5_ifc_query_q_counter_out_bits {
+	uint8_t unused_0x0[0x180];
+	uint8_t out_of_buffer[32];
+	uint8_t unused_0x1a0[0x800 - 0x1a0];
+};
+
+/* The RQ context, with the WQ context that ends it. */
+struct mlx5_ifc_rqc_bits {
+	uint8_t unused_0x0[8];
+	uint8_t state[4];
+	uint8_t unused_0xc[0x60 - 0xc];
+	uint8_t counter_set_id[8];
+	uint8_t unused_0x68[0x780 - 0x68];
+};
+
+struct mlx5_ifc_modify_rq_in_bits {
+	uint8_t opcode[16];
+	uint8_t unused_0x10[0x30];
+	uint8_t rq_state[4]; /* the present one */
+	uint8_t unused_0x44[4];
+	uint8_t rqn[24];
+	uint8_t unused_0x60[32];
+	uint8_t modify_bitmask[64];
+	uint8_t unused_0xc0[64];
+	struct mlx5_ifc_rqc_bits ctx;
+};
+
+static_assert(DEVX_ST_SZ_BYTES(query_q_counter_in) == 32, "QUERY_Q_COUNTER");
+static_assert(DEVX_ST_SZ_BYTES(modify_rq_in) == 272, "MODIFY_RQ without a page list");
 static_assert(DEVX_ST_SZ_BYTES(mbox_in) == 16, "the head of a command");
 static_assert(DEVX_ST_SZ_BYTES(create_out) == 16, "a reply without a body");
 static_assert(DEVX_ST_SZ_BYTES(query_out) == 16 + 4096, "a reply with a page of capabilities");

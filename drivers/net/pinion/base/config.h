@@ -14,6 +14,7 @@
 
 #include "base/devargs.h"
 #include "device/device.h"
+#include "device/queue_counter.h"
 #include "mr/mr.h"
 
 #define PINION_MAX_QUEUES 512
@@ -60,6 +61,7 @@ struct pinion_config {
 	struct pinion_gates *gates;
 	struct pinion_limits limits;
 	struct pinion_datagram_source datagram;
+	struct pinion_queue_counter missed;
 
 	/* These follow what the application has asked of ethdev. */
 	uint64_t rx_offloads;

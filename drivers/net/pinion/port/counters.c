@@ -118,6 +118,14 @@ delivered(const pinion_counts_t counts, enum pinion_counter posted, enum pinion_
 	return counts[posted] - RTE_MIN(counts[posted], counts[lost]);
 }
 
+static int
+read_missed(const struct pinion_port *port, uint32_t *reading)
+{
+	if (port->config.missed.object != NULL)
+		return pinion_queue_counter_read(&port->config.missed, reading);
+	return pinion_netdev_read_missed(&port->netdev, reading);
+}
+
 /* Widens the card's counter of 32 bits. */
 static uint64_t
 update_missed(struct pinion_port *port)
@@ -126,7 +134,7 @@ update_missed(struct pinion_port *port)
 	uint32_t reading;
 
 	do {
-		if (pinion_netdev_read_missed(&port->netdev, &reading) < 0)
+		if (read_missed(port, &reading) < 0)
 			return known;
 		total = known + (uint32_t)(reading - known);
 	} while (!__atomic_compare_exchange_n(&port->counters.missed, &known, total, false,
@@ -137,6 +145,8 @@ update_missed(struct pinion_port *port)
 void
 pinion_counters_init(struct pinion_port *port)
 {
+	if (port->config.device->caps.queue_counters && read_missed(port, &(uint32_t){0}) < 0)
+		pinion_queue_counter_open(&port->config.missed, port->config.device);
 	__atomic_store_n(&port->counters.missed_baseline, update_missed(port), __ATOMIC_RELAXED);
 }
 

@@ -355,6 +355,7 @@ pinion_port_close(struct rte_eth_dev *dev)
 		pinion_port_release_rxq(dev, i);
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)
 		pinion_port_release_txq(dev, i);
+	pinion_queue_counter_close(&port->config.missed);
 	pinion_netdev_close(&port->netdev);
 	pinion_adapter_remove_port(port);
 	return 0;

@@ -65,8 +65,12 @@ pinion_rxq_destroy(struct pinion_rxq *rxq)
 int
 pinion_rxq_set_wq_state(struct pinion_rxq *rxq, enum ibv_wq_state state)
 {
-	return -ibv_modify_wq(
+	int ret = -ibv_modify_wq(
 		rxq->wq, &(struct ibv_wq_attr){.attr_mask = IBV_WQ_ATTR_STATE, .wq_state = state});
+
+	if (ret == 0 && state == IBV_WQS_RDY)
+		pinion_queue_counter_attach(&rxq->config->missed, rxq->config->device, rxq->wq);
+	return ret;
 }
 
 int
