@@ -6,6 +6,7 @@ sim_library_dir = get_option('libdir') / 'pinion'
 
 shared_module('pinion-sim',
         files(
+            'card/core/bus.c',
             'card/core/device.c',
             'card/core/id_table.c',
             'card/core/object.c',
@@ -51,6 +52,7 @@ shared_module('pinion-sim',
             'uverbs/ethtool.c',
             'uverbs/freeze.c',
             'uverbs/host.c',
+            'uverbs/interleave.c',
             'uverbs/interpose.c',
             'uverbs/memory/mappings.c',
             'uverbs/memory/pages.c',
@@ -82,6 +84,7 @@ endforeach
 
 executable('pinion-sim',
         files(
+            'launcher/bus_report.c',
             'launcher/features.c',
             'launcher/files.c',
             'launcher/interfaces.c',

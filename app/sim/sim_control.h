@@ -12,6 +12,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Modelled PCIe bytes, of all of a card's ports. They are exact if it steps after each burst. */
+struct sim_bus_bytes {
+	uint64_t up; /* towards the host */
+	uint64_t down;
+};
+
 /* A card's own account. It outlives the contexts that were opened on the card. */
 struct sim_account {
 	/* Alive now. */
@@ -41,6 +47,10 @@ struct sim_account {
 	uint64_t lost_to_link;	  /* sent or arriving while the link was down */
 	uint64_t rx_not_listed;	  /* for an address that a virtual function does not have */
 	uint64_t wide_cqs;	  /* made with CQEs of 128 bytes */
+	uint64_t rx_fillers;
+	uint64_t uncached_sqs; /* made on a UAR without write combining */
+	struct sim_bus_bytes rx_bus;
+	struct sim_bus_bytes tx_bus;
 };
 
 struct sim_key {
@@ -95,6 +105,18 @@ enum sim_feature {
 	SIM_FEATURE_VPORT_QUERY = 1 << 22,
 	/* Without this, the kernel offers no WQs, as mlx5_ib in dual-port RoCE mode. */
 	SIM_FEATURE_WQS = 1 << 30,
+	/* Multi-packet Rx. */
+	SIM_FEATURE_STRIDING_RQ = 1 << 23,
+	/* Without this, a striding WQE has at least 512 strides. */
+	SIM_FEATURE_FEW_STRIDES = 1 << 24,
+	/* Mini-CQEs with a stride index, which are formats 2, 3 and 4. */
+	SIM_FEATURE_MINI_CQE_STRIDES = 1 << 25,
+	/* Mini-CQEs with a flow tag or header types, which are formats 2 and 4. */
+	SIM_FEATURE_MINI_CQE_TAGS = 1 << 26,
+	/* Padding a received frame to the end of its cache line. */
+	SIM_FEATURE_END_PADDING = 1 << 27,
+	/* Without this, what the card writes is in no cache. Only --without can take it away. */
+	SIM_FEATURE_DDIO = 1 << 28,
 };
 
 enum sim_direction {
@@ -121,6 +143,23 @@ enum sim_queue_fault {
 struct sim_quirks {
 	/* On a CQ with compression, like Rx errors share a session, whose title is an error CQE. */
 	bool compress_errors;
+	/* A filler may be a session's last mini-CQE, in formats 3 and 4. */
+	bool compress_fillers;
+	/* Unless this is 0, sessions end early, at points that depend on it alone. */
+	unsigned int session_seed;
+	/*
+	 * An SQ stays up to this many WQEBBs behind its driver, and a CQ's memory this many writes
+	 * behind the card. Each catches up in the first step() that brings it nothing new, or
+	 * within 4 ms of that under the cards' thread.
+	 */
+	unsigned int tx_lag;
+	unsigned int cqe_lag;
+	/*
+	 * A ConnectX-3 runs a WQE as soon as its first word is written, without a doorbell. It also
+	 * fetches 2 KB ahead: a later WQEBB of a WQE that changes while it has no stamp is a
+	 * violation.
+	 */
+	bool eager_fetch;
 };
 
 /*
@@ -183,6 +222,12 @@ struct sim_control {
 	bool (*fail_queue)(unsigned int card, enum sim_direction direction, unsigned int queue,
 			   enum sim_queue_fault fault);
 	void (*set_quirks)(unsigned int card, const struct sim_quirks *quirks);
+	/*
+	 * Calls the function, and step() after each of its instructions, so that the card sees
+	 * every store in its order. It must not allocate or run a command. False on any but an x86
+	 * processor.
+	 */
+	bool (*interleave)(void (*function)(void *), void *argument);
 };
 
 /* NULL when the process does not run under pinion-sim. */

@@ -7,11 +7,14 @@
  */
 
 #include <endian.h>
+#include <stdlib.h>
 
+#include "card/core/bus.h"
 #include "card/core/device.h"
 #include "card/core/host.h"
 #include "card/core/model.h"
 #include "card/core/object.h"
+#include "card/core/util.h"
 #include "card/core/violation.h"
 #include "card/cq.h"
 #include "card/ring.h"
@@ -34,6 +37,8 @@ release_cq(struct object *object)
 
 	if (cq->events.enabled)
 		LIST_REMOVE(cq, events.link);
+	cq->broken = true;
+	cq_catch_up(cq, true);
 	ring_release(&cq->ring);
 }
 
@@ -43,17 +48,68 @@ cq_create(struct context *context, size_t size, uint32_t entries)
 	struct cq *cq = object_create(context, KIND_CQ, size, release_cq);
 
 	cq->ring.size = entries;
+	STAILQ_INIT(&cq->late.writes);
 	return cq;
 }
 
-void
-cq_store_cqe(const struct cq *cq, size_t offset, const uint64_t *words, size_t count)
+static void
+store_words(const struct cq *cq, size_t offset, const uint64_t *words, size_t count)
 {
 	volatile uint64_t *to = ring_at(&cq->ring, offset);
 
 	for (size_t i = 0; i < count - 1; i++)
 		to[i] = words[i];
 	__atomic_store_n(&to[count - 1], words[count - 1], __ATOMIC_RELEASE);
+	bus_evict(to, count * sizeof(*to));
+}
+
+static void
+store_late_writes(struct cq *cq, unsigned int leave)
+{
+	for (; cq->late.count > leave; cq->late.count--) {
+		struct late_write *write = STAILQ_FIRST(&cq->late.writes);
+
+		if (!cq->broken && !ring_is_stale(&cq->ring))
+			store_words(cq, write->offset, write->words, write->count);
+		STAILQ_REMOVE_HEAD(&cq->late.writes, link);
+		free(write);
+	}
+}
+
+void
+cq_store_cqe(struct cq *cq, enum bus_kind kind, size_t offset, const uint64_t *words, size_t count)
+{
+	struct card *card = cq->object.context->card;
+	struct late_write *write;
+
+	bus_write(card, kind, 0, count * sizeof(*words));
+	if (card->quirks.cqe_lag == 0 && cq->late.count == 0) {
+		store_words(cq, offset, words, count);
+		return;
+	}
+	write = allocate(1, sizeof(*write));
+	write->offset = offset;
+	write->count = count;
+	raw_copy(write->words, words, count * sizeof(*words));
+	STAILQ_INSERT_TAIL(&cq->late.writes, write, link);
+	cq->late.count++;
+	cq->late.tick = sim.tick;
+	store_late_writes(cq, card->quirks.cqe_lag);
+}
+
+void
+cq_catch_up(struct cq *cq, bool now)
+{
+	if (now || cq->late.tick != sim.tick)
+		store_late_writes(cq, 0);
+}
+
+void
+cq_read_consumer(struct cq *cq, bool for_sq)
+{
+	cq->consumer = ring_read_dbrec(&cq->ring, 0);
+	bus_read(cq->object.context->card, for_sq ? BUS_TX_RECORD : BUS_RECORD,
+		 sizeof(cq->consumer));
 }
 
 void
@@ -105,6 +161,7 @@ poll_arm_doorbell(struct context *context, uint8_t *page)
 	if (__atomic_load_n(doorbell, __ATOMIC_RELAXED) == 0)
 		return;
 	value = be64toh(__atomic_exchange_n(doorbell, 0, __ATOMIC_ACQUIRE));
+	bus_doorbell(context->card, sizeof(value));
 	number = sim.model->armed_cqn(value);
 	LIST_FOREACH(cq, &context->event_cqs, events.link) {
 		if (cq->uar_page == page)
@@ -136,6 +193,8 @@ cq_raise_events(struct card *card)
 			poll_arm_doorbell(context, cq->uar_page);
 			if (!cq->events.armed || !event_is_due(cq))
 				continue;
+			/* An event never overtakes its CQE. */
+			cq_catch_up(cq, true);
 			cq->events.armed = false;
 			cq->events.answered = cq->events.request >> SEQUENCE_SHIFT & 3;
 			sim.host->raise_completion(cq);

@@ -19,6 +19,7 @@
 
 enum {
 	RECEIVE_BUDGET = 512,
+	TICK_NS = 2 * 1000 * 1000,
 	/* The thread spins long enough to see an application answer what it just received. */
 	SPIN_NS = 20 * 1000,
 	SHORTEST_SLEEP_NS = 10 * 1000,
@@ -73,6 +74,7 @@ engine_step(void)
 {
 	bool moved;
 
+	sim.tick++;
 	do {
 		moved = false;
 		for (unsigned int i = 0; i < sim.card_count; i++) {
@@ -103,7 +105,7 @@ sleep_for(long duration)
 static void *
 run_thread(void *unused __attribute__((unused)))
 {
-	uint64_t last_moved = 0;
+	uint64_t last_moved = 0, last_tick = 0, now = 0;
 
 	prctl(PR_SET_NAME, "pinion-sim");
 	prctl(PR_SET_TIMERSLACK, 1);
@@ -115,11 +117,16 @@ run_thread(void *unused __attribute__((unused)))
 		sim_lock();
 		while (!has_work())
 			pthread_cond_wait(&wakeup, &mutex);
+		if (now - last_tick > TICK_NS) {
+			last_tick = now;
+			sim.tick++;
+		}
 		moved = run_round(RECEIVE_BUDGET, true);
 		sim_unlock();
+		now = nanoseconds();
 		if (moved)
-			last_moved = nanoseconds();
-		idle = moved ? 0 : nanoseconds() - last_moved;
+			last_moved = now;
+		idle = now - last_moved;
 		if (idle > SPIN_NS)
 			sleep_for(MIN(SHORTEST_SLEEP_NS + idle / 16, LONGEST_SLEEP_NS));
 		else if (waiters != 0) /* A mutex is not fair, and this thread would always win. */

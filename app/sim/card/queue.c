@@ -69,11 +69,14 @@ queue_set_state(struct queue *queue, enum queue_state state)
 	if (sends && queue->state != QUEUE_RESET && state != QUEUE_READY &&
 	    sim.model->check_stopping_sq != NULL)
 		sim.model->check_stopping_sq(queue);
+	/* A command ends only after the CQEs before it have reached memory. */
+	cq_catch_up(queue->cq, true);
 	if (queue->state == QUEUE_RESET) {
 		queue->consumer = 0;
 		queue->producer = 0;
 		queue->send.reported = 0;
 		queue->send.segmented = 0;
+		queue->receive.next_stride = 0;
 		queue->receive.starved = true;
 		/* DPDK leaves the old index in the doorbell record until its next doorbell. */
 		if (sends && !ring_is_stale(&queue->ring))
@@ -92,6 +95,17 @@ queue_halt(struct queue *sq)
 	sq->state = QUEUE_ERROR;
 	sq->flush_in_error = false;
 	sq->producer = sq->consumer;
+}
+
+bool
+queue_lags(struct queue *sq)
+{
+	if (sq->send.lag_producer != sq->producer) {
+		sq->send.lag_producer = sq->producer;
+		sq->send.lag_tick = sim.tick;
+	}
+	return sq->send.lag_tick == sim.tick &&
+	       (uint16_t)(sq->producer - sq->consumer) <= sq->object.context->card->quirks.tx_lag;
 }
 
 static bool

@@ -52,8 +52,10 @@ struct queue {
 	struct {
 		uint8_t *uar_page;
 		uint16_t dbrec_seen;
-		uint16_t reported;  /* the end of the last WQE that has a CQE */
-		uint32_t segmented; /* payload sent so far, while a TSO WQE waits */
+		uint16_t reported;     /* the end of the last WQE that has a CQE */
+		uint32_t segmented;    /* payload sent so far, while a TSO WQE waits */
+		uint16_t lag_producer; /* the producer index, and the tick at which it last moved */
+		uint64_t lag_tick;
 		bool allow_empw;
 	} send;
 	struct {
@@ -63,6 +65,11 @@ struct queue {
 		bool starved;		/* frames no longer wait for it to get a WQE */
 		bool strip_vlan;
 		bool keep_fcs;
+		bool pad_end; /* a frame's last write runs to the end of its cache line */
+		/* A striding RQ puts many frames into the one buffer of each WQE. */
+		uint32_t strides; /* in each WQE, or 0 for an ordinary RQ */
+		uint32_t stride_bytes;
+		uint32_t next_stride;
 		uint64_t waiting_since;
 	} receive;
 };
@@ -75,6 +82,8 @@ bool queue_change_is_legal(enum queue_state from, enum queue_state to);
 void queue_set_state(struct queue *queue, enum queue_state state);
 /* Stops an SQ whose ring can no longer be trusted, without flushing its WQEs. */
 void queue_halt(struct queue *sq);
+/* Returns whether an SQ is to leave its posted WQEs alone for now, as the card lags. */
+bool queue_lags(struct queue *sq);
 /* Returns the nth oldest of a card's working SQs or RQs, counting from 0, or NULL. */
 struct queue *queue_find_working(const struct card *card, enum kind kind, unsigned int nth);
 /* Writes an error CQE for the WQE with this index. Both models number syndromes alike. */

@@ -4,10 +4,13 @@
 #include <limits.h>
 #include <net/ethernet.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 #include <infiniband/mlx5dv.h>
 
+#include "card/core/bus.h"
 #include "card/core/device.h"
 #include "card/core/host.h"
 #include "card/core/model.h"
@@ -32,6 +35,9 @@ enum {
 	 * would lose frames whenever it was not running, so a frame waits this long.
 	 */
 	BUFFER_WAIT_NS = 500 * 1000 * 1000,
+	/* Nothing says what padding holds, so it is not zero. */
+	PADDING_BYTE = 0xa5,
+	LONG_LINE_BYTES = 128,
 };
 
 struct looped_frame {
@@ -69,6 +75,8 @@ rq_has_wqe(struct queue *rq)
 		return true;
 	dbrec = ring_read_dbrec(&rq->ring, MLX5_RCV_DBR);
 	if ((uint16_t)(dbrec - rq->consumer) <= rq->ring.size) {
+		if (dbrec != rq->producer)
+			bus_read(rq->object.context->card, BUS_RECORD, sizeof(__be32));
 		rq->producer = dbrec;
 	} else if (rq->state == QUEUE_READY) {
 		violation(&rq->object,
@@ -89,32 +97,138 @@ should_wait_for_wqe(struct queue *rq)
 	return nanoseconds() - rq->receive.waiting_since < BUFFER_WAIT_NS;
 }
 
+static size_t
+wqe_offset(const struct queue *rq)
+{
+	return (size_t)(rq->consumer & (rq->ring.size - 1)) * rq->receive.segments * SEGMENT_BYTES;
+}
+
+static struct mlx5_wqe_data_seg
+read_segment(const struct queue *rq, uint32_t nth)
+{
+	return *(const volatile struct mlx5_wqe_data_seg *)ring_at(
+		&rq->ring, wqe_offset(rq) + nth * SEGMENT_BYTES);
+}
+
+/* The card is taken to fetch each line of the RQ once, on entering it. */
+static void
+count_wqe_fetch(const struct queue *rq)
+{
+	if (wqe_offset(rq) % BUS_LINE_BYTES == 0 && rq->receive.next_stride == 0)
+		bus_read(rq->object.context->card, BUS_RX_WQE,
+			 MAX(rq->receive.segments * SEGMENT_BYTES, BUS_LINE_BYTES));
+}
+
+/* Writes `length` bytes into a buffer of `room` bytes, and the padding if that is asked for. */
+static uint8_t
+fill_buffer(struct queue *rq, struct mlx5_wqe_data_seg buffer, uint32_t room, const uint8_t *bytes,
+	    uint32_t length)
+{
+	struct card *card = rq->object.context->card;
+	uint32_t line =
+		card_has(card, SIM_FEATURE_SHORT_CACHE_LINE) ? BUS_LINE_BYTES : LONG_LINE_BYTES;
+	uint64_t end = be64toh(buffer.addr) + length;
+	uint32_t padding = rq->receive.pad_end ? MIN(-end % line, room - length) : 0;
+	uint8_t syndrome = mkey_write(rq, &buffer, bytes, length);
+
+	bus_write(card, BUS_RX_DATA, end + padding, length + padding);
+	if (syndrome == 0 && padding != 0) {
+		uint8_t junk[LONG_LINE_BYTES];
+
+		memset(junk, PADDING_BYTE, sizeof(junk));
+		buffer.addr = htobe64(end);
+		syndrome = mkey_write(rq, &buffer, junk, padding);
+	}
+	return syndrome;
+}
+
+/* A byte count of 0 stands for 2 GB. */
+static uint32_t
+room_in(const struct mlx5_wqe_data_seg *segment)
+{
+	return segment->byte_count != 0 ? be32toh(segment->byte_count) : UINT32_C(1) << 31;
+}
+
 /* Copies a frame into the buffers of the RQ's next WQE. Returns 0 or a syndrome. */
 static uint8_t
 scatter(struct queue *rq, const uint8_t *bytes, uint32_t length)
 {
-	size_t wqe =
-		(size_t)(rq->consumer & (rq->ring.size - 1)) * rq->receive.segments * SEGMENT_BYTES;
 	uint32_t done = 0;
 
 	for (uint32_t i = 0; i < rq->receive.segments && done < length; i++) {
-		const volatile struct mlx5_wqe_data_seg *posted =
-			ring_at(&rq->ring, wqe + i * SEGMENT_BYTES);
-		struct mlx5_wqe_data_seg segment = *posted;
-		uint32_t room = be32toh(segment.byte_count), part = length - done;
+		struct mlx5_wqe_data_seg segment = read_segment(rq, i);
+		uint32_t part = MIN(length - done, room_in(&segment));
 		uint8_t syndrome;
 
 		if (be32toh(segment.lkey) == MLX5_INVALID_LKEY)
 			break;
-		/* A byte count of 0 stands for 2 GB. */
-		if (room != 0 && room < part)
-			part = room;
-		syndrome = mkey_write(rq, &segment, bytes + done, part);
+		syndrome = fill_buffer(rq, segment, room_in(&segment), bytes + done, part);
 		if (syndrome != 0)
 			return syndrome;
 		done += part;
 	}
 	return done < length ? MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR : 0;
+}
+
+/* Copies a frame into the next free strides. A striding WQE's second segment names its buffer. */
+static uint8_t
+fill_strides(struct delivery *delivery, const uint8_t *bytes)
+{
+	struct queue *rq = delivery->rq;
+	struct mlx5_wqe_data_seg buffer = read_segment(rq, 1);
+	uint32_t offset = rq->receive.next_stride * rq->receive.stride_bytes, room;
+
+	delivery->strides = howmany(delivery->length, rq->receive.stride_bytes);
+	room = delivery->strides * rq->receive.stride_bytes;
+	if (delivery->strides > rq->receive.strides - rq->receive.next_stride ||
+	    offset + room > room_in(&buffer))
+		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+	buffer.addr = htobe64(be64toh(buffer.addr) + offset);
+	return fill_buffer(rq, buffer, room, bytes, delivery->length);
+}
+
+/* Writes the CQE, and moves on to the next WQE unless this one has strides left. */
+static void
+complete(struct delivery *delivery)
+{
+	struct queue *rq = delivery->rq;
+
+	delivery->first_stride = rq->receive.next_stride;
+	sim.model->write_rx_cqe(delivery, rq->consumer);
+	rq->receive.next_stride += delivery->strides;
+	if (rq->receive.next_stride == rq->receive.strides) {
+		rq->receive.next_stride = 0;
+		rq->consumer++;
+	}
+}
+
+static uint32_t
+stripped_bytes(const struct delivery *delivery)
+{
+	return delivery->rq->receive.strip_vlan && delivery->frame->tag_type == ETH_P_8021Q ?
+		       VLAN_TAG_BYTES :
+		       0;
+}
+
+static uint32_t
+delivered_length(const struct delivery *delivery)
+{
+	return delivery->frame->length - stripped_bytes(delivery) +
+	       (delivery->rq->receive.keep_fcs ? ETH_FCS_LEN : 0);
+}
+
+/* A frame never spans two striding WQEs, so a filler uses up a rest that is too short for it. */
+static void
+write_filler_if_due(const struct delivery *delivery)
+{
+	struct queue *rq = delivery->rq;
+	uint32_t left = rq->receive.strides - rq->receive.next_stride;
+
+	if (rq->receive.next_stride == 0 || rq->state != QUEUE_READY ||
+	    delivered_length(delivery) <= left * rq->receive.stride_bytes)
+		return;
+	rq->object.context->card->account.rx_fillers++;
+	complete(&(struct delivery){.rq = rq, .strides = left});
 }
 
 static void
@@ -140,11 +254,10 @@ apply_rq_offloads(struct delivery *delivery)
 	static uint8_t edited[MAX_FRAME + ETH_FCS_LEN];
 	const struct frame *frame = delivery->frame;
 	const struct queue *rq = delivery->rq;
-	uint32_t cut =
-		rq->receive.strip_vlan && frame->tag_type == ETH_P_8021Q ? VLAN_TAG_BYTES : 0;
+	uint32_t cut = stripped_bytes(delivery);
 	uint32_t length = frame->length - cut;
 
-	delivery->length = length + (rq->receive.keep_fcs ? ETH_FCS_LEN : 0);
+	delivery->length = delivered_length(delivery);
 	delivery->vlan_stripped = cut != 0;
 	if (cut == 0 && !rq->receive.keep_fcs)
 		return frame->bytes;
@@ -171,26 +284,32 @@ deliver(struct card *card, struct delivery *delivery)
 		card->account.rx_not_ready++;
 		return;
 	}
+	/* Two rules may lead one frame into the same RQ. */
+	write_filler_if_due(delivery);
 	if (!rq_has_wqe(rq)) {
 		count_no_buffer(card, rq);
 		return;
 	}
 	rq->receive.starved = false;
 	rq->receive.waiting_since = 0;
+	count_wqe_fetch(rq);
 	injected = countdown_fires(failing);
 	bytes = apply_rq_offloads(delivery);
-	syndrome = injected ? failing->value : scatter(rq, bytes, delivery->length);
+	syndrome = injected		    ? failing->value :
+		   rq->receive.strides != 0 ? fill_strides(delivery, bytes) :
+					      scatter(rq, bytes, delivery->length);
 	if (syndrome != 0) {
 		/* A frame that is too long costs one WQE, and the RQ carries on. */
 		if (injected || syndrome != MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR)
 			rq->state = QUEUE_ERROR;
+		rq->receive.next_stride = 0;
 		rq->receive.failed_length = delivery->length;
 		queue_complete_in_error(rq, rq->consumer++, 0, syndrome);
 		rq->receive.failed_length = 0;
 		return;
 	}
-	card->account.rx_frames++;
-	sim.model->write_rx_cqe(delivery, rq->consumer++);
+	bus_count_received(card);
+	complete(delivery);
 }
 
 /* The sender is NULL for a frame from the wire. A TIR turns its own context's frames away. */
@@ -223,6 +342,7 @@ receive_frame(struct card *card, const struct context *sender, uint8_t *bytes, u
 	count = find_rules(card, sender, &frame, rules);
 	for (unsigned int i = 0; i < count; i++) {
 		deliveries[i] = choose_rq(rules[i], &frame);
+		write_filler_if_due(&deliveries[i]);
 		if (may_wait && should_wait_for_wqe(deliveries[i].rq))
 			return false;
 	}
@@ -341,6 +461,7 @@ receive_round(struct card *card, unsigned int budget, bool may_wait)
 		}
 		if (sim.model->flush_cq != NULL)
 			sim.model->flush_cq(rq->cq);
+		cq_catch_up(rq->cq, false);
 	}
 	cq_raise_events(card);
 	return moved;

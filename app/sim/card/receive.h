@@ -14,11 +14,14 @@
 
 /* One frame on its way into one RQ, with all that its CQE reports. */
 struct delivery {
-	const struct frame *frame;
+	const struct frame *frame; /* NULL for a filler, which only uses strides up */
 	struct queue *rq;
 	uint32_t tag;
 	uint32_t hash;
 	uint32_t length; /* of the bytes that the buffers get */
+	/* On a striding RQ, the frame lies in these strides. */
+	uint32_t first_stride;
+	uint32_t strides;
 	uint8_t hash_type;
 	bool vlan_stripped;
 };

@@ -28,6 +28,7 @@ struct ring {
 struct uar {
 	struct object object;
 	uint8_t *page;
+	bool uncached;
 };
 
 /* Returns the WQE or CQE at this byte offset, which may be used up to a multiple of 64 bytes. */

@@ -11,7 +11,9 @@
 #include <netinet/in.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
+#include <search.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "card/core/device.h"
@@ -24,53 +26,89 @@
 _Static_assert(offsetof(union match, flow_label) == MATCH_OUTER_BYTES,
 	       "the firmware's layout has 64 bytes");
 
-static bool
-same_match(const union match *a, const union match *b)
+struct rule_group {
+	LIST_ENTRY(rule_group) link;
+	unsigned int table;
+	union match mask;
+	void *entries; /* a search tree of struct table_entry */
+};
+
+struct table_entry {
+	union match value;
+	struct rule *rules; /* the oldest comes first */
+};
+
+static int
+compare_matches(const void *a, const void *b)
 {
-	return memcmp(a->words, b->words, sizeof(a->words)) == 0;
+	return memcmp(a, b, sizeof(union match));
 }
 
-static bool
-rule_matches(const struct rule *rule, const union match *headers)
+static struct table_entry *
+find_entry(const struct rule_group *group, const union match *headers)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(headers->words); i++) {
-		if ((headers->words[i] & rule->mask.words[i]) != rule->value.words[i])
-			return false;
-	}
-	return true;
-}
+	union match key;
+	struct table_entry **found;
 
-static bool
-same_entry(const struct rule *a, const struct rule *b)
-{
-	return a->table == b->table && same_match(&a->mask, &b->mask) &&
-	       same_match(&a->value, &b->value);
+	for (size_t i = 0; i < ARRAY_SIZE(key.words); i++)
+		key.words[i] = headers->words[i] & group->mask.words[i];
+	found = tfind(&key, &group->entries, compare_matches);
+	return found != NULL ? *found : NULL;
 }
 
 int
 steering_check(const struct rule *rule)
 {
 	/* The kernel refuses a value with bits outside its mask. */
-	if (!rule_matches(rule, &rule->value))
-		return -EINVAL;
+	for (size_t i = 0; i < ARRAY_SIZE(rule->value.words); i++) {
+		if (rule->value.words[i] & ~rule->mask.words[i])
+			return -EINVAL;
+	}
 	return rule->mask.not_modelled != 0 ? -EOPNOTSUPP : 0;
+}
+
+static struct rule_group *
+find_or_add_group(struct card *card, const struct rule *rule)
+{
+	struct rule_group *group, *before = NULL;
+
+	LIST_FOREACH(group, &card->rules, link) {
+		if (group->table == rule->table && compare_matches(&group->mask, &rule->mask) == 0)
+			return group;
+		if (group->table <= rule->table)
+			before = group;
+	}
+	group = allocate(1, sizeof(*group));
+	group->table = rule->table;
+	group->mask = rule->mask;
+	if (before != NULL)
+		LIST_INSERT_AFTER(before, group, link);
+	else
+		LIST_INSERT_HEAD(&card->rules, group, link);
+	return group;
 }
 
 int
 steering_add(struct card *card, struct rule *rule)
 {
-	struct rule *other, *in_table = NULL, *in_group = NULL, *in_entry = NULL, *before;
 	unsigned int destinations = 0;
+	struct rule_group *group;
+	struct table_entry *entry;
+	struct rule **end;
 
 	if (LIST_EMPTY(&card->rules) && !wire_listen(&card->port->inbound))
 		return -EBUSY;
-	LIST_FOREACH(other, &card->rules, link) {
-		if (other->table <= rule->table)
-			in_table = other;
-		if (other->table == rule->table && same_match(&other->mask, &rule->mask))
-			in_group = other;
-		if (!same_entry(other, rule))
-			continue;
+	group = find_or_add_group(card, rule);
+	entry = find_entry(group, &rule->value);
+	if (entry == NULL) {
+		entry = allocate(1, sizeof(*entry));
+		entry->value = rule->value;
+		if (tsearch(entry, &group->entries, compare_matches) == NULL)
+			abort();
+	}
+	for (end = &entry->rules; *end != NULL; end = &(*end)->next_equal) {
+		const struct rule *other = *end;
+
 		if ((other->tir == NULL) != (rule->tir == NULL) ||
 		    (rule->tagged && other->tag != rule->tag))
 			return -EEXIST;
@@ -78,23 +116,35 @@ steering_add(struct card *card, struct rule *rule)
 		rule->tag = other->tag;
 		if (++destinations == MAX_DESTINATIONS)
 			return -ENOSPC;
-		in_entry = other;
 	}
-	before = in_entry != NULL ? in_entry : in_group != NULL ? in_group : in_table;
-	if (before != NULL)
-		LIST_INSERT_AFTER(before, rule, link);
-	else
-		LIST_INSERT_HEAD(&card->rules, rule, link);
-	rule->linked = true;
+	*end = rule;
+	rule->next_equal = NULL;
+	rule->group = group;
 	return 0;
 }
 
 void
 steering_remove(struct card *card, struct rule *rule)
 {
-	if (!rule->linked)
+	struct rule_group *group = rule->group;
+	struct table_entry *entry;
+	struct rule **place;
+
+	if (group == NULL)
 		return;
-	LIST_REMOVE(rule, link);
+	entry = find_entry(group, &rule->value);
+	for (place = &entry->rules; *place != rule; place = &(*place)->next_equal)
+		continue;
+	*place = rule->next_equal;
+	rule->group = NULL;
+	if (entry->rules == NULL) {
+		tdelete(entry, &group->entries, compare_matches);
+		free(entry);
+	}
+	if (group->entries == NULL) {
+		LIST_REMOVE(group, link);
+		free(group);
+	}
 	if (LIST_EMPTY(&card->rules))
 		wire_stop_listening(&card->port->inbound);
 }
@@ -152,29 +202,28 @@ unsigned int
 steering_match(const struct card *card, const struct frame *frame,
 	       const struct rule *found[MAX_DESTINATIONS])
 {
-	const struct rule *rule, *winner = NULL;
+	const struct rule_group *group, *winner = NULL;
 	unsigned int count = 0;
 	union match headers;
 
 	extract_headers(&headers, frame);
-	LIST_FOREACH(rule, &card->rules, link) {
-		if (winner != NULL && rule->table == winner->table) {
-			if (rule_matches(rule, &headers) && same_entry(rule, winner))
-				count = add_destination(found, count, rule);
-			else if (!winner->passes_on)
-				break;
+	LIST_FOREACH(group, &card->rules, link) {
+		const struct table_entry *entry;
+
+		if (winner != NULL && group->table == winner->table)
 			continue;
-		}
-		if (winner != NULL && !winner->passes_on)
-			break;
-		if (!rule_matches(rule, &headers))
+		entry = find_entry(group, &headers);
+		if (entry == NULL)
 			continue;
 		/* The netdev's own tables come after the users', but before the leftovers. */
-		if (rule->table == LEFTOVERS_TABLE &&
+		if (group->table == LEFTOVERS_TABLE &&
 		    port_netdev_claims(&card->netdev, frame->bytes))
 			break;
-		winner = rule;
-		count = add_destination(found, count, rule);
+		winner = group;
+		for (const struct rule *rule = entry->rules; rule != NULL; rule = rule->next_equal)
+			count = add_destination(found, count, rule);
+		if (!entry->rules->passes_on)
+			break;
 	}
 	return count;
 }

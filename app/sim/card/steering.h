@@ -57,7 +57,8 @@ union match {
 };
 
 struct rule {
-	LIST_ENTRY(rule) link;
+	struct rule_group *group; /* NULL until it is inserted */
+	struct rule *next_equal;
 	union match mask;
 	union match value;
 	unsigned int table;
@@ -65,7 +66,6 @@ struct rule {
 	uint32_t tag;
 	bool tagged;
 	bool passes_on; /* the frame goes on to the next table as well */
-	bool linked;
 };
 
 /* Returns 0 if the card can match what the rule asks for. */

@@ -8,11 +8,13 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
+#include "card/core/bus.h"
 #include "card/core/device.h"
 #include "card/core/model.h"
 #include "card/core/port.h"
 #include "card/core/util.h"
 #include "card/core/violation.h"
+#include "card/cq.h"
 #include "card/mkey.h"
 #include "card/queue.h"
 #include "card/receive.h"
@@ -96,6 +98,9 @@ sender_append_pointer(struct sender *sender)
 		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
 	sender->length += length;
 	sender->next_segment++;
+	/* A TSO WQE that waits for the wire is gathered again, which hardware would not do. */
+	if (sender->sq->send.segmented == 0)
+		bus_read(sender->card, BUS_TX_DATA, length);
 	return mkey_read(sender->sq, segment, to, length);
 }
 
@@ -117,7 +122,7 @@ put_on_wire(struct sender *sender, uint32_t length)
 }
 
 uint8_t
-sender_finish_frame(struct sender *sender, bool l3_checksum, bool l4_checksum)
+sender_finish_frame(struct sender *sender)
 {
 	struct sim_account *account = &sender->card->account;
 	uint32_t length;
@@ -126,10 +131,65 @@ sender_finish_frame(struct sender *sender, bool l3_checksum, bool l4_checksum)
 		return sender_reject_wqe(sender, "a frame of %u bytes has no Ethernet header",
 					 sender->length);
 	length = wire_pad(&sender->wire, sender->length);
-	frame_set_checksums(wire_space(&sender->wire), length, l3_checksum, l4_checksum);
-	account->tx_frames++;
+	frame_set_checksums(wire_space(&sender->wire), length, sender->l3_checksum,
+			    sender->l4_checksum);
+	bus_count_sent(sender->card);
 	account->inlined_frames += sender->inlined;
 	put_on_wire(sender, length);
+	return 0;
+}
+
+uint8_t
+sender_begin_tso(struct sender *sender, uint32_t header, uint32_t mss, uint32_t max_payload)
+{
+	static uint8_t packet[MAX_SEND_WQE_BYTES + MAX_TSO_PAYLOAD];
+
+	if (mss == 0)
+		return sender_reject_wqe(sender, "TSO with a segment size of 0");
+	sender->bytes = packet;
+	sender->length = 0;
+	sender->limit = MIN(header, MAX_SEND_WQE_BYTES) + MIN(max_payload, MAX_TSO_PAYLOAD);
+	return 0;
+}
+
+/* Stops early if the wire fills up, and notes in the SQ where the next try is to go on. */
+static void
+send_tso_segments(struct sender *sender, const struct frame *whole, uint32_t header,
+		  uint32_t payload, uint32_t mss)
+{
+	uint32_t done = sender->sq->send.segmented;
+
+	do {
+		uint32_t part = MIN(mss, payload - done);
+
+		sender_begin_frame(sender);
+		raw_copy(sender->bytes, whole->bytes, header);
+		raw_copy(sender->bytes + header, whole->bytes + header + done, part);
+		sender->length = header + part;
+		sender->inlined = true;
+		frame_make_segment(whole, sender->bytes, sender->length, done / mss, done,
+				   done + part == payload);
+		sender_finish_frame(sender);
+		done += part;
+	} while (done < payload && wire_has_room(&sender->wire, 1));
+	sender->sq->send.segmented = done < payload ? done : 0;
+	sender->card->account.tso_wqes += done == payload;
+}
+
+uint8_t
+sender_finish_tso(struct sender *sender, uint32_t header, uint32_t mss)
+{
+	struct frame whole;
+
+	frame_parse(&whole, sender->bytes, MAX(sender->length, ETH_ZLEN));
+	if (header == 0 || frame_tcp_payload_at(&whole) != header)
+		return sender_reject_wqe(
+			sender, "TSO whose %u inline bytes do not end with a TCP header", header);
+	if (header + MIN(mss, sender->length - header) > MAX_FRAME)
+		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+	if (sender->sq->send.segmented > sender->length - header)
+		return sender_reject_wqe(sender, "it was changed while the card was sending it");
+	send_tso_segments(sender, &whole, header, sender->length - header, mss);
 	return 0;
 }
 
@@ -141,6 +201,7 @@ transmit_each_sq(struct card *card, bool (*serve)(struct queue *sq))
 
 	LIST_FOREACH(sq, &card->sqs, link) {
 		moved |= serve(sq);
+		cq_catch_up(sq->cq, false);
 		last = sq;
 	}
 	/* The SQs take turns to be first, or one would get all the room on a full wire. */

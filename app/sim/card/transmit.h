@@ -15,6 +15,7 @@
 
 enum {
 	MAX_SEND_WQE_BYTES = 1024,
+	MAX_TSO_PAYLOAD = 1 << 18,
 	/* An SQ may send this many frames before the others have their turn. */
 	ROUND_FRAMES = 256,
 };
@@ -39,6 +40,9 @@ struct sender {
 	uint32_t limit;
 	bool inlined;
 	bool link;
+	/* The WQE asks for these checksums. */
+	bool l3_checksum;
+	bool l4_checksum;
 };
 
 /* Starts an SQ's turn on a port's wire. Returns false if it cannot send now. */
@@ -54,7 +58,15 @@ uint8_t sender_append_inline(struct sender *sender, unsigned int offset, uint32_
 /* Appends the bytes that the next data segment points to, through its lkey. */
 uint8_t sender_append_pointer(struct sender *sender);
 /* Pads the frame, fills in the checksums that the WQE asked for, and sends it. */
-uint8_t sender_finish_frame(struct sender *sender, bool l3_checksum, bool l4_checksum);
+uint8_t sender_finish_frame(struct sender *sender);
+/* Starts gathering a large TCP packet, in place of a frame. */
+uint8_t sender_begin_tso(struct sender *sender, uint32_t header, uint32_t mss,
+			 uint32_t max_payload);
+/*
+ * Cuts the gathered packet into frames, which each start with its first `header` bytes. If the wire
+ * fills up, the SQ's send.segmented is not 0 afterwards, and the WQE must be executed again.
+ */
+uint8_t sender_finish_tso(struct sender *sender, uint32_t header, uint32_t mss);
 /* Gives each SQ of a card its turn, and returns whether any sent. */
 bool transmit_each_sq(struct card *card, bool (*serve)(struct queue *sq));
 

@@ -18,6 +18,7 @@
 
 #include "card/core/shared.h"
 #include "card/core/speed.h"
+#include "launcher/bus_report.h"
 #include "launcher/features.h"
 #include "launcher/files.h"
 #include "launcher/interfaces.h"
@@ -29,7 +30,7 @@
 static const char help[] =
 	"Usage: pinion-sim [--cards N] [--model cx5|cx3] [--wire loop|pair|kernel]\n"
 	"                  [--without LIST] [--pci-id ID] [--speed GBPS] [--pcap FILE]\n"
-	"                  -- COMMAND...\n"
+	"                  [--bus-report FILE] -- COMMAND...\n"
 	"Runs a command with software ConnectX cards. Card i is 0000:f<i>:00.0.\n"
 	"\n"
 	"  --cards N      how many cards, from 1 to 16 (default 2)\n"
@@ -42,6 +43,7 @@ static const char help[] =
 	"  --pci-id ID    the PCI device id to show, in hexadecimal; nothing else changes\n"
 	"  --speed GBPS   the speed to report: 10 (default), 25, 40, 100, 200 or 400\n"
 	"  --pcap FILE    writes every frame that crosses a wire to FILE\n"
+	"  --bus-report FILE  writes the PCIe traffic that the work would cause to FILE, as JSON\n"
 	"\n"
 	"Exits with the command's status, 70 after a violation, or 125 if set-up fails.\n"
 	"\n"
@@ -68,6 +70,7 @@ struct options {
 	uint32_t link_gbps;
 	enum wiring wiring;
 	const char *pcap;
+	const char *bus_report;
 	char **command;
 };
 
@@ -127,6 +130,7 @@ parse_options(int argc, char **argv)
 		{"without", required_argument, NULL, 'o'},
 		{"pci-id", required_argument, NULL, 'i'},
 		{"speed", required_argument, NULL, 's'},
+		{"bus-report", required_argument, NULL, 'b'},
 		{"help", no_argument, NULL, 'h'},
 		{0},
 	};
@@ -154,6 +158,11 @@ parse_options(int argc, char **argv)
 			break;
 		case 'o':
 			options.withheld |= parse_features(optarg);
+			break;
+		case 'b':
+			if (*optarg == '\0' || *optarg == '-')
+				refuse("--bus-report takes the name of a file, not '%s'", optarg);
+			options.bus_report = optarg;
 			break;
 		case 'i':
 			options.pci_device = parse_pci_id(optarg);
@@ -309,6 +318,7 @@ main(int argc, char **argv)
 	sigset_t signals, original_mask;
 	struct shared *shared;
 	pthread_t capture_thread = 0;
+	FILE *bus_report = NULL;
 	pid_t command;
 	int status;
 
@@ -317,9 +327,12 @@ main(int argc, char **argv)
 	/* The capture is opened first, so that its path means what it does to the user. */
 	if (options.pcap != NULL && !capture_open(options.pcap))
 		fail("cannot write the capture to '%s'", options.pcap);
+	if (options.bus_report != NULL && (bus_report = fopen(options.bus_report, "we")) == NULL)
+		fail("cannot write the bus report to '%s'", options.bus_report);
 	enter_namespaces(real_root);
 	shared = make_private_files(options.cards, options.connectx3, options.withheld,
 				    options.pci_device, real_root);
+	shared->reports_bus = bus_report != NULL;
 	shared->link_gbps = options.link_gbps;
 	make_netdevs(shared->cards);
 	shared->capture.reader = getpid();
@@ -351,5 +364,7 @@ main(int argc, char **argv)
 		if (!capture_is_complete())
 			status = EXIT_SETUP;
 	}
+	if (bus_report != NULL && !bus_report_write(bus_report, shared, options.cards))
+		fail("cannot write the bus report to '%s'", options.bus_report);
 	return shared->violations != 0 ? EXIT_VIOLATION : status;
 }

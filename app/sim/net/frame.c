@@ -270,3 +270,9 @@ frame_set_checksums(uint8_t *bytes, uint32_t length, bool l3, bool l4)
 	if (l4)
 		set_l4_checksum(&frame);
 }
+
+uint16_t
+frame_raw_checksum(const struct frame *frame)
+{
+	return ~complement(add_bytes(0, frame->bytes + ETH_HLEN, frame->length - ETH_HLEN));
+}

@@ -22,6 +22,7 @@
 #include "uverbs/core/netdev.h"
 #include "uverbs/freeze.h"
 #include "uverbs/host.h"
+#include "uverbs/interleave.h"
 #include "uverbs/memory/pages.h"
 
 static void
@@ -217,7 +218,10 @@ fail_queue(unsigned int card, enum sim_direction direction, unsigned int nth,
 static void
 set_quirks(unsigned int card, const struct sim_quirks *quirks)
 {
-	lock_card(card)->function->quirks = *quirks;
+	struct card *function = lock_card(card)->function;
+
+	function->quirks = *quirks;
+	function->session_state = quirks->session_seed;
 	sim_unlock();
 }
 
@@ -239,4 +243,5 @@ __attribute__((visibility("default"))) const struct sim_control pinion_sim_contr
 	.freeze = freeze,
 	.fail_queue = fail_queue,
 	.set_quirks = set_quirks,
+	.interleave = interleave_with_cards,
 };

@@ -13,6 +13,8 @@ card_scenarios = files(
         'send.c',
         'steering.c',
         'unkind/failures.c',
+        'unkind/lag.c',
+        'unkind/strides.c',
 )
 card_dependencies = [rdma_core, scenario_list, sim_control, threads]
 

@@ -91,7 +91,7 @@ struct card {
 	LIST_HEAD(, context) contexts;
 	LIST_HEAD(, queue) sqs;
 	LIST_HEAD(, queue) rqs;
-	LIST_HEAD(, rule) rules; /* in the order in which they are tried */
+	LIST_HEAD(, rule_group) rules; /* in the order in which they are tried */
 	struct netdev netdev;
 	/* These frames have looped back inside the card, and wait to be received. */
 	STAILQ_HEAD(, looped_frame) looped;
@@ -104,6 +104,7 @@ struct card {
 	unsigned int max_mini_cqes;
 	bool compression_wraps;
 	struct sim_quirks quirks;
+	unsigned int session_state; /* of the random numbers that end sessions early */
 	bool unplugged;
 	bool removed;
 	struct countdown failing_command;
@@ -115,6 +116,7 @@ struct sim {
 	const struct host_ops *host;
 	const struct card_model *model;
 	bool paused;
+	uint64_t tick; /* rises with each step, and every few milliseconds while the thread runs */
 	unsigned int card_count;
 	struct card cards[MAX_PORTS];
 };

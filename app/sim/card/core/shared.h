@@ -23,16 +23,48 @@ enum {
 	PCI_DEVICE_CX3 = 0x1007,
 };
 
+enum bus_kind {
+	BUS_RX_DATA,
+	BUS_TX_DATA,
+	BUS_RX_CQE,
+	BUS_TX_CQE,
+	BUS_RX_WQE,
+	BUS_TX_WQE,
+	BUS_DOORBELL,
+	BUS_RECORD,
+	BUS_KINDS,
+	/* A record that is read for sending. The report counts it as BUS_RECORD. */
+	BUS_TX_RECORD = BUS_KINDS,
+};
+
+struct bus_count {
+	_Atomic uint64_t operations;
+	_Atomic uint64_t payload_bytes;
+	_Atomic uint64_t tlps;
+	_Atomic uint64_t bytes;
+};
+
+/* One card's traffic in all the processes of a run. Up is towards the host. */
+struct bus_counts {
+	_Atomic uint64_t frames_rx;
+	_Atomic uint64_t frames_tx;
+	_Atomic uint64_t partial_lines; /* writes of packet data that end inside a cache line */
+	struct bus_count up[BUS_KINDS];
+	struct bus_count down[BUS_KINDS];
+};
+
 struct shared_port {
 	uint32_t peer; /* the port that gets this one's frames */
 	_Atomic uint32_t out_of_buffer;
 	_Atomic uint32_t pause_off; /* directions without pause frames */
+	struct bus_counts bus;	    /* a card's first port has them for both */
 	struct wire inbound;
 };
 
 struct shared {
 	uint32_t cards; /* counting each port: all the first ones, then all the second */
 	bool connectx3;
+	bool reports_bus;
 	uint16_t pci_device;
 	uint32_t link_gbps;
 	_Atomic uint32_t violations;

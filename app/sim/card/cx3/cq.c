@@ -5,6 +5,7 @@
 
 #include <infiniband/mlx4dv.h>
 
+#include "card/core/bus.h"
 #include "card/core/device.h"
 #include "card/core/util.h"
 #include "card/cq.h"
@@ -33,12 +34,12 @@ union cx3_cqe {
 _Static_assert(sizeof(union cx3_cqe) == 32, "a CQE has 32 bytes");
 
 static bool
-has_room(struct cq *cq)
+has_room(struct cq *cq, bool for_sq)
 {
 	if (!ring_check(&cq->ring, &cq->object))
 		return false;
 	if (((cq->producer - cq->consumer) & CQ_INDEX_MASK) >= cq->ring.size)
-		cq->consumer = ring_read_dbrec(&cq->ring, 0);
+		cq_read_consumer(cq, for_sq);
 	if (((cq->producer - cq->consumer) & CQ_INDEX_MASK) < cq->ring.size)
 		return true;
 	cq_report_overrun(cq, cq->producer & CQ_INDEX_MASK);
@@ -52,7 +53,7 @@ publish_cqe(struct queue *queue, union cx3_cqe *cqe, uint16_t index, uint8_t opc
 	size_t stride = cq->ring.entries.length / cq->ring.size;
 	size_t slot = cq->producer & (cq->ring.size - 1);
 
-	cq->broken = cq->broken || !has_room(cq);
+	cq->broken = cq->broken || !has_room(cq, queue->object.kind == KIND_SQ);
 	if (cq->broken) {
 		queue->state = QUEUE_ERROR;
 		return;
@@ -63,7 +64,8 @@ publish_cqe(struct queue *queue, union cx3_cqe *cqe, uint16_t index, uint8_t opc
 				     (queue->object.kind == KIND_SQ ? MLX4_CQE_IS_SEND_MASK : 0) |
 				     (cq->producer & cq->ring.size ? MLX4_CQE_OWNER_MASK : 0);
 	/* In an entry of 64 bytes, the CQE is the second half. */
-	cq_store_cqe(cq, (slot + 1) * stride - sizeof(*cqe), cqe->words, ARRAY_SIZE(cqe->words));
+	cq_store_cqe(cq, queue->object.kind == KIND_SQ ? BUS_TX_CQE : BUS_RX_CQE,
+		     (slot + 1) * stride - sizeof(*cqe), cqe->words, ARRAY_SIZE(cqe->words));
 	cq->producer++;
 }
 

@@ -13,6 +13,7 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
+#include "card/core/bus.h"
 #include "card/core/device.h"
 #include "card/core/host.h"
 #include "card/core/object.h"
@@ -59,11 +60,19 @@ cx3_wqe_strides(const struct cx3_sq *sq, const volatile struct mlx4_wqe_ctrl_seg
 	return MAX(howmany((control->fence_size & CX3_SIZE_MASK) * SEGMENT_BYTES, sq->stride), 1);
 }
 
+static size_t
+wqe_bytes(uint8_t fence_size)
+{
+	return roundup((fence_size & CX3_SIZE_MASK) * SEGMENT_BYTES, CX3_WQEBB_BYTES);
+}
+
+/* `pushed` is the length of the BlueFlame write that came in place of a doorbell, or 0. */
 static void
-take_posted_wqes(struct cx3_sq *sq, bool named)
+take_posted_wqes(struct cx3_sq *sq, bool named, size_t pushed)
 {
 	struct queue *queue = &sq->queue;
 	uint32_t room = queue->ring.size - MIN(CX3_PREFETCH_BYTES / sq->stride, queue->ring.size);
+	size_t bytes = 0;
 
 	if (queue->state == QUEUE_RESET || !queue->flush_in_error ||
 	    (!named && ring_is_stale(&queue->ring)))
@@ -73,8 +82,11 @@ take_posted_wqes(struct cx3_sq *sq, bool named)
 		return;
 	}
 	while (cx3_wqe_is_posted(sq, queue->producer)) {
-		queue->producer +=
-			cx3_wqe_strides(sq, wqebb_at(sq, wqebb_number(sq, queue->producer, 0)));
+		const struct mlx4_wqe_ctrl_seg *control =
+			wqebb_at(sq, wqebb_number(sq, queue->producer, 0));
+
+		bytes += wqe_bytes(control->fence_size);
+		queue->producer += cx3_wqe_strides(sq, control);
 		/* Only a CQE tells the driver that it may reuse a WQEBB. */
 		if ((uint16_t)(queue->producer - queue->send.reported) <= room)
 			continue;
@@ -86,11 +98,15 @@ take_posted_wqes(struct cx3_sq *sq, bool named)
 		queue_halt(queue);
 		return;
 	}
+	if (bytes != 0)
+		bus_doorbell(queue->object.context->card, MAX(pushed, sizeof(__be32)));
+	if (bytes != pushed)
+		bus_read(queue->object.context->card, BUS_TX_WQE, bytes);
 }
 
 /* `number` is the QP's. `index` is that of the WQE in a BlueFlame write, or -1 for a doorbell. */
 static void
-handle_doorbell(struct context *context, uint32_t number, int index)
+handle_doorbell(struct context *context, uint32_t number, int index, size_t pushed)
 {
 	struct queue *queue, *named = NULL, *any = NULL;
 
@@ -100,7 +116,8 @@ handle_doorbell(struct context *context, uint32_t number, int index)
 		any = queue;
 		if (queue->user_index == number)
 			named = queue;
-		take_posted_wqes((struct cx3_sq *)queue, queue == named);
+		take_posted_wqes((struct cx3_sq *)queue, queue == named,
+				 queue == named ? pushed : 0);
 	}
 	if (named == NULL && any != NULL)
 		violation(&any->object, "a doorbell on its UAR names 0x%x, which is not there",
@@ -121,7 +138,7 @@ cx3_poll_doorbells(struct context *context)
 	if (__atomic_load_n(doorbell, __ATOMIC_RELAXED) != 0)
 		handle_doorbell(context,
 				be32toh(__atomic_exchange_n(doorbell, 0, __ATOMIC_ACQUIRE)) >> 8,
-				-1);
+				-1, 0);
 	for (size_t at = 0; at < CX3_BLUEFLAME_BYTES; at += CX3_BLUEFLAME_BYTES / 2) {
 		__be64 *buffer = (__be64 *)(context->uar_page + CX3_BLUEFLAME_AT + at);
 		uint64_t start;
@@ -129,7 +146,8 @@ cx3_poll_doorbells(struct context *context)
 		if (__atomic_load_n(buffer, __ATOMIC_RELAXED) == 0)
 			continue;
 		start = be64toh(__atomic_exchange_n(buffer, 0, __ATOMIC_ACQUIRE));
-		handle_doorbell(context, (uint32_t)start >> 8, (uint16_t)(start >> 40));
+		handle_doorbell(context, (uint32_t)start >> 8, (uint16_t)(start >> 40),
+				wqe_bytes(start));
 	}
 }
 
@@ -145,7 +163,7 @@ check_stamps(const struct cx3_sq *sq)
 	for (unsigned int wqebb = 0; wqebb < CX3_PREFETCH_BYTES / CX3_WQEBB_BYTES; wqebb++) {
 		uint32_t number = wqebb_number(sq, sq->queue.producer, wqebb);
 
-		if (!sq->used[number] ||
+		if (!sq->wqebbs[number].used ||
 		    (first_word(wqebb_at(sq, number)) & CX3_STAMP) == CX3_STAMP ||
 		    (wqebb % per_stride == 0 &&
 		     !cx3_wqe_is_posted(sq, sq->queue.producer + wqebb / per_stride)))
@@ -176,24 +194,52 @@ cx3_sq_set_state(struct cx3_sq *sq, enum queue_state state)
 	struct queue *queue = &sq->queue;
 
 	cx3_poll_doorbells(queue->object.context);
+	cq_catch_up(queue->cq, true);
 	if (state != QUEUE_READY)
 		check_idle_ring(sq);
 	if (state == QUEUE_RESET) {
 		queue->consumer = queue->producer = queue->send.reported = 0;
 		queue->flush_in_error = true;
 		queue->fatal = false;
-		memset(sq->used, 0, queue->ring.entries.length / CX3_WQEBB_BYTES);
+		queue->send.segmented = 0;
+		memset(sq->wqebbs, 0,
+		       queue->ring.entries.length / CX3_WQEBB_BYTES * sizeof(*sq->wqebbs));
 	}
 	queue->state = state;
 }
 
 void
+cx3_sq_fetch_ahead(struct cx3_sq *sq)
+{
+	struct queue *queue = &sq->queue;
+
+	if (!queue->object.context->card->quirks.eager_fetch || queue->state != QUEUE_READY ||
+	    ring_is_stale(&queue->ring))
+		return;
+	take_posted_wqes(sq, false, 0);
+	for (unsigned int i = 0; i < CX3_PREFETCH_BYTES / CX3_WQEBB_BYTES; i++) {
+		uint32_t number = wqebb_number(sq, queue->producer, i);
+		struct cx3_wqebb *wqebb = &sq->wqebbs[number];
+		bool stamped = (first_word(wqebb_at(sq, number)) & CX3_STAMP) == CX3_STAMP;
+
+		if (!stamped && !wqebb->fetched)
+			raw_copy(wqebb->copy, wqebb_at(sq, number), CX3_WQEBB_BYTES);
+		/* No driver stamps a new ring's first blocks, so those are exempt. */
+		wqebb->fetched = !stamped && wqebb->used;
+	}
+}
+
+bool
 cx3_fetch_wqebb(struct cx3_sq *sq, unsigned int nth, uint8_t *wqe)
 {
 	uint32_t number = wqebb_number(sq, sq->queue.consumer, nth);
+	struct cx3_wqebb *wqebb = &sq->wqebbs[number];
+	bool fetched = wqebb->fetched;
 
 	raw_copy(wqe + nth * CX3_WQEBB_BYTES, wqebb_at(sq, number), CX3_WQEBB_BYTES);
-	sq->used[number] = true;
+	wqebb->used = true;
+	wqebb->fetched = false;
+	return !fetched || memcmp(wqebb->copy, wqe + nth * CX3_WQEBB_BYTES, CX3_WQEBB_BYTES) == 0;
 }
 
 void
@@ -208,7 +254,7 @@ cx3_sq_follow_rq_error(struct cx3_sq *sq)
 static void
 release_sq(struct object *object)
 {
-	free(((struct cx3_sq *)object)->used);
+	free(((struct cx3_sq *)object)->wqebbs);
 }
 
 struct cx3_sq *
@@ -232,7 +278,7 @@ cx3_sq_attach(struct cx3_sq *sq, struct queue *rq, const struct pin *entries, un
 	sq->queue.ring.size = entries->length / stride;
 	sq->rq = rq;
 	sq->stride = stride;
-	sq->used = allocate(entries->length / CX3_WQEBB_BYTES, sizeof(*sq->used));
+	sq->wqebbs = allocate(entries->length / CX3_WQEBB_BYTES, sizeof(*sq->wqebbs));
 	queue_attach(&sq->queue);
 }
 

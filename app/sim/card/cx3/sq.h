@@ -15,6 +15,7 @@
 #include "card/core/host.h"
 #include "card/core/object.h"
 #include "card/cq.h"
+#include "card/cx3/limits.h"
 #include "card/queue.h"
 
 #define CX3_OWNER_BIT (UINT32_C(1) << 31)
@@ -26,6 +27,13 @@ enum {
 	CX3_SIZE_MASK = 0x3f
 };
 
+/* What the card knows about one WQEBB of the ring. */
+struct cx3_wqebb {
+	bool used;    /* it has been part of a WQE */
+	bool fetched; /* the card has fetched it ahead, and it had no stamp */
+	uint8_t copy[CX3_WQEBB_BYTES];
+};
+
 /*
  * The queue's user_index is the QP's number, as it is for an RQ. Its size and indexes count
  * strides, and a WQE takes as many of those as it needs.
@@ -35,7 +43,7 @@ struct cx3_sq {
 	struct queue *rq; /* of the same QP */
 	struct card *port;
 	unsigned int stride;
-	bool *used; /* for each WQEBB: whether it has been part of a WQE */
+	struct cx3_wqebb *wqebbs;
 };
 
 /* Returns whether the owner bit of the WQE with this index is that of the current lap. */
@@ -46,8 +54,11 @@ unsigned int cx3_wqe_strides(const struct cx3_sq *sq,
 /* Consumes the doorbell and the BlueFlame writes on the context's UAR. */
 void cx3_poll_doorbells(struct context *context);
 void cx3_sq_set_state(struct cx3_sq *sq, enum queue_state state);
-/* Copies the nth WQEBB of the SQ's next WQE to its place in `wqe`. */
-void cx3_fetch_wqebb(struct cx3_sq *sq, unsigned int nth, uint8_t *wqe);
+/* If the card is eager, takes the WQEs that have no doorbell yet, and fetches what follows them. */
+void cx3_sq_fetch_ahead(struct cx3_sq *sq);
+/* Copies the nth WQEBB of the SQ's next WQE to its place in `wqe`. Returns false if the card had
+ * fetched other bytes ahead. */
+bool cx3_fetch_wqebb(struct cx3_sq *sq, unsigned int nth, uint8_t *wqe);
 /* An error in the RQ stops both queues of a QP, while one in the SQ stops only the SQ. */
 void cx3_sq_follow_rq_error(struct cx3_sq *sq);
 /* Makes the SQ of the QP with this number. It has no ring until cx3_sq_attach(). */

@@ -14,6 +14,7 @@
 #include "card/cx3/transmit.h"
 #include "card/queue.h"
 #include "card/transmit.h"
+#include "net/frame.h"
 #include "net/wire.h"
 #include "sim_control.h"
 
@@ -24,6 +25,12 @@ enum {
 	/* BlueFlame puts the QP's number in this word, so that number must lack bits 6 and 7. */
 	INSERT_VLAN = 3 << 14,
 	FORCE_LOOPBACK = 1 << 0,
+	/* This bit of the opcode's word makes the card read a long TSO header again. */
+	REREAD = 1 << 6,
+	/* A TSO WQE has a word with the segment size and the header's length, and then the header.
+	 */
+	TSO_SIZES_AT = 16,
+	TSO_HEADER_AT = 20,
 };
 
 _Static_assert(sizeof(struct mlx4_wqe_data_seg) == sizeof(struct mlx5_wqe_data_seg),
@@ -57,18 +64,44 @@ append_segment(struct sender *sender)
 }
 
 static uint8_t
-send_frame(struct sender *sender, uint32_t flags)
+gather(struct sender *sender)
 {
 	uint8_t syndrome = 0;
 
+	while (syndrome == 0 && sender->next_segment < sender->segments)
+		syndrome = append_segment(sender);
+	return syndrome;
+}
+
+static uint8_t
+execute_send(struct sender *sender)
+{
+	uint8_t syndrome;
+
 	sender->card->account.send_wqes++;
 	sender_begin_frame(sender);
-	for (sender->next_segment = 1; syndrome == 0 && sender->next_segment < sender->segments;)
-		syndrome = append_segment(sender);
-	if (syndrome != 0)
-		return syndrome;
-	return sender_finish_frame(sender, flags & MLX4_WQE_CTRL_IP_HDR_CSUM,
-				   flags & MLX4_WQE_CTRL_TCP_UDP_CSUM);
+	sender->next_segment = 1;
+	syndrome = gather(sender);
+	return syndrome != 0 ? syndrome : sender_finish_frame(sender);
+}
+
+static uint8_t
+execute_tso(struct sender *sender, bool reread)
+{
+	uint32_t mss = load_be16(sender->wqe.bytes + TSO_SIZES_AT);
+	uint32_t header = load_be16(sender->wqe.bytes + TSO_SIZES_AT + sizeof(__be16));
+	uint8_t syndrome;
+
+	if (!reread && TSO_HEADER_AT - TSO_SIZES_AT + header > CX3_WQEBB_BYTES)
+		return sender_reject_wqe(
+			sender, "a TSO header of %u bytes needs bit 6 of the opcode's word",
+			header);
+	syndrome = sender_begin_tso(sender, header, mss, CX3_MAX_TSO);
+	if (syndrome == 0)
+		syndrome = sender_append_inline(sender, TSO_HEADER_AT, header);
+	if (syndrome == 0)
+		syndrome = gather(sender);
+	return syndrome != 0 ? syndrome : sender_finish_tso(sender, header, mss);
 }
 
 static uint8_t
@@ -78,8 +111,9 @@ execute_wqe(struct sender *sender)
 	struct countdown *failing = &sender->card->failing_wqe[SIM_TX];
 	uint32_t opcode = be32toh(control->owner_opcode) & ~(CX3_OWNER_BIT | BLUEFLAME_INDEX_MASK);
 	uint32_t flags = be32toh(control->srcrb_flags);
+	bool tso = (opcode & ~REREAD) == MLX4_OPCODE_LSO && card_has_tso(sender->card);
 
-	if (opcode != MLX4_OPCODE_NOP && opcode != MLX4_OPCODE_SEND)
+	if (opcode != MLX4_OPCODE_NOP && opcode != MLX4_OPCODE_SEND && !tso)
 		return sender_reject_wqe(sender, "opcode 0x%02x with flags 0x%x is not offered",
 					 opcode & OPCODE_MASK, opcode & ~OPCODE_MASK);
 	if (sender->segments == 0)
@@ -87,14 +121,16 @@ execute_wqe(struct sender *sender)
 	if ((be32toh(control->bf_qpn) & INSERT_VLAN) || (flags & FORCE_LOOPBACK))
 		return sender_reject_wqe(sender,
 					 "VLAN insertion and forced loopback are not offered");
-	if (countdown_fires(failing))
+	if (sender->sq->send.segmented == 0 && countdown_fires(failing))
 		return failing->value;
 	if (opcode == MLX4_OPCODE_NOP)
 		return 0;
 	if (!(flags & MLX4_WQE_CTRL_SOLICIT))
 		return sender_reject_wqe(sender,
 					 "without the solicit flag, the frame would get an ICRC");
-	return send_frame(sender, flags);
+	sender->l3_checksum = flags & MLX4_WQE_CTRL_IP_HDR_CSUM;
+	sender->l4_checksum = flags & MLX4_WQE_CTRL_TCP_UDP_CSUM;
+	return tso ? execute_tso(sender, opcode & REREAD) : execute_send(sender);
 }
 
 static void
@@ -106,16 +142,24 @@ process_wqe(struct sender *sender)
 	uint16_t index = queue->consumer, posted = queue->producer - index;
 	uint8_t syndrome = MLX4_CQE_SYNDROME_WR_FLUSH_ERR;
 	unsigned int strides;
+	bool as_fetched = true;
 
 	cx3_fetch_wqebb(sq, 0, sender->wqe.bytes);
 	sender->segments = control->fence_size & CX3_SIZE_MASK;
 	strides = cx3_wqe_strides(sq, control);
 	for (unsigned int i = 1; i * CX3_WQEBB_BYTES < sender->segments * SEGMENT_BYTES; i++)
-		cx3_fetch_wqebb(sq, i, sender->wqe.bytes);
+		as_fetched &= cx3_fetch_wqebb(sq, i, sender->wqe.bytes);
 	if (queue->state == QUEUE_READY && (strides > posted || !cx3_wqe_is_posted(sq, index)))
 		syndrome = sender_reject_wqe(sender, "it was changed after it was posted");
+	else if (queue->state == QUEUE_READY && !as_fetched)
+		syndrome = sender_reject_wqe(
+			sender,
+			"a block was changed while it had no stamp, after the card had fetched it");
 	else if (queue->state == QUEUE_READY)
 		syndrome = execute_wqe(sender);
+	if (syndrome == 0 && queue->send.segmented != 0)
+		return;
+	queue->send.segmented = 0;
 	queue->consumer += MIN(strides, posted);
 	if (syndrome != 0) {
 		queue->state = QUEUE_ERROR;
@@ -135,9 +179,11 @@ serve_sq(struct queue *queue)
 	struct sender sender;
 
 	cx3_sq_follow_rq_error(sq);
-	if (queue->consumer == queue->producer || !sender_open(&sender, sq->port, queue))
+	cx3_sq_fetch_ahead(sq);
+	if (queue->consumer == queue->producer || queue_lags(queue) ||
+	    !sender_open(&sender, sq->port, queue))
 		return false;
-	for (; queue->consumer != queue->producer && done < ROUND_FRAMES &&
+	for (; queue->consumer != queue->producer && !queue_lags(queue) && done < ROUND_FRAMES &&
 	       (queue->state == QUEUE_ERROR || wire_has_room(&sender.wire, 1));
 	     done++)
 		process_wqe(&sender);

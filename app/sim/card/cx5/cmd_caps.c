@@ -6,6 +6,7 @@
 #include "card/core/util.h"
 #include "card/cx5/cmd_caps.h"
 #include "card/cx5/command.h"
+#include "card/cx5/cq.h"
 #include "card/cx5/layouts.h"
 #include "card/cx5/limits.h"
 #include "sim_control.h"
@@ -38,6 +39,10 @@ set_general_caps(struct command *command)
 	DEVX_SET(cmd_hca_cap, caps, log_max_mkey, 22);
 	DEVX_SET(cmd_hca_cap, caps, log_max_mrw_sz, 64);
 	DEVX_SET(cmd_hca_cap, caps, modify_rq_counter_set_id, 1);
+	DEVX_SET(cmd_hca_cap, caps, end_pad, card_has(card, SIM_FEATURE_END_PADDING));
+	DEVX_SET(cmd_hca_cap, caps, striding_rq, card_has(card, SIM_FEATURE_STRIDING_RQ));
+	DEVX_SET(cmd_hca_cap, caps, ext_stride_num_range,
+		 card_has(card, SIM_FEATURE_STRIDING_RQ | SIM_FEATURE_FEW_STRIDES));
 	DEVX_SET(cmd_hca_cap, caps, vport_flag, 1);
 	DEVX_SET(cmd_hca_cap, caps, port_type, PORT_TYPE_ETHERNET);
 	DEVX_SET(cmd_hca_cap, caps, num_ports, 1);
@@ -53,6 +58,12 @@ set_general_caps(struct command *command)
 	if (card_has(card, SIM_FEATURE_CQE_COMPRESSION)) {
 		DEVX_SET(cmd_hca_cap, caps, cqe_compression, 1);
 		DEVX_SET(cmd_hca_cap, caps, cqe_compression_max_num, MAX_MINI_CQES);
+		DEVX_SET(cmd_hca_cap, caps, mini_cqe_resp_flow_tag,
+			 cx5_offers_format(card, MINI_FLOW_TAG_STRIDE));
+		DEVX_SET(cmd_hca_cap, caps, mini_cqe_resp_stride_index,
+			 cx5_offers_format(card, MINI_CHECKSUM_STRIDE));
+		DEVX_SET(cmd_hca_cap, caps, mini_cqe_resp_l3_l4_tag,
+			 cx5_offers_format(card, MINI_HEADER_TYPES_STRIDE));
 	}
 }
 

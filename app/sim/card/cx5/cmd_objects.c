@@ -16,6 +16,7 @@
 #include "card/cx5/cq.h"
 #include "card/cx5/layouts.h"
 #include "card/cx5/limits.h"
+#include "card/cx5/receive.h"
 #include "card/mkey.h"
 #include "card/queue.h"
 #include "card/ring.h"
@@ -28,6 +29,7 @@ enum {
 	MKEY_ANY_QP = 0xffffff,
 	TRANSLATIONS_PER_OCTWORD = 2,
 	WQ_CYCLIC = 1,
+	WQ_CYCLIC_STRIDING = 3,
 	HASH_NONE = 0,
 	HASH_TOEPLITZ = 2,
 	RQT_CHANGE_LIST = 1,
@@ -187,6 +189,8 @@ cmd_create_cq(struct command *command)
 	const void *cqc = DEVX_ADDR_OF(create_cq_in, command->in, cqc);
 	uint32_t log_size = DEVX_GET(cqc, cqc, log_cq_size);
 	bool compress = DEVX_GET(cqc, cqc, cqe_comp_en);
+	unsigned int format = DEVX_GET(cqc, cqc, mini_cqe_res_format_ext) << 2 |
+			      DEVX_GET(cqc, cqc, mini_cqe_res_format);
 	bool wide = DEVX_GET(cqc, cqc, cqe_sz) == CQE_128_BYTES;
 	const struct uar *uar = command_find(command, KIND_UAR, DEVX_GET(cqc, cqc, uar_page));
 	struct cx5_cq *cq;
@@ -196,14 +200,14 @@ cmd_create_cq(struct command *command)
 		return STATUS_BAD_PARAMETER;
 	if (compress &&
 	    (!card_compresses_cqes(command->card, wide) ||
-	     DEVX_GET(cqc, cqc, mini_cqe_res_format) ||
-	     DEVX_GET(cqc, cqc, mini_cqe_res_format_ext) || DEVX_GET(cqc, cqc, cqe_comp_layout)))
+	     !cx5_offers_format(command->card, format) || DEVX_GET(cqc, cqc, cqe_comp_layout)))
 		return STATUS_BAD_PARAMETER;
 	if (uar == NULL)
 		return STATUS_BAD_RESOURCE;
 	cq = cx5_cq_create(command->context, 1U << log_size, wide);
 	command->object = &cq->base.object;
 	cq->compress = compress;
+	cq->format = compress ? format : MINI_HASH;
 	cq->base.uar_page = uar->page;
 	cq->ignore_overrun = DEVX_GET(cqc, cqc, oi);
 	if (!place_in_umem(command, &cq->base.ring.entries,
@@ -224,9 +228,11 @@ create_queue(struct command *command, enum kind kind)
 	struct cq *cq = command_find(command, KIND_CQ, DEVX_GET(queue_context, ctx, cqn));
 	struct object *pd = command_find(command, KIND_PD, DEVX_GET(wq, wq, pd));
 	uint32_t log_size = DEVX_GET(wq, wq, log_wq_sz);
+	uint32_t type = DEVX_GET(wq, wq, wq_type);
 	struct queue *queue;
 
-	if (log_size > LOG_MAX_QUEUE || DEVX_GET(wq, wq, wq_type) != WQ_CYCLIC ||
+	if (log_size > LOG_MAX_QUEUE ||
+	    (type != WQ_CYCLIC && (type != WQ_CYCLIC_STRIDING || kind != KIND_RQ)) ||
 	    DEVX_GET(queue_context, ctx, state) != QUEUE_RESET ||
 	    DEVX_GET(queue_context, ctx, hairpin) || DEVX_GET(queue_context, ctx, real_time_ts))
 		return STATUS_BAD_PARAMETER;
@@ -268,6 +274,7 @@ cmd_create_sq(struct command *command)
 	object_hold(&sq->object, tis);
 	sq->flush_in_error = DEVX_GET(sqc, ctx, flush_in_error_en);
 	sq->send.uar_page = uar->page;
+	command->card->account.uncached_sqs += uar->uncached;
 	sq->send.allow_empw = DEVX_GET(sqc, ctx, allow_multi_pkt_send_wqe) &&
 			      card_has(command->card, SIM_FEATURE_EMPW);
 	return STATUS_OK;
@@ -278,6 +285,17 @@ counter_exists(const struct command *command, uint32_t number)
 {
 	return number == 0 || number == PORT_COUNTER ||
 	       command_find(command, KIND_COUNTER, number) != NULL;
+}
+
+static bool
+set_strides(struct queue *rq, const void *wq)
+{
+	/* The count's logarithm is given as its distance from 9, in four bits with a sign. */
+	int distance = ((int)DEVX_GET(wq, wq, log_wqe_num_of_strides) ^ 8) - 8;
+
+	return !DEVX_GET(wq, wq, two_byte_shift_en) &&
+	       cx5_set_strides(rq, LOG_MIN_STRIDES_IF_OLD + distance,
+			       LOG_MIN_STRIDE_BYTES + DEVX_GET(wq, wq, log_wqe_stride_size));
 }
 
 enum firmware_status
@@ -291,6 +309,7 @@ cmd_create_rq(struct command *command)
 
 	if (stride < SEGMENT_BYTES || stride > MAX_RECEIVE_WQE_BYTES ||
 	    DEVX_GET(rqc, ctx, mem_rq_type) ||
+	    DEVX_GET(wq, wq, end_padding_mode) > card_has(command->card, SIM_FEATURE_END_PADDING) ||
 	    (DEVX_GET(rqc, ctx, scatter_fcs) && !card_has(command->card, SIM_FEATURE_KEEP_FCS)) ||
 	    (!DEVX_GET(rqc, ctx, vsd) && !card_has(command->card, SIM_FEATURE_VLAN_STRIP)))
 		return STATUS_BAD_PARAMETER;
@@ -305,6 +324,9 @@ cmd_create_rq(struct command *command)
 	rq->receive.counter = DEVX_GET(rqc, ctx, counter_set_id);
 	rq->receive.strip_vlan = !DEVX_GET(rqc, ctx, vsd);
 	rq->receive.keep_fcs = DEVX_GET(rqc, ctx, scatter_fcs);
+	rq->receive.pad_end = DEVX_GET(wq, wq, end_padding_mode);
+	if (DEVX_GET(wq, wq, wq_type) == WQ_CYCLIC_STRIDING && !set_strides(rq, wq))
+		return STATUS_BAD_PARAMETER;
 	return STATUS_OK;
 }
 

@@ -15,9 +15,29 @@
 #include "card/cx5/limits.h"
 #include "card/queue.h"
 
+/* A striding RQ's CQE has these in byte_cnt, above the frame's length. */
+#define CQE_FILLER (UINT32_C(1) << 31)
+#define CQE_STRIDES_SHIFT 16
+
+/* What a mini-CQE has besides the length. The values are the firmware's. */
+enum mini_format {
+	MINI_HASH,
+	MINI_CHECKSUM,
+	MINI_FLOW_TAG_STRIDE,
+	MINI_CHECKSUM_STRIDE,
+	MINI_HEADER_TYPES_STRIDE,
+};
+
 struct mini_cqe {
-	__be32 hash;
-	__be32 length;
+	union {
+		__be32 hash;
+		struct {
+			__be16 detail; /* the checksum, the flow tag's low bits or the header types
+					*/
+			__be16 stride;
+		};
+	};
+	__be32 length; /* the flow tag's high byte takes the place of the top one */
 };
 
 /* A CQE, with the fields that <infiniband/mlx5dv.h> leaves unnamed. */
@@ -28,6 +48,8 @@ union cqe {
 		uint8_t before_hash[12];
 		__be32 hash;
 		uint8_t hash_type;
+		uint8_t before_checksum[3];
+		__be16 checksum;
 	} rss;
 	struct mini_cqe minis[8];
 	uint64_t words[8];
@@ -37,13 +59,16 @@ struct cx5_cq {
 	struct cq base;
 	bool wide; /* entries have 128 bytes, and the CQE is their second half */
 	bool compress;
+	enum mini_format format;
 	bool ignore_overrun;
 	/* The open compression session, of base.pending frames. */
 	const struct queue *pending_rq;
+	uint16_t next_counter; /* the wqe_counter that the next frame must have to join */
 	union cqe title;
 	struct mini_cqe minis[MAX_MINI_CQES];
 };
 
+bool cx5_offers_format(const struct card *card, unsigned int format);
 /* Makes a CQ of `entries` CQEs, whose ring the caller then places. */
 struct cx5_cq *cx5_cq_create(struct context *context, uint32_t entries, bool wide);
 /* Adds a received frame's CQE to the compression session, and closes that when it must end. */

@@ -7,10 +7,14 @@
  */
 
 #include <endian.h>
+#include <string.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 #include <infiniband/mlx5dv.h>
 
+#include "card/core/bus.h"
+#include "card/core/util.h"
 #include "card/core/violation.h"
 #include "card/cx5/doorbell.h"
 #include "card/queue.h"
@@ -22,12 +26,40 @@ enum {
 	BLUEFLAME_REGISTERS = 8,
 };
 
+/* Returns how many bytes of a WQE came with its doorbell, and forgets them. The ring has them too.
+ */
+static size_t
+take_blueflame(__be64 *doorbell, uint64_t value)
+{
+	const size_t rest = MLX5_SEND_WQE_BB - sizeof(*doorbell);
+
+	if (all_zero(doorbell + 1, rest))
+		return 0;
+	memset(doorbell + 1, 0, rest);
+	return roundup((uint8_t)value * SEGMENT_BYTES, MLX5_SEND_WQE_BB);
+}
+
+/* Counts a doorbell, and the reads of the record and of the new WQEBBs that follow from it. */
+static void
+count_doorbell(const struct queue *sq, uint16_t wqebbs, size_t pushed)
+{
+	struct card *card = sq->object.context->card;
+	size_t bytes = (size_t)wqebbs * MLX5_SEND_WQE_BB;
+
+	bus_doorbell(card, MAX(pushed, sizeof(__be64)));
+	if (bytes == pushed)
+		return;
+	bus_read(card, BUS_TX_RECORD, sizeof(__be32));
+	bus_read(card, BUS_TX_WQE, bytes);
+}
+
 /*
  * Takes the SQ's producer index from its doorbell record. `named` says that the doorbell carried
- * this SQ's number, and then `named_index` is the WQE index that it carried.
+ * this SQ's number, and then `named_index` is the WQE index that it carried. `pushed` is
+ * the length of its BlueFlame write, or 0.
  */
 static void
-read_sq_dbrec(struct queue *sq, bool named, uint16_t named_index)
+read_sq_dbrec(struct queue *sq, bool named, uint16_t named_index, size_t pushed)
 {
 	uint16_t dbrec;
 
@@ -55,6 +87,8 @@ read_sq_dbrec(struct queue *sq, bool named, uint16_t named_index)
 			  dbrec, sq->send.reported, sq->ring.size);
 		queue_halt(sq);
 	} else {
+		if (dbrec != sq->producer)
+			count_doorbell(sq, dbrec - sq->producer, named ? pushed : 0);
 		sq->producer = dbrec;
 	}
 }
@@ -71,17 +105,19 @@ cx5_poll_doorbells(struct queue *sq)
 		bool known = false;
 		uint64_t value;
 		uint32_t number;
+		size_t pushed;
 
 		if (__atomic_load_n(doorbell, __ATOMIC_RELAXED) == 0)
 			continue;
 		/* A doorbell is the first eight bytes of a WQE's control segment. */
 		value = be64toh(__atomic_exchange_n(doorbell, 0, __ATOMIC_ACQUIRE));
 		number = (uint32_t)value >> 8;
+		pushed = take_blueflame(doorbell, value);
 		LIST_FOREACH(other, &sq->object.context->card->sqs, link) {
 			if (other->send.uar_page != page)
 				continue;
 			known |= other->object.number == number;
-			read_sq_dbrec(other, other->object.number == number, value >> 40);
+			read_sq_dbrec(other, other->object.number == number, value >> 40, pushed);
 		}
 		if (!known)
 			violation(&sq->object,

@@ -77,7 +77,9 @@ struct mlx5_ifc_cmd_hca_cap_bits {
 	uint8_t log_max_mkey[0x6];
 	uint8_t unused_at_f0[0x19];
 	uint8_t log_max_mrw_sz[0x7];
-	uint8_t unused_at_110[0x74];
+	uint8_t unused_at_110[0x50];
+	uint8_t end_pad[0x1];
+	uint8_t unused_at_161[0x23];
 	uint8_t modify_rq_counter_set_id[0x1];
 	uint8_t unused_at_185[0x1e];
 	uint8_t vport_flag[0x1];
@@ -86,7 +88,9 @@ struct mlx5_ifc_cmd_hca_cap_bits {
 	uint8_t num_ports[0x8];
 	uint8_t unused_at_1c0[0x3c];
 	uint8_t cqe_version[0x4];
-	uint8_t unused_at_200[0x1c];
+	uint8_t unused_at_200[0x1];
+	uint8_t striding_rq[0x1];
+	uint8_t unused_at_202[0x1a];
 	uint8_t eth_net_offloads[0x1];
 	uint8_t unused_at_21d[0x3b];
 	uint8_t log_pg_sz[0x8];
@@ -94,12 +98,19 @@ struct mlx5_ifc_cmd_hca_cap_bits {
 	uint8_t log_max_pd[0x5];
 	uint8_t unused_at_330[0x63];
 	uint8_t log_max_rqt_size[0x5];
-	uint8_t unused_at_398[0x43];
+	uint8_t unused_at_398[0x8];
+	uint8_t ext_stride_num_range[0x1];
+	uint8_t unused_at_3a1[0x3a];
 	uint8_t log_max_wq_sz[0x5];
 	uint8_t unused_at_3e0[0xe0];
 	uint8_t device_frequency_mhz[0x20];
 	uint8_t device_frequency_khz[0x20];
-	uint8_t unused_at_500[0xbe];
+	uint8_t unused_at_500[0xb9];
+	uint8_t mini_cqe_resp_l3_l4_tag[0x1];
+	uint8_t mini_cqe_resp_flow_tag[0x1];
+	uint8_t unused_at_5bb[0x1];
+	uint8_t mini_cqe_resp_stride_index[0x1];
+	uint8_t unused_at_5bd[0x1];
 	uint8_t cqe_compression_128[0x1];
 	uint8_t cqe_compression[0x1];
 	uint8_t unused_at_5c0[0x10];
@@ -211,7 +222,9 @@ struct mlx5_ifc_create_cq_in_bits {
 /* The ring of an SQ or RQ. */
 struct mlx5_ifc_wq_bits {
 	uint8_t wq_type[0x4];
-	uint8_t unused_at_4[0x44];
+	uint8_t unused_at_4[0x1];
+	uint8_t end_padding_mode[0x2];
+	uint8_t unused_at_7[0x41];
 	uint8_t pd[0x18];
 	uint8_t unused_at_60[0x8];
 	uint8_t uar_page[0x18];
@@ -220,7 +233,11 @@ struct mlx5_ifc_wq_bits {
 	uint8_t log_wq_stride[0x4];
 	uint8_t unused_at_110[0xb];
 	uint8_t log_wq_sz[0x5];
-	uint8_t unused_at_120[0x20];
+	uint8_t unused_at_120[0x14];
+	uint8_t log_wqe_num_of_strides[0x4];
+	uint8_t two_byte_shift_en[0x1];
+	uint8_t unused_at_139[0x4];
+	uint8_t log_wqe_stride_size[0x3];
 	uint8_t dbr_umem_id[0x20];
 	uint8_t wq_umem_id[0x20];
 	uint8_t wq_umem_offset[0x40];

@@ -9,6 +9,7 @@
 
 #include "card/core/device.h"
 #include "card/cx5/cq.h"
+#include "card/cx5/limits.h"
 #include "card/cx5/receive.h"
 #include "card/queue.h"
 #include "card/receive.h"
@@ -34,6 +35,26 @@ enum {
 	HASHED_TCP = 1 << 6,
 	HASHED_UDP = 2 << 6,
 };
+
+unsigned int
+cx5_log_min_strides(const struct card *card)
+{
+	return card_has(card, SIM_FEATURE_FEW_STRIDES) ? LOG_MIN_STRIDES : LOG_MIN_STRIDES_IF_OLD;
+}
+
+bool
+cx5_set_strides(struct queue *rq, unsigned int log_strides, unsigned int log_bytes)
+{
+	const struct card *card = rq->object.context->card;
+
+	if (!card_has(card, SIM_FEATURE_STRIDING_RQ) || rq->receive.segments != 2 ||
+	    log_strides < cx5_log_min_strides(card) || log_strides > LOG_MAX_STRIDES ||
+	    log_bytes < LOG_MIN_STRIDE_BYTES || log_bytes > LOG_MAX_STRIDE_BYTES)
+		return false;
+	rq->receive.strides = 1 << log_strides;
+	rq->receive.stride_bytes = 1 << log_bytes;
+	return true;
+}
 
 void
 cx5_hash(struct delivery *delivery, const struct tir *tir)
@@ -80,13 +101,17 @@ encode_header_types(const struct frame *frame)
 	return types | CQE_TCP_EMPTY_ACK;
 }
 
-void
-cx5_write_rx_cqe(const struct delivery *delivery, uint16_t index)
+static union cqe
+describe_frame(const struct delivery *delivery)
 {
 	const struct frame *frame = delivery->frame;
-	struct queue *rq = delivery->rq;
+	const struct queue *rq = delivery->rq;
+	enum mini_format format = ((const struct cx5_cq *)rq->cq)->format;
 	union cqe cqe = {.words = {0}};
 
+	/* The sum takes time, and nothing asks for it but these formats. */
+	if (format == MINI_CHECKSUM || format == MINI_CHECKSUM_STRIDE)
+		cqe.rss.checksum = frame_raw_checksum(frame);
 	cqe.rss.hash = htobe32(delivery->hash);
 	cqe.rss.hash_type = delivery->hash_type;
 	cqe.plain.hds_ip_ext = CQE_L2_OK;
@@ -99,9 +124,25 @@ cx5_write_rx_cqe(const struct delivery *delivery, uint16_t index)
 		cqe.plain.vlan_info = htobe16(load_be16(frame->bytes + ETH_HLEN));
 	}
 	cqe.plain.byte_cnt = htobe32(delivery->length);
-	cqe.plain.srqn_uidx = htobe32(rq->user_index);
 	cqe.plain.sop_drop_qpn = htobe32(delivery->tag);
+	return cqe;
+}
+
+void
+cx5_write_rx_cqe(const struct delivery *delivery, uint16_t index)
+{
+	struct queue *rq = delivery->rq;
+	union cqe cqe = {.plain.byte_cnt = htobe32(CQE_FILLER)};
+
+	if (delivery->frame != NULL)
+		cqe = describe_frame(delivery);
+	cqe.plain.srqn_uidx = htobe32(rq->user_index);
 	cqe.plain.wqe_counter = htobe16(index);
+	if (rq->receive.strides != 0) {
+		cqe.plain.byte_cnt |= htobe32(delivery->strides << CQE_STRIDES_SHIFT);
+		cqe.plain.wqe_id = htobe16(index);
+		cqe.plain.wqe_counter = htobe16(delivery->first_stride);
+	}
 	cqe.plain.op_own = MLX5_CQE_RESP_SEND << 4;
 	cx5_add_rx_cqe(rq, &cqe);
 }

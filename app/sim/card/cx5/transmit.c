@@ -50,15 +50,6 @@ ethernet_segment(const struct sender *sender)
 }
 
 static uint8_t
-finish_frame(struct sender *sender)
-{
-	uint8_t flags = ethernet_segment(sender)->cs_flags;
-
-	return sender_finish_frame(sender, flags & MLX5_ETH_WQE_L3_CSUM,
-				   flags & MLX5_ETH_WQE_L4_CSUM);
-}
-
-static uint8_t
 append_segment(struct sender *sender)
 {
 	const struct mlx5_wqe_data_seg *segment = &sender->wqe.segments[sender->next_segment];
@@ -111,7 +102,7 @@ send_with_vlan_tag(struct sender *sender, uint16_t command)
 		sender->length += VLAN_TAG_BYTES;
 		sender->card->account.vlan_insertions++;
 	}
-	return finish_frame(sender);
+	return sender_finish_frame(sender);
 }
 
 static uint8_t
@@ -125,61 +116,20 @@ execute_send(struct sender *sender)
 	if (inline_bytes & INSERT_VLAN)
 		return send_with_vlan_tag(sender, inline_bytes);
 	syndrome = gather(sender, inline_bytes);
-	return syndrome != 0 ? syndrome : finish_frame(sender);
-}
-
-/* Stops early if the wire fills up, and notes in the SQ where the next try is to go on. */
-static void
-send_tso_segments(struct sender *sender, const struct frame *whole, uint32_t header,
-		  uint32_t payload, uint32_t mss)
-{
-	uint32_t done = sender->sq->send.segmented;
-
-	do {
-		uint32_t part = MIN(mss, payload - done);
-
-		sender_begin_frame(sender);
-		raw_copy(sender->bytes, whole->bytes, header);
-		raw_copy(sender->bytes + header, whole->bytes + header + done, part);
-		sender->length = header + part;
-		sender->inlined = true;
-		frame_make_segment(whole, sender->bytes, sender->length, done / mss, done,
-				   done + part == payload);
-		finish_frame(sender);
-		done += part;
-	} while (done < payload && wire_has_room(&sender->wire, 1));
-	sender->sq->send.segmented = done < payload ? done : 0;
-	sender->card->account.tso_wqes += done == payload;
+	return syndrome != 0 ? syndrome : sender_finish_frame(sender);
 }
 
 /* The WQE's inline bytes are the headers that every TCP segment starts with. */
 static uint8_t
 execute_tso(struct sender *sender)
 {
-	static uint8_t packet[MAX_SEND_WQE_BYTES + (1 << LOG_MAX_TSO)];
 	uint32_t header = be16toh(ethernet_segment(sender)->inline_hdr_sz);
 	uint32_t mss = be16toh(ethernet_segment(sender)->mss) & MSS_MASK;
-	struct frame whole;
-	uint8_t syndrome;
+	uint8_t syndrome = sender_begin_tso(sender, header, mss, 1 << LOG_MAX_TSO);
 
-	if (mss == 0)
-		return sender_reject_wqe(sender, "TSO with a segment size of 0");
-	sender->bytes = packet;
-	sender->length = 0;
-	sender->limit = MIN(header, MAX_SEND_WQE_BYTES) + (1 << LOG_MAX_TSO);
-	syndrome = gather(sender, header);
-	if (syndrome != 0)
-		return syndrome;
-	frame_parse(&whole, packet, MAX(sender->length, ETH_ZLEN));
-	if (header == 0 || frame_tcp_payload_at(&whole) != header)
-		return sender_reject_wqe(
-			sender, "TSO whose %u inline bytes do not end with a TCP header", header);
-	if (header + MIN(mss, sender->length - header) > MAX_FRAME)
-		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
-	if (sender->sq->send.segmented > sender->length - header)
-		return sender_reject_wqe(sender, "it was changed while the card was sending it");
-	send_tso_segments(sender, &whole, header, sender->length - header, mss);
-	return 0;
+	if (syndrome == 0)
+		syndrome = gather(sender, header);
+	return syndrome != 0 ? syndrome : sender_finish_tso(sender, header, mss);
 }
 
 /* In an eMPW, each data segment is a frame of its own. */
@@ -200,7 +150,7 @@ execute_empw(struct sender *sender)
 		sender_begin_frame(sender);
 		syndrome = append_segment(sender);
 		if (syndrome == 0)
-			syndrome = finish_frame(sender);
+			syndrome = sender_finish_frame(sender);
 	}
 	return syndrome;
 }
@@ -233,6 +183,8 @@ execute_wqe(struct sender *sender)
 	if (ethernet_segment(sender)->cs_flags != 0 &&
 	    !card_has(sender->card, SIM_FEATURE_CHECKSUM))
 		return sender_reject_wqe(sender, "checksums, which this card does not offer");
+	sender->l3_checksum = ethernet_segment(sender)->cs_flags & MLX5_ETH_WQE_L3_CSUM;
+	sender->l4_checksum = ethernet_segment(sender)->cs_flags & MLX5_ETH_WQE_L4_CSUM;
 	if (opcode == MLX5_OPCODE_TSO)
 		return execute_tso(sender);
 	return opcode == OPCODE_EMPW ? execute_empw(sender) : execute_send(sender);
@@ -287,9 +239,9 @@ process_wqe(struct sender *sender)
 }
 
 static bool
-has_work(const struct queue *sq)
+has_work(struct queue *sq)
 {
-	return sq->consumer != sq->producer &&
+	return sq->consumer != sq->producer && !queue_lags(sq) &&
 	       (sq->state == QUEUE_READY || (sq->state == QUEUE_ERROR && sq->flush_in_error));
 }
 

@@ -16,6 +16,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "card/core/bus.h"
 #include "card/core/host.h"
 #include "card/core/util.h"
 #include "uverbs/memory/mappings.h"
@@ -266,6 +267,7 @@ dma_write(const struct pin *pin, uintptr_t to, const void *from, size_t length)
 	if (denied & PROT_WRITE)
 		return copy_past_protection(to, (void *)from, length, true);
 	raw_copy((void *)to, from, length);
+	bus_evict((void *)to, length);
 	return true;
 }
 

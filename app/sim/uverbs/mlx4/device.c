@@ -72,12 +72,16 @@ mlx4_query_device_ex(struct call *call)
 		.max_wq_type_rq = CX3_QP_NUMBERS,
 		.raw_packet_caps = IB_UVERBS_RAW_PACKET_CAP_SCATTER_FCS,
 	};
-	const struct mlx4_uverbs_ex_query_device_resp driver = {
+	struct mlx4_uverbs_ex_query_device_resp driver = {
 		.response_length = MIN(sizeof(driver), call_size(call, UVERBS_ATTR_UHW_OUT)),
 		.rss_caps.rx_hash_fields_mask = MLX4_RSS_FIELDS,
 		.rss_caps.rx_hash_function = MLX4_IB_RX_HASH_FUNC_TOEPLITZ,
 	};
 
+	if (card_has_tso(call->card)) {
+		driver.tso_caps.max_tso = CX3_MAX_TSO;
+		driver.tso_caps.supported_qpts = 1 << IBV_QPT_RAW_PACKET;
+	}
 	core.device_cap_flags_ex = core.base.device_cap_flags;
 	call_reply(call, UVERBS_ATTR_CORE_OUT, &core, sizeof(core));
 	call_reply(call, UVERBS_ATTR_UHW_OUT, &driver, sizeof(driver));

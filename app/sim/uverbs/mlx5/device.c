@@ -13,7 +13,9 @@
 #include "card/core/object.h"
 #include "card/core/shared.h"
 #include "card/core/util.h"
+#include "card/cx5/cq.h"
 #include "card/cx5/limits.h"
+#include "card/cx5/receive.h"
 #include "card/ring.h"
 #include "card/transmit.h"
 #include "sim_control.h"
@@ -146,8 +148,21 @@ mlx5_query_device_ex(struct call *call)
 		driver.flags |= MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_COMP;
 	if (card_has(call->card, SIM_FEATURE_CQE_COMPRESSION)) {
 		driver.cqe_comp_caps.max_num = MAX_MINI_CQES;
-		driver.cqe_comp_caps.supported_format = MLX5_IB_CQE_RES_FORMAT_HASH;
+		driver.cqe_comp_caps.supported_format =
+			MLX5_IB_CQE_RES_FORMAT_HASH | MLX5_IB_CQE_RES_FORMAT_CSUM;
+		if (cx5_offers_format(call->card, MINI_CHECKSUM_STRIDE))
+			driver.cqe_comp_caps.supported_format |= MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX;
 	}
+	if (card_has(call->card, SIM_FEATURE_END_PADDING))
+		core.device_cap_flags_ex |= IB_UVERBS_DEVICE_PCI_WRITE_END_PADDING;
+	if (card_has(call->card, SIM_FEATURE_STRIDING_RQ))
+		driver.striding_rq_caps = (struct mlx5_ib_striding_rq_caps){
+			.min_single_stride_log_num_of_bytes = LOG_MIN_STRIDE_BYTES,
+			.max_single_stride_log_num_of_bytes = LOG_MAX_STRIDE_BYTES,
+			.min_single_wqe_log_num_of_strides = cx5_log_min_strides(call->card),
+			.max_single_wqe_log_num_of_strides = LOG_MAX_STRIDES,
+			.supported_qpts = 1 << IBV_QPT_RAW_PACKET,
+		};
 	/* The older form of multi-packet send is not modelled, so it is not offered alone. */
 	if (card_has(call->card, SIM_FEATURE_EMPW))
 		driver.mlx5_ib_support_multi_pkt_send_wqes =
@@ -184,6 +199,7 @@ mlx5_alloc_uar(struct call *call)
 		index++;
 	file->uar_in_use[index] = true;
 	uar = object_create(call->context, KIND_UAR, sizeof(*uar), release_uar);
+	uar->uncached = type == MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC;
 	uar->page = file->uar_pages + index * PAGE_BYTES;
 	offset = UAR_OFFSET + index * PAGE_BYTES;
 	call_reply(call, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET, &offset, sizeof(offset));

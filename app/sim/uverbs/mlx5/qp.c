@@ -17,6 +17,7 @@
 #include "card/cq.h"
 #include "card/cx5/cq.h"
 #include "card/cx5/limits.h"
+#include "card/cx5/receive.h"
 #include "card/queue.h"
 #include "card/ring.h"
 #include "card/rss.h"
@@ -53,6 +54,17 @@ mlx5_qp_of(struct verbs_qp *qp)
 	return (struct mlx5_qp *)qp;
 }
 
+/* Returns the firmware's name for a mini-CQE format of verbs, or -1 if verbs has none such. */
+static int
+mini_format_of(uint8_t format)
+{
+	if (format == MLX5_IB_CQE_RES_FORMAT_HASH)
+		return MINI_HASH;
+	if (format == MLX5_IB_CQE_RES_FORMAT_CSUM)
+		return MINI_CHECKSUM;
+	return format == MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX ? MINI_CHECKSUM_STRIDE : -1;
+}
+
 int
 mlx5_create_cq(struct call *call)
 {
@@ -81,12 +93,15 @@ mlx5_create_cq(struct call *call)
 	     ~(IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN | IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION)) ||
 	    (request.flags & MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD))
 		return -EOPNOTSUPP;
-	if (request.cqe_comp_en && (!card_compresses_cqes(call->card, wide) ||
-				    request.cqe_comp_res_format != MLX5_IB_CQE_RES_FORMAT_HASH))
+	if (request.cqe_comp_en &&
+	    (!card_compresses_cqes(call->card, wide) ||
+	     !cx5_offers_format(call->card, mini_format_of(request.cqe_comp_res_format))))
 		return -EOPNOTSUPP;
 	size = next_power_of_two(entries + 1);
 	cq = cx5_cq_create(call->context, size, wide);
 	cq->compress = request.cqe_comp_en;
+	if (cq->compress)
+		cq->format = mini_format_of(request.cqe_comp_res_format);
 	cq->ignore_overrun = flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
 	cq->base.uar_page = uar->page;
 	error = ring_pin(&cq->base.ring, &cq->base.object, request.buf_addr,
@@ -125,7 +140,9 @@ static uint32_t
 offered_wq_flags(const struct card *card)
 {
 	return (card_has(card, SIM_FEATURE_VLAN_STRIP) ? IB_UVERBS_WQ_FLAGS_CVLAN_STRIPPING : 0) |
-	       (card_has(card, SIM_FEATURE_KEEP_FCS) ? IB_UVERBS_WQ_FLAGS_SCATTER_FCS : 0);
+	       (card_has(card, SIM_FEATURE_KEEP_FCS) ? IB_UVERBS_WQ_FLAGS_SCATTER_FCS : 0) |
+	       (card_has(card, SIM_FEATURE_END_PADDING) ? IB_UVERBS_WQ_FLAGS_PCI_WRITE_END_PADDING :
+							  0);
 }
 
 int
@@ -150,13 +167,20 @@ mlx5_create_wq(struct call *call)
 	if (type != IB_UVERBS_WQT_RQ || max_wr > 1 << LOG_MAX_QUEUE)
 		return -EINVAL;
 	/* Each of these flags asks for something that this card does not offer. */
-	if ((flags & ~offered_wq_flags(call->card)) || request.flags != 0 || request.comp_mask != 0)
+	if ((flags & ~offered_wq_flags(call->card)) || request.flags != 0 ||
+	    (request.comp_mask & ~MLX5_IB_CREATE_WQ_STRIDING_RQ) || request.two_byte_shift_en ||
+	    (request.comp_mask != 0 && !card_has(call->card, SIM_FEATURE_STRIDING_RQ)))
 		return -EOPNOTSUPP;
 	rq = queue_create(call->context, KIND_RQ, pd, cq, request.rq_wqe_count);
 	rq->receive.strip_vlan = flags & IB_UVERBS_WQ_FLAGS_CVLAN_STRIPPING;
 	rq->receive.keep_fcs = flags & IB_UVERBS_WQ_FLAGS_SCATTER_FCS;
+	rq->receive.pad_end = flags & IB_UVERBS_WQ_FLAGS_PCI_WRITE_END_PADDING;
 	error = pin_queue(rq, request.buf_addr, request.rq_wqe_shift, request.db_addr,
 			  request.user_index);
+	if (error == 0 && request.comp_mask != 0 &&
+	    !cx5_set_strides(rq, request.single_wqe_log_num_of_strides,
+			     request.single_stride_log_num_of_bytes))
+		error = -EINVAL;
 	if (error != 0)
 		return object_abandon(&rq->object, error);
 	call_reply_u32(call, UVERBS_ATTR_CREATE_WQ_RESP_MAX_WR, max_wr);
@@ -198,7 +222,8 @@ mlx5_modify_wq(struct call *call)
 	/* The kernel silently ignores the other flags. */
 	changes = request.attr_mask & IBV_WQ_ATTR_FLAGS ? request.flags_mask : 0;
 	changes &= IB_UVERBS_WQ_FLAGS_CVLAN_STRIPPING | IB_UVERBS_WQ_FLAGS_PCI_WRITE_END_PADDING;
-	if (changes & ~offered_wq_flags(call->card))
+	if ((changes & ~offered_wq_flags(call->card)) ||
+	    (changes & IB_UVERBS_WQ_FLAGS_PCI_WRITE_END_PADDING))
 		return -EOPNOTSUPP;
 	from = rq->commanded_state;
 	if (request.attr_mask & IBV_WQ_ATTR_CURR_STATE) {
@@ -315,6 +340,7 @@ set_up_queues(struct call *call, struct verbs_qp *qp, struct object *pd, uint32_
 		qp->sq = queue_create(call->context, KIND_SQ, pd, send_cq, request.sq_wqe_count);
 		object_hold(&qp->object, qp->sq);
 		qp->sq->send.uar_page = uar->page;
+		call->card->account.uncached_sqs += uar->uncached;
 		qp->sq->send.allow_empw = card_has(call->card, SIM_FEATURE_EMPW);
 		error = pin_queue(qp->sq, request.sq_buf_addr, MLX5_SEND_WQE_SHIFT, request.db_addr,
 				  request.uidx);
@@ -324,6 +350,7 @@ set_up_queues(struct call *call, struct verbs_qp *qp, struct object *pd, uint32_
 		object_hold(&qp->object, qp->rq);
 		qp->rq->receive.strip_vlan = flags & IB_UVERBS_QP_CREATE_CVLAN_STRIPPING;
 		qp->rq->receive.keep_fcs = flags & IB_UVERBS_QP_CREATE_SCATTER_FCS;
+		qp->rq->receive.pad_end = flags & IB_UVERBS_QP_CREATE_PCI_WRITE_END_PADDING;
 		add_tir(qp, request.flags);
 		qp->tir->rq = qp->rq;
 		error = pin_queue(qp->rq, request.buf_addr, request.rq_wqe_shift, request.db_addr,
@@ -382,6 +409,8 @@ mlx5_create_qp(struct call *call)
 		offered |= IB_UVERBS_QP_CREATE_CVLAN_STRIPPING;
 	if (card_has(call->card, SIM_FEATURE_KEEP_FCS))
 		offered |= IB_UVERBS_QP_CREATE_SCATTER_FCS;
+	if (card_has(call->card, SIM_FEATURE_END_PADDING))
+		offered |= IB_UVERBS_QP_CREATE_PCI_WRITE_END_PADDING;
 	if (flags & ~offered)
 		return -EOPNOTSUPP;
 	qp = object_create(call->context, KIND_QP, sizeof(struct mlx5_qp), NULL);

@@ -2,9 +2,16 @@
 
 /* Send descriptors written through mlx4dv, each wrong in one way. */
 
+#include <netinet/in.h>
+
 #include "cx3.h"
 
 #define OWNER_BIT (UINT32_C(1) << 31)
+
+enum {
+	TCP_AT = 34,
+	REREAD = 1 << 6,
+};
 
 struct wqe {
 	struct mlx4_wqe_ctrl_seg control;
@@ -30,6 +37,7 @@ write_wqe(unsigned int index, unsigned int segments)
 							  htobe64((uintptr_t)rig.out->addr)};
 	wqe->control.fence_size = 1 + segments;
 	wqe->control.srcrb_flags = htobe32(MLX4_WQE_CTRL_SOLICIT | MLX4_WQE_CTRL_CQ_UPDATE);
+	__atomic_thread_fence(__ATOMIC_RELEASE);
 	wqe->control.owner_opcode =
 		htobe32(MLX4_OPCODE_SEND | (index & qp.sq.wqe_cnt ? OWNER_BIT : 0));
 	return wqe;
@@ -83,6 +91,85 @@ SCENARIO(violation_not_stamped,
 	 .violation = "block 1, which the card may fetch ahead, was not stamped")
 {
 	go_round(false);
+}
+
+static void
+write_first_word_last(void *unused __attribute__((unused)))
+{
+	write_wqe(1, 1);
+}
+
+static void
+write_first_word_first(void *unused __attribute__((unused)))
+{
+	*(volatile __be32 *)&wqe_at(1)->control.owner_opcode = htobe32(MLX4_OPCODE_SEND);
+	write_wqe(1, 1);
+}
+
+static void
+race_with_an_eager_card(void (*write)(void *))
+{
+	first_wqe(1);
+	card->set_quirks(0, &(struct sim_quirks){.eager_fetch = true});
+	CHECK_EQUAL(completion(rig.send_cq).status, IBV_WC_SUCCESS);
+	CHECK(card->interleave(write, NULL));
+}
+
+SCENARIO(eager_card_needs_no_doorbell)
+{
+	race_with_an_eager_card(write_first_word_last);
+	CHECK_EQUAL(account().tx_frames, 2);
+}
+
+SCENARIO(violation_first_word_too_early, .violation = "malformed descriptor 1")
+{
+	race_with_an_eager_card(write_first_word_first);
+}
+
+SCENARIO(violation_fetched_before_it_was_written, .violation = "changed while it had no stamp")
+{
+	first_wqe(4);
+	card->set_quirks(0, &(struct sim_quirks){.eager_fetch = true});
+	for (unsigned int i = 1; i <= qp.sq.wqe_cnt; i++) {
+		CHECK_EQUAL(ring_doorbell(), IBV_WC_SUCCESS);
+		write_wqe(i, i < qp.sq.wqe_cnt ? 1 : 5);
+	}
+	CHECK_EQUAL(ring_doorbell(), IBV_WC_LOC_QP_OP_ERR);
+}
+
+/* A TCP packet of FRAME bytes, with its header inline and the rest behind a pointer. */
+static void
+write_tso(uint16_t header, uint16_t mss, uint32_t flags)
+{
+	struct wqe *wqe = first_wqe(0);
+	unsigned int pointer = (sizeof(__be32) + header + 15) / 16;
+	uint8_t *frame = rig.out->addr;
+
+	make_ipv4(frame, IPPROTO_TCP);
+	frame[TCP_AT + 12] = (header - TCP_AT) / 4 << 4;
+	wqe->data[0].byte_count = htobe32(mss << 16 | header);
+	memcpy((uint8_t *)wqe->data + sizeof(__be32), frame, header);
+	wqe->data[pointer] =
+		(struct mlx4_wqe_data_seg){htobe32(FRAME - header), htobe32(rig.out->lkey),
+					   htobe64((uintptr_t)frame + header)};
+	wqe->control.fence_size = 2 + pointer;
+	wqe->control.owner_opcode = htobe32(MLX4_OPCODE_LSO | flags);
+}
+
+SCENARIO(tso_cuts_a_packet)
+{
+	write_tso(66, 100, REREAD);
+	post_slots(rig.qp, 2);
+	CHECK_EQUAL(ring_doorbell(), IBV_WC_SUCCESS);
+	CHECK_EQUAL(completion(rig.receive_cq).byte_len, 166);
+	CHECK_EQUAL(completion(rig.receive_cq).byte_len, 100);
+	CHECK(memcmp(slot(1) + 66, (uint8_t *)rig.out->addr + 166, 34) == 0);
+}
+
+SCENARIO(violation_long_tso_header, .violation = "needs bit 6")
+{
+	write_tso(66, 100, 0);
+	check_malformed();
 }
 
 SCENARIO(violation_doorbell_never_rung, .violation = "doorbell never rung")
