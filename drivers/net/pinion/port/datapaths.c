@@ -96,6 +96,19 @@ tx_descriptor_status(void *queue, uint16_t offset)
 	return txq == NULL ? -ENODEV : pinion_tx_descriptor_status(txq, txq->ops, offset);
 }
 
+/* From DPDK 25.11 on, ethdev calls these operations without testing them for NULL. */
+static pinion_rx_count_t
+no_rx_count(void *queue __rte_unused)
+{
+	return (pinion_rx_count_t)-ENOTSUP;
+}
+
+static int
+no_rx_status(void *queue __rte_unused, uint16_t offset __rte_unused)
+{
+	return -ENOTSUP;
+}
+
 void
 pinion_datapath_install_bursts(struct rte_eth_dev *dev)
 {
@@ -108,8 +121,8 @@ pinion_datapath_install_bursts(struct rte_eth_dev *dev)
 			datapath->bursts;
 	dev->rx_pkt_burst = installed_burst(port, PINION_RX)->run;
 	dev->tx_pkt_burst = installed_burst(port, PINION_TX)->run;
-	dev->rx_queue_count = datapath->rx->queue_count;
-	dev->rx_descriptor_status = datapath->rx->descriptor_status;
+	dev->rx_queue_count = datapath->rx->queue_count ?: no_rx_count;
+	dev->rx_descriptor_status = datapath->rx->descriptor_status ?: no_rx_status;
 	dev->tx_descriptor_status = tx_descriptor_status;
 }
 
