@@ -282,6 +282,10 @@ count_rx(void)
 {
 	int ret = rte_eth_rx_queue_count(port.id, QUEUE);
 
+	/* Ethdev answers for a stopped port as for an unused one, which is 0 in later releases. */
+	if (state != STARTED && state != QUEUE_STOPPED &&
+	    ret == rte_eth_rx_queue_count(RTE_MAX_ETHPORTS - 1, QUEUE))
+		return -ENOTSUP;
 	return judge(ret, ret == 0);
 }
 

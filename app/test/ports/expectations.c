@@ -125,6 +125,8 @@ SCENARIO(bond_spreads_flows, .tags = "steering mlx5")
 		CHECK_OK(port_probe(&members[card], (struct port_options){.card = card}));
 	bond.id = probe_bond(members);
 	bond.device = port_info(&bond).device;
+	/* The members join here. Until then the bond has no key size, and may refuse a key. */
+	CHECK_OK(rte_eth_dev_configure(bond.id, 4, 4, &(struct rte_eth_conf){0}));
 	CHECK_OK(rte_eth_dev_configure(bond.id, 4, 4, &conf));
 	CHECK_OK(port_set_up(&bond));
 	CHECK_OK(rte_eth_dev_start(bond.id));
