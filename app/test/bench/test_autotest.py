@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 
 def test_pmd_perf_autotest():
     output = simulate(["dpdk-test", "-l", "0,1", *NO_HUGE, "--log-level", "lib.eal:info",
-                       "-d", PLUGIN, "-a", CARDS[0]],
+                       "--log-level", "bus.pci:info", "-d", PLUGIN, "-a", CARDS[0]],
                       cards=1, stdin="pmd_perf_autotest\nquit\n", timeout=240)
     assert "Probe PCI driver: net_pinion" in output and "mlx5_pci" not in output, output[-3000:]
     assert "Test OK" in output, output[-3000:]

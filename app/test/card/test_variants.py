@@ -7,8 +7,9 @@ import pytest
 
 from harness import CARDS, NO_HUGE, SIM, run, simulate
 
-TESTPMD = ["dpdk-testpmd", "-l", "0,1", *NO_HUGE, "-a", CARDS[0], "--", "-i",
-           "--total-num-mbufs=4096"]
+# Later DPDK releases name the driver that they probe only at this log level.
+TESTPMD = ["dpdk-testpmd", "-l", "0,1", *NO_HUGE, "--log-level", "bus.pci:info", "-a", CARDS[0],
+           "--", "-i", "--total-num-mbufs=4096"]
 # The port sends and never receives, so its ring fills.
 MISSING = """
 log=$RUNTIME_DIRECTORY/log
