@@ -7,12 +7,15 @@
 #include "modes.h"
 #include "percentile.h"
 #include "report.h"
+#include "sim_control.h"
 #include "traffic.h"
 
 enum {
 	/* Brings the pools' caches and the drivers' key caches into their steady state. */
 	SETTLING_LAPS = 4,
 	COUNTED_LAPS = 1,
+	/* Some drivers ask for a CQE less than twice in a lap. */
+	BUS_LAPS = 6,
 	/* A round first wins the CPU's caches back from the rounds of the other rows. */
 	ROUND_WARM_UP_LAPS = 1,
 	ROUND_LAPS = 2,
@@ -24,6 +27,8 @@ struct trial {
 	unsigned int burst;
 	unsigned int sources;
 	double instructions;
+	double bus_up; /* bytes for a packet */
+	double bus_down;
 	float *round_cycles; /* for a packet */
 	float *burst_cycles;
 	double relative;
@@ -82,6 +87,37 @@ count_instructions(void)
 		trials[i].instructions =
 			run_trial(&trials[i], SETTLING_LAPS, COUNTED_LAPS, UNIT_INSTRUCTIONS, NULL);
 		report_progress("Counting instructions", i + 1, trial_count);
+	}
+}
+
+/* Only the mode's own direction counts: the other one merely brings or checks the frames. */
+static struct sim_bus_bytes
+bus_bytes(const struct port *port)
+{
+	struct sim_account account;
+
+	if (port_software_card(port) < 0)
+		fail("port %s: --measure bus needs a port of the software card", port->name);
+	sim_control_find()->account(port_software_card(port), &account);
+	if (options.mode == MODE_FORWARD)
+		return (struct sim_bus_bytes){account.rx_bus.up + account.tx_bus.up,
+					      account.rx_bus.down + account.tx_bus.down};
+	return options.mode == MODE_RX ? account.rx_bus : account.tx_bus;
+}
+
+static void
+count_bus_bytes(void)
+{
+	for (struct trial *trial = trials; trial < trials + trial_count; trial++) {
+		double packets = (double)options.queues * bursts_in(trial, BUS_LAPS) * trial->burst;
+		struct sim_bus_bytes before, after;
+
+		run_trial(trial, 0, SETTLING_LAPS, UNIT_NONE, NULL);
+		before = bus_bytes(trial->port);
+		run_trial(trial, 0, BUS_LAPS, UNIT_NONE, NULL);
+		after = bus_bytes(trial->port);
+		trial->bus_up = (double)(after.up - before.up) / packets;
+		trial->bus_down = (double)(after.down - before.down) / packets;
 	}
 }
 
@@ -147,7 +183,9 @@ report_times(struct trial *trial)
 void
 measure_bursts(void)
 {
-	const char *counter = options.measure != MEASURE_TIME ? instructions_init() : NULL;
+	bool timed = options.measure == MEASURE_BOTH || options.measure == MEASURE_TIME;
+	bool counted = options.measure == MEASURE_BOTH || options.measure == MEASURE_INSTRUCTIONS;
+	const char *counter = counted ? instructions_init() : NULL;
 
 	plan_trials();
 	traffic_start();
@@ -158,7 +196,11 @@ measure_bursts(void)
 		report_note("Instructions are counted with the %s.", counter);
 		count_instructions();
 	}
-	if (options.measure != MEASURE_INSTRUCTIONS) {
+	if (options.measure == MEASURE_BUS) {
+		report_note("Bus bytes come from a model of PCIe. Up is towards the host.");
+		count_bus_bytes();
+	}
+	if (timed) {
 		report_note("Cycles are the median of %u rounds, at %.2f GHz. Relative is to the "
 			    "first port.",
 			    options.rounds, (double)rte_get_tsc_hz() / NS_PER_S);
@@ -178,7 +220,11 @@ measure_bursts(void)
 			report_number("instructions", "Instructions", 2, trial->instructions);
 			report_text("counter", NULL, counter);
 		}
-		if (options.measure != MEASURE_INSTRUCTIONS)
+		if (options.measure == MEASURE_BUS) {
+			report_number("bus_bytes_up", "Bytes up", 2, trial->bus_up);
+			report_number("bus_bytes_down", "Bytes down", 2, trial->bus_down);
+		}
+		if (timed)
 			report_times(trial);
 	}
 	free(trials);

@@ -23,7 +23,8 @@ static const char help[] =
 	"  --wire WIRE       where a port's frames arrive, to be checked: loop (default),\n"
 	"                    pair (ports 0-1, 2-3, ...), internal (a loop inside the card,\n"
 	"                    by lpbk_mode), or none: Rx takes what comes\n"
-	"  --measure WHAT    both (default), time or instructions\n"
+	"  --measure WHAT    both (default), time or instructions; under pinion-sim also\n"
+	"                    bus: the PCIe bytes that the card's work would take\n"
 	"  --rounds N        timed rounds (default 101; 5 for register)\n"
 	"  --format FORMAT   table (default), json or csv\n"
 	"\n"
@@ -107,7 +108,8 @@ static const char *const memory_names[] = {"pools", "maps", "pinned", NULL};
 static struct option_rule rules[] = {
 	{"--mode", IN_ALL, &options.mode, .words = mode_names},
 	{"--wire", IN_TRAFFIC, &options.wire, .words = WORDS("loop", "pair", "none", "internal")},
-	{"--measure", IN_TRAFFIC, &options.measure, .words = WORDS("both", "time", "instructions")},
+	{"--measure", IN_TRAFFIC, &options.measure,
+	 .words = WORDS("both", "time", "instructions", "bus")},
 	{"--rounds", IN_TRAFFIC | IN_REGISTER, &options.rounds, .min = 1, .max = 100000},
 	{"--format", IN_ALL, &options.format, .words = WORDS("table", "json", "csv")},
 	{"--size", IN_TRAFFIC, &options.size, .min = 60, .max = 9014, .words = WORDS("imix")},
@@ -259,6 +261,10 @@ check_combination(void)
 			   buffers_per_burst);
 	if (find_rule("--compression")->given && sim_control_find() == NULL)
 		fail_usage("--compression shapes the software card, so it needs pinion-sim");
+	if (options.measure == MEASURE_BUS &&
+	    (sim_control_find() == NULL || options.wire == WIRE_INTERNAL))
+		fail_usage("--measure bus steps the software card, so it needs pinion-sim and "
+			   "another --wire than internal");
 }
 
 int

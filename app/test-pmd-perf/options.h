@@ -49,6 +49,7 @@ enum measure {
 	MEASURE_BOTH,
 	MEASURE_TIME,
 	MEASURE_INSTRUCTIONS,
+	MEASURE_BUS,
 };
 
 enum format {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <rte_cycles.h>
+#include <rte_dev.h>
 #include <rte_errno.h>
 
 #include "frames.h"
@@ -10,6 +11,7 @@
 
 enum {
 	POOL_CACHE = 256,
+	POOL_SPARE = 128,
 	LINK_WAIT_MS = 10000,
 	LINK_POLL_MS = 10,
 };
@@ -59,10 +61,16 @@ create_pools(void)
 	unsigned int whole = RTE_MAX(frames_largest() + RTE_VLAN_HLEN + RTE_ETHER_CRC_LEN,
 				     (unsigned int)RTE_MBUF_DEFAULT_DATAROOM);
 	bool scatters = options.segments > 1 && options.mode != MODE_TX;
+	/*
+	 * As DPDK advises, a pool can fill an Rx ring besides the Tx rings. Drivers may judge by
+	 * that how long they can hold sent mbufs, so even one of many pools is larger than a ring.
+	 */
+	unsigned int tx_mbufs =
+		RTE_MAX(mbufs_needed((port_count + 1) * options.descriptors / options.pools),
+			options.queues * (options.descriptors + POOL_SPARE));
 
 	for (unsigned int i = 0; i < options.pools && options.mode != MODE_FORWARD; i++)
-		tx_pools[i] = pool_create(
-			mbufs_needed(port_count * options.descriptors / options.pools), whole);
+		tx_pools[i] = pool_create(tx_mbufs, whole);
 	for (struct port *port = ports; port < ports + port_count; port++) {
 		port->rx_pool = pool_create(mbufs_needed(2 * options.descriptors),
 					    scatters ? frames_segment_room() : whole);
@@ -201,6 +209,21 @@ port_wait_for_link(const struct port *port)
 		rte_delay_us_sleep(LINK_POLL_MS * 1000);
 	}
 	fail("port %s: its link is still down after %d seconds", port->name, LINK_WAIT_MS / 1000);
+}
+
+int
+port_software_card(const struct port *port)
+{
+	static const char prefix[] = "0000:f";
+	struct rte_eth_dev_info info;
+	const char *device;
+
+	/* In-tree mlx4 does not name a port after its PCI address. */
+	port_check(port, rte_eth_dev_info_get(port->id, &info), "read its capabilities");
+	device = rte_dev_name(info.device);
+	if (sim_control_find() == NULL || strncmp(device, prefix, strlen(prefix)) != 0)
+		return -1;
+	return (int)strtoul(device + strlen(prefix), NULL, 16);
 }
 
 void

@@ -35,6 +35,8 @@ void port_stop(struct port *port);
 void port_wait_for_link(const struct port *port);
 /* Takes the result of an ethdev call: a negative errno fails the run. */
 void port_check(const struct port *port, int result, const char *action);
+/* Returns the number of the software card that has the port, or -1 if none has. */
+int port_software_card(const struct port *port);
 /* Begins a row of results with the cells that name the port. */
 void port_report(const struct port *port);
 

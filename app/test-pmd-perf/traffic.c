@@ -410,11 +410,8 @@ find_flow(struct port *port, struct lane *lane)
 static void
 shape_compression(const struct port *port)
 {
-	static const char prefix[] = "0000:f";
-
-	if (sim != NULL && strncmp(port->name, prefix, strlen(prefix)) == 0)
-		sim->shape_compression(strtoul(port->name + strlen(prefix), NULL, 16),
-				       options.compression, false);
+	if (sim != NULL && port_software_card(port) >= 0)
+		sim->shape_compression(port_software_card(port), options.compression, false);
 }
 
 void

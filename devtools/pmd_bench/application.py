@@ -6,13 +6,11 @@ import os
 import re
 import subprocess
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-TOP = Path(__file__).resolve().parents[2]
-BUILD = TOP / "build"
-SIM = BUILD / "app/sim/pinion-sim"
-APPLICATION = BUILD / "app/test-pmd-perf/dpdk-test-pmd-perf"
+from . import build
+
+APPLICATION = build.MAIN_FOLDER / build.APPLICATION
 TIMEOUT_SECONDS = 300
 
 PINION = "net_pinion"
@@ -46,22 +44,20 @@ def _machine_arguments(timed: bool) -> list[str]:
     return ["--no-huge", "-m", "512", "--lcores", f"(0,1)@({','.join(map(str, cpus))})"]
 
 
-def _dpdk_libraries() -> str:
-    """The folder of the build's DPDK, which the loader may not search."""
-    return (BUILD / "config/dpdk-in-use").read_text().split(maxsplit=1)[1].strip()
-
-
-def run(ports: Sequence[Port], options: str, timed: bool, eal: str = "") -> list[Row]:
+def run(ports: Sequence[Port], options: str, timed: bool, eal: str = "",
+        without: str = "", model: str = "cx5") -> list[Row]:
     """Each port gets a card of its own. Rows go through the ports first, then the lists."""
-    model = "cx3" if any(driver == CX3_RIVAL for driver, _ in ports) else "cx5"
-    command = [str(SIM), "--cards", str(len(ports)), "--model", model, "--", str(APPLICATION),
+    built = build.current()
+    command = [str(built.folder / build.SIM), "--cards", str(len(ports)), "--model", model,
+               *(["--without", without] if without else []),
+               "--", str(built.folder / build.APPLICATION),
                *_machine_arguments(timed), *eal.split(), "--log-level", "error", "--no-telemetry",
                "-d", "librte_net_pinion.so",
                *(word for index, port in enumerate(ports)
                  for word in _port_arguments(index, port, model)),
                "--", *options.split(), "--format", "json"]
     # EAL refuses a plugin's path below a world-writable folder, but takes its bare name.
-    paths = filter(None, [str(BUILD / "drivers"), _dpdk_libraries(),
+    paths = filter(None, [str(built.folder / "drivers"), str(built.dpdk_libraries),
                           os.environ.get("LD_LIBRARY_PATH")])
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS,

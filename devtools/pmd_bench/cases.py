@@ -2,18 +2,26 @@
 """What is measured, and the limits that Pinion is held to."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from .application import CX3_RIVAL, RIVAL
+
+INSTRUCTIONS, CYCLES, NO_DDIO, BUS = "instructions", "cycles", "no-ddio", "bus"
+MEASURES = {INSTRUCTIONS: "Instructions", CYCLES: "Cycles", NO_DDIO: "Cycles without DDIO",
+            BUS: "Bus bytes"}
 
 DEFAULTS = ""
 ONE_KEY = "mr_mempool_reg_en=0"
 SCALAR_RX = "rx_vec_en=0"
 PLAIN_SEND = "txq_mpw_en=0"
 INLINE = "txqs_min_inline=0"
+MULTI_PACKET = "mprq_en=1,rxqs_min_mprq=1"
+# NVIDIA's performance reports use these, with bursts of 64, on so many queues that Tx inlines.
+TUNED = f"{MULTI_PACKET},{INLINE},mprq_log_stride_num=9,txq_inline_mpw=128,rxq_pkt_pad_en=1"
 NO_SIMD = "--force-max-simd-bitwidth=64"
 
-HEADLINE_TIME_LIMIT = 0.75
-CX3_INSTRUCTION_LIMIT = 1.5
+# No case may be further behind than this, by any measure.
+GENERAL_LIMIT = 1.05
 REFERENCE_TOLERANCE = 0.10
 LOOKUP_REGIONS = 1024
 LOOKUP_GROWTH_LIMIT = 2.5
@@ -37,51 +45,67 @@ class Case:
     # For both drivers. A case that sets these is about one path, which mlx5 may not leave.
     devargs: str = ""
     eal: str = ""
+    without: str = ""  # what the card lacks
     # Settings of mlx5 to count. Counting is slow, so only those that can win are listed.
     rivals: tuple[str, ...] = (DEFAULTS,)
-    instruction_limit: float | None = None
-    time_limit: float | None = 1.0
+    # Tighter limits than the general one: one for each of `points`, or none.
+    instruction_limits: tuple[float, ...] = ()
+    no_ddio_limits: tuple[float, ...] = ()
     # mlx5's instructions for each setting, on another model of the card. A wrong capability
     # bit on ours could double them, and flatter Pinion.
     references: dict[str, float] = field(default_factory=dict, compare=False)
     rounds: int = 61
     rival_driver: str = RIVAL
 
+    @property
+    def model(self) -> str:
+        return "cx3" if self.rival_driver == CX3_RIVAL else "cx5"
+
+    def limit(self, measure: str, point: int) -> float:
+        limits = {INSTRUCTIONS: self.instruction_limits, NO_DDIO: self.no_ddio_limits}.get(measure)
+        return limits[self.points.index(point)] if limits else GENERAL_LIMIT
+
     def timed_rivals(self) -> list[str]:
         """Timing is quick, so it tries every setting that changes the path."""
         if self in SWEEPS:  # too many points, and bursts of 32 show that the defaults win
             return list(self.rivals)
-        if self.rival_driver == CX3_RIVAL:  # it has one path each way
+        if self.model == "cx3" or self.without:  # the card leaves it one path
             return list(self.rivals)
         others = {"rx": [SCALAR_RX], "forward": [SCALAR_RX, PLAIN_SEND, INLINE]}.get(
             self.mode, [PLAIN_SEND, INLINE])
         return list(dict.fromkeys([*self.rivals, *([] if self.devargs else others)]))
 
 
-def _headline(name: str, title: str, mode: str, options: str, limit: float,
+def _limited(name: str, title: str, mode: str, instructions: float, no_ddio: float,
+             **more: Any) -> Case:
+    return Case(name, title, mode, instruction_limits=(instructions,), no_ddio_limits=(no_ddio,),
+                **more)
+
+
+def _headline(name: str, title: str, mode: str, options: str, instructions: float, no_ddio: float,
               references: dict[str, float]) -> Case:
-    return Case(name, title, mode, options, rivals=tuple(references), instruction_limit=limit,
-                time_limit=HEADLINE_TIME_LIMIT, references=references, rounds=101)
+    return _limited(name, title, mode, instructions, no_ddio, options=options,
+                    rivals=tuple(references), references=references, rounds=101)
 
 
 def _sweep(name: str, title: str, mode: str, options: str = "") -> Case:
-    return Case(name, title, mode, options, points=tuple(range(16, 65)), instruction_limit=0.6,
-                time_limit=HEADLINE_TIME_LIMIT, rounds=11)
+    return Case(name, title, mode, options, points=tuple(range(16, 65)), rounds=11)
 
 
 PLAIN = "--compression 0"
 TWO_CORES = "--queues 2 --cores 2"
 COLD = "--cold 64"
+FAST_FREE = "--offloads fast-free"
 CHAINS = "--size 1500 --segments 3"
 
 HEADLINE = [
-    _headline("rx-plain", "Rx, plain completions", "rx", PLAIN, 0.37, {DEFAULTS: 92.6}),
-    _headline("rx-compressed", "Rx, compressed completions", "rx", "", 0.37, {DEFAULTS: 71.4}),
-    _headline("tx", "Tx", "tx", "", 0.45, {DEFAULTS: 74.2}),
-    _headline("tx-fast-free", "Tx, fast free", "tx", "--offloads fast-free", 0.5,
-              {DEFAULTS: 49.7}),
-    _headline("tx-pools", "Tx from 64 pools in turn", "tx", "--pools 64", 0.58,
-              {DEFAULTS: 377.8, ONE_KEY: 130.5}),
+    _headline("rx-plain", "Rx, plain completions", "rx", PLAIN, 0.34, 0.72, {DEFAULTS: 92.6}),
+    _headline("rx-compressed", "Rx, compressed completions", "rx", "", 0.29, 0.65,
+              {DEFAULTS: 71.4}),
+    _headline("tx", "Tx", "tx", "", 0.36, 0.45, {DEFAULTS: 74.2}),
+    _headline("tx-fast-free", "Tx, fast free", "tx", FAST_FREE, 0.48, 0.55, {DEFAULTS: 49.7}),
+    _headline("tx-pools", "Tx from 64 pools in turn", "tx", "--pools 64", GENERAL_LIMIT,
+              GENERAL_LIMIT, {DEFAULTS: 377.8, ONE_KEY: 130.5}),
 ]
 
 SWEEPS = [
@@ -91,7 +115,7 @@ SWEEPS = [
 ]
 
 OFFLOADS = [
-    Case(name, title, mode, f"--offloads checksum,rss-hash{more}", instruction_limit=1.0)
+    Case(name, title, mode, f"--offloads checksum,rss-hash{more}")
     for name, title, mode, more in [
         ("rx-offloads", "Rx", "rx", ""),
         ("tx-offloads", "Tx", "tx", ""),
@@ -101,22 +125,30 @@ OFFLOADS = [
 
 OTHERS = [
     Case("rx-small", "Rx", "rx", points=(1, 4), rivals=(DEFAULTS, SCALAR_RX), rounds=21),
-    Case("tx-small", "Tx", "tx", points=(1, 4), rivals=(DEFAULTS, PLAIN_SEND), rounds=21),
+    Case("tx-small", "Tx", "tx", points=(1, 4), rivals=(DEFAULTS, PLAIN_SEND), rounds=21,
+         instruction_limits=(0.65, 0.70), no_ddio_limits=(0.95, 0.85)),
     Case("rx-1500", "Rx, 1,500 bytes", "rx", "--size 1500"),
     Case("tx-1500", "Tx, 1,500 bytes", "tx", "--size 1500"),
     Case("rx-mixed", "Rx, mixed sizes", "rx", "--size imix"),
     Case("tx-mixed", "Tx, mixed sizes", "tx", "--size imix"),
-    Case("rx-chains", "Rx, chains of 3", "rx", CHAINS),
-    Case("tx-chains", "Tx, chains of 3", "tx", CHAINS),
+    _limited("rx-chains", "Rx, chains of 3", "rx", 0.37, 0.50, options=CHAINS),
+    _limited("tx-chains", "Tx, chains of 3", "tx", 0.70, 0.85, options=CHAINS),
     Case("rx-scalar", "Rx, scalar", "rx", eal=NO_SIMD),
     Case("tx-scalar", "Tx, scalar", "tx", eal=NO_SIMD),
     Case("rx-two-cores", "Rx, two queues on two cores", "rx", TWO_CORES, rounds=21),
     Case("tx-two-cores", "Tx, two queues on two cores", "tx", TWO_CORES, rounds=21),
     Case("rx-cold", "Rx, cold cache", "rx", COLD, rounds=3),
     Case("tx-cold", "Tx, cold cache", "tx", COLD, rounds=3),
-    Case("tx-inline", "Tx, inlined", "tx", devargs=INLINE),
-    Case("tx-send", "Tx, plain SEND", "tx", devargs=PLAIN_SEND),
+    _limited("tx-inline", "Tx, inlined", "tx", 0.50, 0.65, devargs=INLINE),
+    _limited("tx-inline-fast-free", "Tx, inlined, fast free", "tx", 0.60, 0.65, devargs=INLINE,
+             options=FAST_FREE),
+    _limited("tx-send", "Tx, plain SEND", "tx", 0.35, 0.60, devargs=PLAIN_SEND),
+    _limited("tx-connectx4", "Tx on a ConnectX-4", "tx", 0.35, 0.60,
+             without="empw,header-by-pointer"),
+    _limited("rx-multi-packet", "Rx, multi-packet", "rx", 0.33, 0.65, devargs=MULTI_PACKET),
     Case("forward", "Forwarding", "forward"),
+    _limited("forward-tuned", "Forwarding, tuned", "forward", 0.40, 0.65, devargs=TUNED,
+             points=(64,)),
     # In-tree mlx5 loses packets once a device has more than 511 mappings.
     Case("tx-regions-runs", "Tx, regions in runs", "lookup", "--order runs", "regions", (256,)),
     Case("tx-regions-random", "Tx, regions at random", "lookup", "--order random", "regions",
@@ -124,8 +156,7 @@ OTHERS = [
 ]
 
 CONNECTX3 = [
-    Case(f"cx3-{mode}", mode.title(), mode, instruction_limit=CX3_INSTRUCTION_LIMIT,
-         time_limit=None, rival_driver=CX3_RIVAL)
+    _limited(f"cx3-{mode}", mode.title(), mode, 0.25, 0.50, rival_driver=CX3_RIVAL)
     for mode in ("rx", "tx")
 ]
 

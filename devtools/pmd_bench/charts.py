@@ -3,7 +3,7 @@
 
 from html import escape
 
-from .cases import HEADLINE, HEADLINE_TIME_LIMIT, SWEEPS
+from .cases import GENERAL_LIMIT, HEADLINE, INSTRUCTIONS, SWEEPS
 from .compare import Cost, Point
 
 WIDTH = 760
@@ -57,7 +57,7 @@ def _ratios(unit: str, series: dict[str, dict[int, Cost]], limit: float) -> str:
     left, right, top, bottom = 50, WIDTH - 60, 72, 290
     bursts = SWEEPS[0].points
     highest = max(cost.ratio for costs in series.values() for cost in costs.values())
-    fifths = max(5, int(highest * 5) + 1)
+    fifths = int(max(highest, limit) * 5) + 1
 
     def at(burst: int, ratio: float) -> tuple[float, float]:
         return (left + (right - left) * (burst - bursts[0]) / (bursts[-1] - bursts[0]),
@@ -79,14 +79,13 @@ def _ratios(unit: str, series: dict[str, dict[int, Cost]], limit: float) -> str:
 def draw(points: list[Point]) -> dict[str, str]:
     """Returns each chart under its file name."""
     def sweeps(unit: str) -> dict[str, dict[int, Cost]]:
-        return {case.title: {point.value: getattr(point, unit) for point in points
+        return {case.title: {point.value: point.costs[unit] for point in points
                              if point.case is case} for case in SWEEPS}
 
     return {
-        "performance-instructions.svg": _bars({point.case.title: point.instructions
-                                               for point in points
-                                               if point.case in HEADLINE and point.instructions}),
+        "performance-instructions.svg": _bars({point.case.title: point.costs[INSTRUCTIONS]
+                                               for point in points if point.case in HEADLINE}),
         "performance-burst-instructions.svg": _ratios("instructions", sweeps("instructions"),
-                                                      SWEEPS[0].instruction_limit or 1),
-        "performance-burst-cycles.svg": _ratios("cycles", sweeps("cycles"), HEADLINE_TIME_LIMIT),
+                                                      GENERAL_LIMIT),
+        "performance-burst-cycles.svg": _ratios("cycles", sweeps("cycles"), GENERAL_LIMIT),
     }

@@ -8,13 +8,13 @@ import subprocess
 from datetime import date
 from pathlib import Path
 
-from . import charts
-from .application import TOP, Failure
+from . import build, charts, verdicts
+from .application import Failure
 from .cases import OTHERS
 from .compare import Point
 from .table import Table
 
-FILE = TOP / "doc/performance.md"
+FILE = build.TOP / "doc/performance.md"
 
 
 def _machine() -> str:
@@ -27,7 +27,7 @@ def _machine() -> str:
             f"(family {cpu.get('cpu family')}, model {cpu.get('model')}), "
             f"{len(os.sched_getaffinity(0))} cores"
             f"{' of a virtual machine' if ' hypervisor' in cpuinfo else ''},\n"
-            f"Linux {platform.release()}, DPDK {output('pkg-config', '--modversion', 'libdpdk')}, "
+            f"Linux {platform.release()}, DPDK {build.current().dpdk_version}, "
             f"gcc {output('gcc', '-dumpfullversion')}.")
 
 
@@ -38,6 +38,12 @@ def _replace(text: str, name: str, content: str) -> str:
     if not found_begin or not found_end:
         raise Failure(f"{FILE} lacks the markers {begin.strip()} and {end}")
     return f"{before}{begin}{content}\n{end}{after}"
+
+
+def update_newest(points: list[Point]) -> None:
+    """Another release of DPDK than the base one has a table of its own."""
+    table = verdicts.summary(points)
+    FILE.write_text(_replace(FILE.read_text(), table.name, f"{_machine()}\n\n{table.markdown()}"))
 
 
 def update(tables: list[Table], points: list[Point]) -> None:

@@ -1,20 +1,23 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The instruction ratios that the tests hold Pinion to."""
+"""The instruction and bus ratios that the tests hold Pinion to."""
 
 import json
 
-from .application import TOP
+from .build import TOP
+from .cases import BUS, INSTRUCTIONS
 from .compare import Point
 
-FILE = TOP / "app/test/bench/instruction_ratios.json"
+FILES = {INSTRUCTIONS: TOP / "app/test/bench/instruction_ratios.json",
+         BUS: TOP / "app/test/bench/bus_ratios.json"}
 
 
-def read() -> dict[str, float]:
-    ratios: dict[str, float] = json.loads(FILE.read_text())
+def read(measure: str) -> dict[str, float]:
+    ratios: dict[str, float] = json.loads(FILES[measure].read_text())
     return ratios
 
 
 def update(points: list[Point]) -> None:
-    ratios = read() | {point.name: round(point.instructions.ratio, 4) for point in points
-                       if point.instructions and point.case.instruction_limit}
-    FILE.write_text(json.dumps(ratios, indent=2) + "\n")
+    for measure, file in FILES.items():
+        ratios = read(measure) | {point.name: round(point.costs[measure].ratio, 4)
+                                  for point in points if measure in point.costs}
+        file.write_text(json.dumps(ratios, indent=2) + "\n")

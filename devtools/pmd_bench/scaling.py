@@ -30,8 +30,10 @@ def _add_lookup(table: Table, order: str, unit: str) -> None:
         table.add_failure(title, str(failure))
         return
     growth = median(many[unit] / one[unit] for one, many in runs)
+    # At random, cache misses decide the cycles, whatever the driver does.
+    limit = None if timed and order == "random" else cases.LOOKUP_GROWTH_LIMIT
     table.rows.append([title, *(number(median(row[unit] for row in same)) for same in zip(*runs)),
-                       number(growth, 2), table.judge(growth, cases.LOOKUP_GROWTH_LIMIT)])
+                       number(growth, 2), table.judge(growth, limit)])
 
 
 def lookup(counted: bool, timed: bool) -> Table:

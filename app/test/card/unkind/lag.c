@@ -108,3 +108,10 @@ SCENARIO(twenty_thousand_rules)
 	CHECK_EQUAL(send_status(frame, FRAME, rig.out->lkey), IBV_WC_SUCCESS);
 	CHECK_EQUAL(account().rx_no_rule, 1);
 }
+
+/* Only a timing could show the eviction, so this checks that it loses nothing. */
+SCENARIO(evicted_frames_arrive_whole, .without = "ddio")
+{
+	rig_up();
+	check_round_trip(rig.out->addr, rig.out->addr, FRAME, rig.out->lkey);
+}
