@@ -214,8 +214,8 @@ SCENARIO(reregister_stopped, .tags = "mr")
 	CHECK_OK(rte_eth_dev_start(port.id));
 	send_at(port.stream, area + MIB - LONG_FRAME, LONG_FRAME);
 	CHECK_XSTAT(&port, "tx_copied_packets", 0);
-	send_at(port.stream, area, LONG_FRAME);
-	CHECK_XSTAT(&port, "tx_copied_packets", 1);
+	transmit_one(port.stream, segment_at(port.pool, area, LONG_FRAME, NULL));
+	CHECK_XSTAT(&port, "tx_no_key_packets", 1);
 	CHECK_EQUAL(dma_unmap(&port, area, 16 * PAGE), -ENOENT);
 	CHECK_OK(dma_unmap(&port, area + PAGE, MIB - PAGE));
 	port_close(&port);
@@ -402,8 +402,9 @@ SCENARIO(hand_over_to_another_pd, .tags = "mr")
 	CHECK_EQUAL(rereg_calls, 0);
 	send_with_verbs(port.stream, brought.verbs, area, region_at(&port, area).lkey);
 	CHECK_EQUAL(rte_pmd_pinion_mr_lookup(port.id, area, 1, &key), -ENOENT);
-	send_at(port.stream, area, LONG_FRAME);
-	CHECK_XSTAT(&port, "tx_copied_packets", 1);
+	transmit_one(port.stream, segment_at(port.pool, area, LONG_FRAME, NULL));
+	write_off(port.stream);
+	CHECK_XSTAT(&port, "tx_no_key_packets", 1);
 
 	/* No queue of the port has this key, so verbs may keep it. Then all three at once. */
 	CHECK_EQUAL(change(&port, area, CHANGE(.flags = CHANGE_PD, .pd = &allocated)),
@@ -415,7 +416,7 @@ SCENARIO(hand_over_to_another_pd, .tags = "mr")
 		      .length = 8 * PAGE, .access = IBV_ACCESS_REMOTE_READ));
 	CHECK_EQUAL(region_at(&port, area).pd_number, own_pd);
 	send_at(port.stream, area + 7 * PAGE, LONG_FRAME);
-	CHECK_XSTAT(&port, "tx_copied_packets", 1);
+	CHECK_XSTAT(&port, "tx_copied_packets", 0);
 	CHECK_OK(rte_pmd_pinion_pd_free(port.id, &allocated));
 	CHECK_OK(ibv_dealloc_pd(brought.verbs));
 

@@ -17,7 +17,8 @@ endif
 
 # This one links no driver, so -d decides which it gets.
 executable('any-driver', scenarios, link_with: rig, c_args: rig_args, dependencies: rig_deps)
-executable('pinion-api', files('api.c', 'model.c'), link_with: rig, c_args: rig_args,
+api = files('api.c', 'model.c', 'mr_hold.c', 'mr_no_key.c', 'mr_slow.c', 'mr_stale.c')
+executable('pinion-api', api, link_with: rig, c_args: rig_args,
            dependencies: [rig_deps, pinion_api], export_dynamic: true)
 
 features = files(

@@ -21,6 +21,7 @@ static struct slot {
 	bool pinned;
 	char *map;
 	size_t map_length;
+	bool unmapped[SLOT_SIZE]; /* the bytes that were mapped once, and are no longer */
 	bool in_flight;
 } slots[SLOTS];
 
@@ -32,7 +33,7 @@ static struct {
 
 static struct port port;
 /* Heap pages are registered when the driver gets to it, so those sends may go either way. */
-static uint64_t least_copied, most_copied;
+static uint64_t least_copied, most_copied, dropped;
 
 static void
 settle(void)
@@ -72,6 +73,8 @@ change_map(struct slot *slot)
 						.addr = slot->start + offset,
 						.length = length};
 
+	if (slot->map != NULL)
+		memset(&slot->unmapped[slot->map - slot->start], true, slot->map_length);
 	if (slot->map != NULL && random_below(2)) {
 		CHECK_OK(dma_unmap(&port, slot->map, slot->map_length));
 		slot->map = NULL;
@@ -84,6 +87,7 @@ change_map(struct slot *slot)
 		CHECK_OK(dma_map(&port, move.addr, length));
 	else
 		CHECK_OK(rte_pmd_pinion_mr_reregister(port.id, slot->map, &move, NULL, NULL));
+	memset(&slot->unmapped[offset], false, length);
 	slot->map = move.addr;
 	slot->map_length = length;
 }
@@ -101,9 +105,14 @@ send_from_slot(struct slot *slot)
 		bool mapped = slot->map != NULL && data >= slot->map &&
 			      data + LONG_FRAME <= slot->map + slot->map_length;
 
-		if (slot->in_flight)
+		if (slot->in_flight || !mapped)
 			settle();
 		transmit_one(port.stream, packet_at(port.stream, data, LONG_FRAME));
+		if (memchr(&slot->unmapped[data - slot->start], true, LONG_FRAME) != NULL) {
+			CHECK_XSTAT(&port, "tx_no_key_packets", ++dropped);
+			write_off(port.stream);
+			return;
+		}
 		least_copied += !mapped;
 		most_copied += !mapped;
 	}

@@ -28,6 +28,8 @@ static uint64_t registrations;
 static typeof(ibv_reg_mr_iova2) *next_register;
 static typeof(ibv_dereg_mr) *next_deregister;
 
+void (*before_registration)(void *start, size_t length);
+
 RTE_INIT(find_libibverbs)
 {
 	void *library = dlopen("libibverbs.so.1", RTLD_LAZY);
@@ -40,9 +42,13 @@ RTE_INIT(find_libibverbs)
 struct ibv_mr *
 ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, unsigned int access)
 {
-	struct ibv_mr *mr = next_register(pd, addr, length, iova, access);
+	typeof(before_registration) hook = __atomic_load_n(&before_registration, __ATOMIC_ACQUIRE);
 	struct noted_key *key;
+	struct ibv_mr *mr;
 
+	if (hook != NULL)
+		hook(addr, length);
+	mr = next_register(pd, addr, length, iova, access);
 	if (mr == NULL || sim != &real_card)
 		return mr;
 	key = malloc(sizeof(*key));

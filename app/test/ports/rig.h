@@ -84,6 +84,8 @@ void report_offloads(const char *title, uint64_t rx, uint64_t tx);
 
 /* What `sim` is under --device. It has account, keys and set_lock_limit, and no faults. */
 extern const struct sim_control real_card;
+/* If set, each ibv_reg_mr() calls this first, on any card. */
+extern void (*before_registration)(void *start, size_t length);
 
 /* ports.c */
 

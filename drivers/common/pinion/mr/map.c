@@ -12,9 +12,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <rte_cycles.h>
+
 #include "device/log.h"
 #include "mr/backend/devx.h"
 #include "mr/map.h"
+#include "mr/miss.h"
 #include "mr/pool.h"
 #include "mr/region.h"
 
@@ -43,6 +46,30 @@ find_overlap(struct pinion_mr_cache *cache, uintptr_t start, uintptr_t end)
 		return NULL;
 	found = tfind(&range, &cache->maps_by_range, compare_maps);
 	return found == NULL ? NULL : *found;
+}
+
+/* Whether a thread is making a mapping in the range. */
+static bool
+is_planned(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
+{
+	const struct pinion_mr_region *region;
+
+	TAILQ_FOREACH(region, &cache->planned, next)
+		if (region->owner == PINION_MR_OWNER_MAP &&
+		    pinion_mr_region_overlaps(region, start, length))
+			return true;
+	return false;
+}
+
+/* Waits until no thread is changing the mapping at an address, or making one in the range. */
+static void
+wait_for_others(struct pinion_mr_cache *cache, uintptr_t address, struct pinion_extent range)
+{
+	const struct pinion_mr_region *map;
+
+	while (((map = find_overlap(cache, address, address + 1)) != NULL && map->changing) ||
+	       is_planned(cache, range.start, range.end - range.start))
+		pthread_cond_wait(&cache->settled, &cache->mutex);
 }
 
 static struct pinion_mr_region *
@@ -88,13 +115,36 @@ check_range(struct pinion_mr_cache *cache, uintptr_t start, uintptr_t end,
 	return -EEXIST;
 }
 
+static struct pinion_extent
+extent_of(const struct pinion_mr_region *map)
+{
+	return (struct pinion_extent){map->reg.params.start, pinion_mr_region_end(map)};
+}
+
+/* Lets bursts copy from a mapping that the port's queues can use, and from no other. */
+static void
+advise_bursts(struct pinion_mr_cache *cache, const struct pinion_mr_region *map)
+{
+	if (map->in_table)
+		pinion_no_copy_remove(&cache->shared->no_copy, extent_of(map),
+				      PINION_NO_COPY_UNMAPPED);
+	else
+		pinion_mr_forbid_copies(cache, extent_of(map));
+}
+
 static int
 insert_map(struct pinion_mr_cache *cache, struct pinion_mr_region *map)
 {
-	if (tsearch(map, &cache->maps_by_range, compare_maps) != NULL)
-		return 0;
-	pinion_mr_region_retire(cache, map);
-	return -ENOMEM;
+	struct pinion_extent range = extent_of(map);
+
+	if (tsearch(map, &cache->maps_by_range, compare_maps) == NULL) {
+		pinion_mr_region_retire(cache, map);
+		return -ENOMEM;
+	}
+	pinion_mr_note_mapped(range.start, range.end);
+	pinion_range_set_remove(&cache->freed_maps, range.start, range.end);
+	advise_bursts(cache, map);
+	return 0;
 }
 
 void
@@ -104,29 +154,71 @@ pinion_mr_map_drop(struct pinion_mr_cache *cache, struct pinion_mr_region *map)
 	pinion_mr_region_retire(cache, map);
 }
 
-int
-pinion_mr_map(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
+void
+pinion_mr_map_lose(struct pinion_mr_cache *cache, struct pinion_mr_region *map)
 {
-	struct pinion_reg_params params = pinion_mr_default_params(cache, start, length);
-	struct pinion_mr_region *map;
-	int ret;
-
-	pthread_mutex_lock(&cache->mutex);
-	ret = check_range(cache, start, start + length, NULL);
-	if (ret == 0)
-		ret = pinion_mr_region_create(cache, PINION_MR_OWNER_MAP, "", &params, NULL, &map);
-	if (ret == 0)
-		ret = insert_map(cache, map);
-	pthread_mutex_unlock(&cache->mutex);
-	return ret;
+	pinion_range_set_add(&cache->freed_maps, map->reg.params.start, pinion_mr_region_end(map),
+			     rte_get_tsc_cycles());
+	/* The thread that is changing the mapping works with its MR, and drops it afterwards. */
+	map->cancelled = true;
+	if (map->changing)
+		pinion_mr_region_withdraw(cache, map);
+	else
+		pinion_mr_map_drop(cache, map);
 }
 
 static int
-unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
+create_map(struct pinion_mr_cache *cache, const struct pinion_reg_params *params,
+	   struct pinion_mr_region *old, struct pinion_mr_region **created)
 {
-	struct pinion_mr_region *map = find_map(cache, start);
+	struct pinion_mr_plan plan = {.owner = PINION_MR_OWNER_MAP, .params = *params, .old = old};
+	int ret = pinion_mr_region_create(cache, &plan, old, created);
+
+	if (ret != -ECANCELED)
+		return ret;
+	PINION_LOG(ERR, cache->device->name,
+		   "cannot map %zu bytes at %#" PRIxPTR ": they were freed meanwhile",
+		   params->length, params->start);
+	return -EFAULT;
+}
+
+int
+pinion_mr_map(struct pinion_mr_cache *cache, uintptr_t start, size_t length, unsigned int ports)
+{
+	struct pinion_reg_params params = pinion_mr_default_params(cache, start, length);
+	struct pinion_mr_region *map;
+	int ret = 0;
+
+	pthread_mutex_lock(&cache->mutex);
+	pinion_mr_survey_areas(cache);
+	wait_for_others(cache, start, (struct pinion_extent){start, start + length});
+	map = find_overlap(cache, start, start + length);
+	if (map != NULL && map->reg.params.start == start && map->reg.params.length == length &&
+	    map->in_table && map->holds < ports) {
+		map->users = ++map->holds;
+	} else {
+		ret = check_range(cache, start, start + length, NULL);
+		if (ret == 0)
+			ret = create_map(cache, &params, NULL, &map);
+		if (ret == 0)
+			ret = insert_map(cache, map);
+	}
+	pinion_mr_unlock(cache);
+	return ret;
+}
+
+int
+pinion_mr_map_remove(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
+{
+	struct pinion_mr_region *map;
 	const char *pool;
 
+	wait_for_others(cache, start, (struct pinion_extent){0});
+	/* The application's own callback for EAL's free event may run after ours. */
+	if (find_overlap(cache, start, start + length) == NULL &&
+	    pinion_range_set_latest(&cache->freed_maps, start, start + length) != 0)
+		return 0;
+	map = find_map(cache, start);
 	if (map == NULL)
 		return -ENOENT;
 	if (map->reg.params.length != length) {
@@ -135,28 +227,23 @@ unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
 			   start, map->reg.params.length);
 		return -EINVAL;
 	}
+	if (map->holds > 1) {
+		map->users = --map->holds;
+		return 0;
+	}
 	/* Success would tell the application that the card is done with this memory. */
-	pool = pinion_mr_pools_prepare_unmap(cache, start, length);
+	pool = pinion_mr_pools_receiving(cache, start, length);
 	if (pool != NULL) {
 		PINION_LOG(NOTICE, cache->device->name,
 			   "cannot unmap %#" PRIxPTR " while pool %s receives there. Stop the port",
 			   start, pool);
 		return -EBUSY;
 	}
+	pinion_mr_forbid_copies(cache, extent_of(map));
+	pinion_mr_note_released(start, start + length);
+	pinion_mr_pools_let_go(cache, start, length, true);
 	pinion_mr_map_drop(cache, map);
-	pinion_mr_destroy_retired(cache);
-	return 0;
-}
-
-int
-pinion_mr_unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
-{
-	int ret;
-
-	pthread_mutex_lock(&cache->mutex);
-	ret = unmap(cache, start, length);
-	pthread_mutex_unlock(&cache->mutex);
-	return ret;
+	return 1;
 }
 
 static int
@@ -202,19 +289,6 @@ same_params(const struct pinion_reg_params *a, const struct pinion_reg_params *b
 	       a->pd.number == b->pd.number;
 }
 
-/* Creates the new MR before it retires the old one, so WQEs with the old lkey stay valid. */
-static int
-replace_mr(struct pinion_mr_cache *cache, struct pinion_mr_region **map,
-	   const struct pinion_reg_params *params)
-{
-	struct pinion_mr_region *old = *map;
-	int ret = pinion_mr_region_create(cache, PINION_MR_OWNER_MAP, "", params, old, map);
-
-	if (ret == 0)
-		pinion_mr_region_retire(cache, old);
-	return ret;
-}
-
 /*
  * Re-registers the MR in place. If that breaks it, this sets *broken and creates a new MR, with the
  * new parameters or else the old ones. If both fail, *map becomes NULL.
@@ -223,17 +297,63 @@ static int
 modify_mr(struct pinion_mr_cache *cache, struct pinion_mr_region **map,
 	  const struct pinion_reg_params *params, bool *broken)
 {
-	struct pinion_reg_params old = (*map)->reg.params;
-	int ret = pinion_mr_region_modify(cache, *map, params, broken);
+	struct pinion_mr_region *old = *map, *planned;
+	struct pinion_mr_plan plan = {
+		.owner = PINION_MR_OWNER_MAP, .params = *params, .old = old, .in_place = true};
+	int ret = pinion_mr_region_plan(cache, &plan, &planned);
 
+	if (ret == 0)
+		ret = pinion_mr_region_modify(cache, planned, old, broken);
+	if (ret == 0)
+		*map = planned;
 	if (!*broken)
 		return ret;
-	pinion_mr_region_destroy(cache, *map);
+	/* The old region keeps its range from other threads, but must give back its room. */
+	pinion_mr_region_empty(cache, old);
 	*map = NULL;
-	ret = pinion_mr_region_create(cache, PINION_MR_OWNER_MAP, "", params, NULL, map);
-	if (ret < 0 && pinion_mr_region_create(cache, PINION_MR_OWNER_MAP, "", &old, NULL, map) < 0)
+	while (is_planned(cache, params->start, params->length))
+		pthread_cond_wait(&cache->settled, &cache->mutex);
+	ret = ret == -ECANCELED ?
+		      -EFAULT :
+		      check_range(cache, params->start, params->start + params->length, old);
+	if (ret == 0)
+		ret = create_map(cache, params, NULL, map);
+	if (ret < 0 && (old->cancelled || create_map(cache, &old->reg.params, NULL, map) < 0))
 		PINION_LOG(ERR, cache->device->name,
-			   "the mapping at %#" PRIxPTR " is lost. Map it again", old.start);
+			   "the mapping at %#" PRIxPTR " is lost. Map it again",
+			   old->reg.params.start);
+	return ret;
+}
+
+/* The application may release what a mapping has left behind, just as after an unmap. */
+static void
+leave_behind(struct pinion_mr_cache *cache, uintptr_t start, uintptr_t end)
+{
+	if (start >= end)
+		return;
+	pinion_mr_note_released(start, end);
+	pinion_mr_pools_let_go(cache, start, end - start, false);
+}
+
+/* Puts a new region, or NULL, in the place of an old one. */
+static int
+swap_maps(struct pinion_mr_cache *cache, struct pinion_mr_region *old,
+	  struct pinion_mr_region **map)
+{
+	struct pinion_extent before = extent_of(old), after = {before.end, before.end};
+	int ret = 0;
+
+	pinion_mr_map_drop(cache, old);
+	if (*map != NULL) {
+		(*map)->users = (*map)->holds = old->holds;
+		ret = insert_map(cache, *map);
+	}
+	if (ret < 0)
+		*map = NULL;
+	if (*map != NULL)
+		after = extent_of(*map);
+	leave_behind(cache, before.start, RTE_MIN(before.end, after.start));
+	leave_behind(cache, RTE_MAX(before.start, after.end), before.end);
 	return ret;
 }
 
@@ -241,29 +361,35 @@ static int
 reregister(struct pinion_mr_cache *cache, struct pinion_mr_region **map,
 	   const struct pinion_mr_change *change, bool *lkey_kept)
 {
+	struct pinion_mr_region *old = *map;
 	/* Re-registration disables the mkey for a moment, even if the lkey stays the same. */
-	bool in_use = (*map)->in_table && !LIST_EMPTY(&cache->readers);
-	uint32_t old_lkey = (*map)->reg.lkey;
+	bool in_use = old->in_table && !LIST_EMPTY(&cache->readers);
 	struct pinion_reg_params params;
 	bool broken = false;
 	int ret;
 
 	*lkey_kept = true;
-	ret = make_changed_params(cache, *map, change, &params);
-	if (ret < 0 || same_params(&params, &(*map)->reg.params))
+	ret = make_changed_params(cache, old, change, &params);
+	if (ret < 0 || same_params(&params, &old->reg.params))
 		return ret;
 
-	tdelete(*map, &cache->maps_by_range, compare_maps);
+	old->changing = true;
+	pinion_mr_forbid_copies(cache, extent_of(old));
+	/* A new MR is made before the old one is retired, so WQEs with the old lkey stay valid. */
 	if (in_use || cache->config.backend->modify == NULL)
-		ret = replace_mr(cache, map, &params);
+		ret = create_map(cache, &params, old, map);
 	else
 		ret = modify_mr(cache, map, &params, &broken);
-	if (*map != NULL && insert_map(cache, *map) < 0) {
+	old->changing = false;
+	pthread_cond_broadcast(&cache->settled);
+
+	if (*map == old && old->cancelled)
 		*map = NULL;
+	if (*map == old)
+		advise_bursts(cache, old);
+	else if (swap_maps(cache, old, map) < 0)
 		ret = -ENOMEM;
-	}
-	*lkey_kept = *map != NULL && !broken && (*map)->reg.lkey == old_lkey;
-	pinion_mr_destroy_retired(cache);
+	*lkey_kept = *map != NULL && !broken && (*map)->reg.lkey == old->reg.lkey;
 	return ret;
 }
 
@@ -278,12 +404,14 @@ pinion_mr_reregister(struct pinion_mr_cache *cache, uintptr_t start,
 	memset(info, 0, sizeof(*info));
 	*lkey_kept = false;
 	pthread_mutex_lock(&cache->mutex);
+	wait_for_others(cache, start,
+			change->range != NULL ? *change->range : (struct pinion_extent){0});
 	map = find_map(cache, start);
 	if (map != NULL)
 		ret = reregister(cache, &map, change, lkey_kept);
 	if (map != NULL)
 		pinion_mr_region_info(map, info);
-	pthread_mutex_unlock(&cache->mutex);
+	pinion_mr_unlock(cache);
 	return ret;
 }
 
@@ -321,6 +449,9 @@ free_pd(struct pinion_mr_cache *cache, uint32_t number)
 	if (record == NULL)
 		return -ENOENT;
 	TAILQ_FOREACH(region, &cache->regions, next)
+		if (region->reg.params.pd.number == number)
+			return -EBUSY;
+	TAILQ_FOREACH(region, &cache->planned, next)
 		if (region->reg.params.pd.number == number)
 			return -EBUSY;
 	ret = cache->config.backend->free_pd(&record->pd);

@@ -69,6 +69,12 @@ pinion_mempool_has_buffers(struct rte_mempool *mp)
 	return __atomic_load_n(&last->shinfo, __ATOMIC_ACQUIRE) != NULL && last->pool == mp;
 }
 
+bool
+pinion_mempool_is_finished(struct rte_mempool *mp)
+{
+	return mp->populated_size >= mp->size && pinion_mempool_has_buffers(mp);
+}
+
 static int
 add_buffer_extents(struct rte_mempool *mp, size_t page_size, struct pinion_extents *extents)
 {
@@ -134,4 +140,32 @@ pinion_mempool_walk(void (*visit)(struct rte_mempool *mp, void *argument), void 
 	TAILQ_FOREACH(entry, &pools->tailq_head, next)
 		visit(entry->data, argument);
 	rte_mcfg_tailq_read_unlock();
+}
+
+struct search {
+	const struct rte_mempool *hint; /* compared with the live pools, never dereferenced */
+	void (*visit)(struct rte_mempool *mp, void *argument);
+	void *argument;
+	bool found;
+};
+
+static void
+visit_if_wanted(struct rte_mempool *mp, void *argument)
+{
+	struct search *search = argument;
+
+	if (mp != search->hint)
+		return;
+	search->found = true;
+	search->visit(mp, search->argument);
+}
+
+bool
+pinion_mempool_visit(const struct rte_mempool *hint,
+		     void (*visit)(struct rte_mempool *mp, void *argument), void *argument)
+{
+	struct search search = {hint, visit, argument, false};
+
+	pinion_mempool_walk(visit_if_wanted, &search);
+	return search.found;
 }

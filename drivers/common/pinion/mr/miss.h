@@ -1,18 +1,24 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Serves misses: addresses for which a Tx burst found no lkey. */
+/* Serves misses, and tells the bursts what to do with memory that has no lkey. */
 #ifndef PINION_MR_MISS_H
 #define PINION_MR_MISS_H
 
 #include "mr/types.h"
 
-/*
- * Tries to register the memory at the address, and returns whether it has an lkey now. The hint
- * is the pool that owned the buffer: it may be NULL, or freed by now.
- */
-bool pinion_mr_serve_miss(struct pinion_mr_cache *cache, uintptr_t address,
-			  const struct rte_mempool *hint);
-/* Retires the MRs of all the heap pages that misses have registered. */
-void pinion_mr_release_heap(struct pinion_mr_cache *cache);
+/* If a miss has not been served after this time, bursts stop waiting for lkeys. */
+#define PINION_MR_PATIENCE_MS 1000
+
+/* Tries to register the memory at the address. */
+void pinion_mr_serve_miss(struct pinion_mr_cache *cache, const struct pinion_mr_miss *miss);
+
+/* Internal to mr/. The caller holds the cache's mutex. */
+
+/* Retires the MRs that were made for Tx alone: those of heap pages, and of cached pools. */
+void pinion_mr_release_cached(struct pinion_mr_cache *cache);
+/* Keeps bursts from reading a range that is losing its mapping, unless it is in a heap. */
+void pinion_mr_forbid_copies(struct pinion_mr_cache *cache, struct pinion_extent range);
+/* Keeps bursts from reading those of EAL's external areas that are a device's memory. */
+void pinion_mr_survey_areas(struct pinion_mr_cache *cache);
 
 #endif /* PINION_MR_MISS_H */

@@ -6,6 +6,7 @@
  *
  *   table.h   where a burst looks an lkey up: pinion_mr_table_lookup()
  *   pool.h    where a mempool is registered: register_pool() in pool.c
+ *   ahead.h   which pools are registered before they are used
  *   map.h     memory that the application maps, its re-registration, and PDs
  *   miss.h    what is registered after a burst found no lkey
  *   region.h  the life of one MR, whatever owns it
@@ -18,6 +19,7 @@
 #ifndef PINION_MR_H
 #define PINION_MR_H
 
+#include "mr/ahead.h"
 #include "mr/backend/devx.h"
 #include "mr/backend/verbs.h"
 #include "mr/map.h"
@@ -31,7 +33,7 @@ int pinion_mr_cache_create(struct pinion_device *device, const struct pinion_mr_
 			   struct pinion_mr_cache **created);
 /* Every queue must have released its pool, its buffer and its reader. */
 void pinion_mr_cache_destroy(struct pinion_mr_cache *cache);
-/* Returns the lkey table, which is all that a burst sees of the cache. */
+/* Returns the lkey table. pinion_mr_shared_of() leads to the rest of what a burst sees. */
 const struct pinion_mr_table *pinion_mr_cache_table(const struct pinion_mr_cache *cache);
 /*
  * Registers the pinned pools that now have their buffers, and destroys the retired MRs whose WQEs
@@ -39,9 +41,18 @@ const struct pinion_mr_table *pinion_mr_cache_table(const struct pinion_mr_cache
  * true, which means that it found work.
  */
 bool pinion_mr_cache_poll(struct pinion_mr_cache *cache);
+/*
+ * A sender is a running port with Tx queues. Pools and heap pages are registered for Tx only while
+ * there is one, and with `ahead` every packet pool is.
+ */
+void pinion_mr_add_sender(struct pinion_mr_cache *cache, bool ahead);
+void pinion_mr_remove_sender(struct pinion_mr_cache *cache);
 void pinion_mr_add_reader(struct pinion_mr_cache *cache, struct pinion_mr_reader *reader);
 /* The card must have stopped reading the queue's WQEs, since their MRs may now be destroyed. */
 void pinion_mr_remove_reader(struct pinion_mr_cache *cache, struct pinion_mr_reader *reader);
+
+/* Undoes pinion_mr_map(). */
+int pinion_mr_unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length);
 
 /* Returns the number of regions, described in an array that the caller frees. */
 int pinion_mr_list(struct pinion_mr_cache *cache, struct pinion_mr_info **infos);

@@ -4,8 +4,8 @@
  * Registers mempools; see register_pool(). A pool gets one MR for each extent of pages under its
  * buffers, and pools that have the same extent share that MR.
  *
- * Invariant: a pool's MRs are not replaced while an Rx queue runs on it, because the queue works
- * from its own copy of the lkeys.
+ * Invariant: the MRs whose lkeys a running Rx queue has copied stay until it stops, even if the
+ * pool grows and gets new ones.
  */
 
 #include <search.h>
@@ -19,27 +19,37 @@
 #include "mr/pool.h"
 #include "mr/region.h"
 
-/* How long a pinned pool may take to get its buffers before we leave it to a miss. */
-#define PENDING_SECONDS 10
+static struct pinion_range_set released;
+static pthread_mutex_t released_mutex = PTHREAD_MUTEX_INITIALIZER;
 
-struct pinion_mr_pool {
-	struct rte_mempool *mp; /* NULL once freed; it comes first, as the tree's sort key */
-	TAILQ_ENTRY(pinion_mr_pool) next;
-	char name[RTE_MEMPOOL_NAMESIZE];
+void
+pinion_mr_note_released(uintptr_t start, uintptr_t end)
+{
+	pthread_mutex_lock(&released_mutex);
+	pinion_range_set_add(&released, start, end, rte_get_tsc_cycles());
+	pthread_mutex_unlock(&released_mutex);
+}
 
-	/* The references to this record, which is freed with the last one. */
-	unsigned int queues;
-	unsigned int application;
-	bool cached;		/* registered ahead of use, or after a miss */
-	uint64_t pending_until; /* in timer cycles; 0 unless its buffers are awaited */
+void
+pinion_mr_note_mapped(uintptr_t start, uintptr_t end)
+{
+	pthread_mutex_lock(&released_mutex);
+	pinion_range_set_remove(&released, start, end);
+	pthread_mutex_unlock(&released_mutex);
+}
 
-	unsigned int running_queues;
-	/* These record the pool as it was when its regions were made, to detect a change. */
-	uint32_t chunks;
-	bool pinned;
-	struct pinion_mr_region **regions;
-	size_t region_count;
-};
+static bool
+released_since(const struct pinion_extents *extents, uint64_t time)
+{
+	bool found = false;
+
+	pthread_mutex_lock(&released_mutex);
+	for (size_t i = 0; i < extents->count && !found; i++)
+		found = pinion_range_set_latest(&released, extents->items[i].start,
+						extents->items[i].end) > time;
+	pthread_mutex_unlock(&released_mutex);
+	return found;
+}
 
 static int
 compare_numbers(uintptr_t a, uintptr_t b)
@@ -64,18 +74,18 @@ compare_ranges(const void *left, const void *right)
 			    compare_numbers(pinion_mr_region_end(a), pinion_mr_region_end(b));
 }
 
-static struct pinion_mr_pool *
-find_pool(struct pinion_mr_cache *cache, const struct rte_mempool *mp)
+struct pinion_mr_pool *
+pinion_mr_pool_find(struct pinion_mr_cache *cache, const struct rte_mempool *mp)
 {
 	struct pinion_mr_pool **found = tfind(&mp, &cache->pools_by_address, compare_pools);
 
 	return found == NULL ? NULL : *found;
 }
 
-static struct pinion_mr_pool *
-find_or_add_pool(struct pinion_mr_cache *cache, struct rte_mempool *mp)
+struct pinion_mr_pool *
+pinion_mr_pool_get(struct pinion_mr_cache *cache, struct rte_mempool *mp)
 {
-	struct pinion_mr_pool *pool = find_pool(cache, mp);
+	struct pinion_mr_pool *pool = pinion_mr_pool_find(cache, mp);
 
 	if (pool != NULL)
 		return pool;
@@ -92,127 +102,230 @@ find_or_add_pool(struct pinion_mr_cache *cache, struct rte_mempool *mp)
 	return pool;
 }
 
-/* Takes a reference to the region over an extent, and creates it if no other pool has. */
-static int
-get_region(struct pinion_mr_cache *cache, const char *name, const struct pinion_extent *extent,
-	   struct pinion_mr_region **region)
+/* Takes a reference to the region that another pool has over the same extent, if one has. */
+static struct pinion_mr_region *
+share_region(struct pinion_mr_cache *cache, const struct pinion_reg_params *params)
 {
-	struct pinion_mr_region wanted = {
-		.reg.params =
-			pinion_mr_default_params(cache, extent->start, extent->end - extent->start),
-	};
+	struct pinion_mr_region wanted = {.reg.params = *params};
 	struct pinion_mr_region **same =
 		tfind(&wanted, &cache->pool_regions_by_range, compare_ranges);
-	int ret;
 
-	if (same != NULL) {
-		*region = *same;
-	} else {
-		ret = pinion_mr_region_create(cache, PINION_MR_OWNER_POOL, name, &wanted.reg.params,
-					      NULL, region);
-		if (ret < 0)
-			return ret;
-		if (tsearch(*region, &cache->pool_regions_by_range, compare_ranges) == NULL) {
-			pinion_mr_region_retire(cache, *region);
-			return -ENOMEM;
+	if (same == NULL)
+		return NULL;
+	(*same)->holds++;
+	return *same;
+}
+
+static void
+put_region(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
+{
+	if (region->planned) {
+		pinion_mr_region_abandon(cache, region);
+	} else if (--region->holds == 0) {
+		tdelete(region, &cache->pool_regions_by_range, compare_ranges);
+		pinion_mr_region_retire(cache, region);
+	}
+}
+
+static void
+put_regions(struct pinion_mr_cache *cache, struct pinion_mr_region_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i] != NULL)
+			put_region(cache, list->items[i]);
+	free(list->items);
+	*list = (struct pinion_mr_region_list){0};
+}
+
+void
+pinion_mr_pool_drop_regions(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
+{
+	put_regions(cache, &pool->cover.regions);
+	put_regions(cache, &pool->outdated);
+	/* The planned regions belong to the thread that is making them. */
+	pool->cancelled = true;
+	for (size_t i = 0; i < pool->plan.regions.count; i++) {
+		struct pinion_mr_region **region = &pool->plan.regions.items[i];
+
+		if (*region != NULL && (*region)->planned) {
+			(*region)->cancelled = true;
+		} else if (*region != NULL) {
+			put_region(cache, *region);
+			*region = NULL;
 		}
 	}
-	(*region)->pools++;
-	return 0;
 }
 
-static void
-put_regions(struct pinion_mr_cache *cache, struct pinion_mr_region **regions, size_t count)
-{
-	while (count-- > 0) {
-		if (--regions[count]->pools > 0)
-			continue;
-		tdelete(regions[count], &cache->pool_regions_by_range, compare_ranges);
-		pinion_mr_region_retire(cache, regions[count]);
-	}
-	free(regions);
-	pinion_mr_destroy_retired(cache);
-}
-
-static void
-drop_regions(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
-{
-	put_regions(cache, pool->regions, pool->region_count);
-	pool->regions = NULL;
-	pool->region_count = 0;
-}
-
-/* Gives the pool a region for each extent. On failure it keeps its old regions. */
 static int
-replace_regions(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
-		const struct pinion_extents *extents)
+plan_regions(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
+	     const struct pinion_extents *extents, bool quiet)
 {
-	struct pinion_mr_region **regions = calloc(extents->count, sizeof(*regions));
+	struct pinion_mr_plan plan = {
+		.owner = PINION_MR_OWNER_POOL, .name = pool->name, .quiet = quiet};
+	struct pinion_mr_region_list *list = &pool->plan.regions;
+	int ret = 0;
 
-	if (regions == NULL)
+	list->items = calloc(extents->count, sizeof(list->items[0]));
+	if (list->items == NULL)
 		return -ENOMEM;
-	for (size_t i = 0; i < extents->count; i++) {
-		int ret = get_region(cache, pool->name, &extents->items[i], &regions[i]);
+	for (; list->count < extents->count && ret == 0; list->count++) {
+		const struct pinion_extent *extent = &extents->items[list->count];
 
-		if (ret < 0) {
-			put_regions(cache, regions, i);
-			return ret;
-		}
+		plan.params =
+			pinion_mr_default_params(cache, extent->start, extent->end - extent->start);
+		list->items[list->count] = share_region(cache, &plan.params);
+		if (list->items[list->count] == NULL)
+			ret = pinion_mr_region_plan(cache, &plan, &list->items[list->count]);
 	}
-	drop_regions(cache, pool);
-	pool->regions = regions;
-	pool->region_count = extents->count;
-	return 0;
+	if (ret < 0)
+		put_regions(cache, list);
+	return ret;
 }
 
-/* Gives the pool its regions, or new ones if it has gained memory since they were made. */
-static int
-update_regions(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
+int
+pinion_mr_pool_plan(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool, uint64_t alive_at,
+		    bool quiet)
 {
 	struct pinion_extents extents = {0};
-	uint32_t chunks = pool->mp->nb_mem_chunks;
-	bool pinned = pinion_mempool_is_pinned(pool->mp);
 	int ret;
 
-	if (pool->region_count > 0 &&
-	    (pool->running_queues > 0 || (pool->chunks == chunks && pool->pinned == pinned)))
-		return 0;
+	pool->cancelled = false;
+	pool->plan.chunks = pool->mp->nb_mem_chunks;
+	pool->plan.pinned = pinion_mempool_is_pinned(pool->mp);
 	ret = pinion_mempool_extents(pool->mp, pinion_mr_page_size, &extents);
 	if (ret == 0 && extents.count == 0) {
-		if (!cache->quiet)
+		if (!quiet)
 			PINION_LOG(ERR, cache->device->name,
 				   "pool %s lists no memory. Populate it, or fill in its mem_list",
 				   pool->name);
 		ret = -EINVAL;
 	}
+	if (ret == 0 && pool->plan.pinned && released_since(&extents, alive_at))
+		ret = -ESTALE;
 	if (ret == 0)
-		ret = replace_regions(cache, pool, &extents);
-	if (ret == 0) {
-		pool->chunks = chunks;
-		pool->pinned = pinned;
-	}
+		ret = plan_regions(cache, pool, &extents, quiet);
 	free(extents.items);
 	return ret;
 }
 
-static void
-set_pending(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool, uint64_t until)
+/* Another pool may get a region over the same extent before or while this one is made. */
+static int
+make_region(struct pinion_mr_cache *cache, struct pinion_mr_region **slot,
+	    struct pinion_progress *progress)
+{
+	struct pinion_mr_region *region = *slot, *same = share_region(cache, &region->reg.params);
+	int ret;
+
+	if (same != NULL) {
+		pinion_mr_region_abandon(cache, region);
+		*slot = same;
+		return 0;
+	}
+	ret = pinion_mr_region_make(cache, region, NULL, progress);
+	*slot = ret < 0 ? NULL : share_region(cache, &region->reg.params);
+	if (ret < 0)
+		return ret;
+	if (*slot == NULL && tsearch(region, &cache->pool_regions_by_range, compare_ranges) != NULL)
+		*slot = region;
+	else
+		pinion_mr_region_retire(cache, region);
+	return *slot == NULL ? -ENOMEM : 0;
+}
+
+/* Sets aside those of the pool's regions that only its running Rx queues still need. */
+static int
+keep_for_running_queues(struct pinion_mr_pool *pool)
+{
+	struct pinion_mr_region_list *old = &pool->cover.regions, *kept = &pool->outdated;
+	const struct pinion_mr_region_list *fresh = &pool->plan.regions;
+	struct pinion_mr_region **items;
+
+	if (pool->running_queues == 0 || old->count == 0)
+		return 0;
+	items = realloc(kept->items, (kept->count + old->count) * sizeof(items[0]));
+	if (items == NULL)
+		return -ENOMEM;
+	kept->items = items;
+	/* Both lists are sorted. */
+	for (size_t i = 0, j = 0; i < old->count; i++) {
+		while (j + 1 < fresh->count && compare_ranges(fresh->items[j], old->items[i]) < 0)
+			j++;
+		if (fresh->items[j] == old->items[i])
+			continue;
+		kept->items[kept->count++] = old->items[i];
+		old->items[i] = NULL;
+	}
+	return 0;
+}
+
+int
+pinion_mr_pool_carry_out(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
+{
+	struct pinion_mr_region_list *list = &pool->plan.regions;
+	struct pinion_progress progress = {
+		.device = cache->device->name, .owner = "pool", .name = pool->name};
+	int ret = 0;
+
+	for (size_t i = 0; i < list->count && !pool->cancelled; i++)
+		progress.total += list->items[i]->planned ? list->items[i]->reg.params.length : 0;
+	for (size_t i = 0; i < list->count && ret == 0 && !pool->cancelled; i++)
+		if (list->items[i]->planned)
+			ret = make_region(cache, &list->items[i], &progress);
+	if (ret == 0)
+		ret = pool->cancelled ? -ECANCELED : keep_for_running_queues(pool);
+	if (ret == 0) {
+		put_regions(cache, &pool->cover.regions);
+		pool->cover = pool->plan;
+		*list = (struct pinion_mr_region_list){0};
+		pinion_verdict_set(&cache->shared->verdicts, pool->mp, PINION_VERDICT_WAIT);
+	} else {
+		put_regions(cache, list);
+	}
+	pthread_cond_broadcast(&cache->settled);
+	return ret;
+}
+
+bool
+pinion_mr_pool_is_up_to_date(const struct pinion_mr_pool *pool)
+{
+	return pool->cover.regions.count > 0 && pool->cover.chunks == pool->mp->nb_mem_chunks &&
+	       pool->cover.pinned == pinion_mempool_is_pinned(pool->mp);
+}
+
+/* Gives the pool its regions, or new ones if it has changed, for a caller that vouches for it. */
+static int
+update_regions(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool, bool look_again)
+{
+	int ret;
+
+	pool->waiters++;
+	do {
+		while (pinion_mr_pool_is_busy(pool))
+			pthread_cond_wait(&cache->settled, &cache->mutex);
+		if (pool->mp == NULL) {
+			PINION_LOG(ERR, cache->device->name,
+				   "pool %s was freed. Set its Rx queues up again, with another",
+				   pool->name);
+			ret = -EINVAL;
+		} else if (!look_again && pinion_mr_pool_is_up_to_date(pool)) {
+			ret = 0;
+		} else {
+			pool->suspect = false;
+			ret = pinion_mr_pool_plan(cache, pool, UINT64_MAX, false);
+			if (ret == 0)
+				ret = pinion_mr_pool_carry_out(cache, pool);
+		}
+	} while (ret == -ECANCELED);
+	pool->waiters--;
+	return ret;
+}
+
+void
+pinion_mr_pool_set_pending(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
+			   uint64_t until)
 {
 	cache->pools_pending += (until != 0) - (pool->pending_until != 0);
 	pool->pending_until = until;
-}
-
-/* Retires the pool's MRs, and drops all references but those that Rx queues must release. */
-static void
-detach_mempool(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
-{
-	if (pool->mp != NULL)
-		tdelete(pool, &cache->pools_by_address, compare_pools);
-	pool->mp = NULL;
-	pool->application = 0;
-	pool->cached = false;
-	set_pending(cache, pool, 0);
-	drop_regions(cache, pool);
 }
 
 static unsigned int
@@ -221,30 +334,53 @@ count_references(const struct pinion_mr_pool *pool)
 	return pool->queues + pool->application + pool->cached;
 }
 
-static void
-free_if_unused(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
+void
+pinion_mr_pool_tidy(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
 {
-	if (count_references(pool) > 0 || pool->pending_until != 0)
+	if (count_references(pool) > 0 || pool->waiters > 0 || pinion_mr_pool_is_busy(pool))
 		return;
-	detach_mempool(cache, pool);
+	pinion_mr_pool_drop_regions(cache, pool);
+	if (pool->pending_until != 0 || pool->retry_at != 0 || pool->suspect)
+		return;
+	if (pool->mp != NULL)
+		tdelete(pool, &cache->pools_by_address, compare_pools);
 	TAILQ_REMOVE(&cache->pools, pool, next);
 	free(pool);
 }
 
-/* Every registration of a pool starts here. On success the caller must add a reference. */
+void
+pinion_mr_pool_forget(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
+{
+	if (pool->mp != NULL)
+		tdelete(pool, &cache->pools_by_address, compare_pools);
+	pool->mp = NULL;
+	pool->application = 0;
+	pool->cached = pool->suspect = false;
+	pool->retry_at = 0;
+	pinion_mr_pool_set_pending(cache, pool, 0);
+	pinion_mr_pool_drop_regions(cache, pool);
+	pinion_mr_pool_tidy(cache, pool);
+}
+
+/* Registers a pool that the application names. With a result, the reference is an Rx queue's. */
 static int
 register_pool(struct pinion_mr_cache *cache, struct rte_mempool *mp, struct pinion_mr_pool **result)
 {
-	struct pinion_mr_pool *pool = find_or_add_pool(cache, mp);
+	struct pinion_mr_pool *pool;
 	int ret;
 
-	if (pool == NULL)
-		return -ENOMEM;
-	ret = update_regions(cache, pool);
-	if (ret < 0)
-		free_if_unused(cache, pool);
-	else
+	pthread_mutex_lock(&cache->mutex);
+	pool = pinion_mr_pool_get(cache, mp);
+	ret = pool == NULL ? -ENOMEM : update_regions(cache, pool, false);
+	if (ret == 0 && result != NULL) {
+		pool->queues++;
 		*result = pool;
+	} else if (ret == 0) {
+		pool->application++;
+	} else if (pool != NULL) {
+		pinion_mr_pool_tidy(cache, pool);
+	}
+	pinion_mr_unlock(cache);
 	return ret;
 }
 
@@ -252,14 +388,7 @@ int
 pinion_mr_pool_acquire(struct pinion_mr_cache *cache, struct rte_mempool *mp,
 		       struct pinion_mr_pool **pool)
 {
-	int ret;
-
-	pthread_mutex_lock(&cache->mutex);
-	ret = register_pool(cache, mp, pool);
-	if (ret == 0)
-		(*pool)->queues++;
-	pthread_mutex_unlock(&cache->mutex);
-	return ret;
+	return register_pool(cache, mp, pool);
 }
 
 void
@@ -267,43 +396,27 @@ pinion_mr_pool_release(struct pinion_mr_cache *cache, struct pinion_mr_pool *poo
 {
 	pthread_mutex_lock(&cache->mutex);
 	pool->queues--;
-	free_if_unused(cache, pool);
-	pthread_mutex_unlock(&cache->mutex);
-}
-
-static int
-start_pool(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
-	   struct pinion_mr_range **ranges)
-{
-	int ret;
-
-	if (pool->mp == NULL) {
-		PINION_LOG(ERR, cache->device->name,
-			   "pool %s was freed. Set its Rx queues up again, with another",
-			   pool->name);
-		return -EINVAL;
-	}
-	ret = update_regions(cache, pool);
-	if (ret < 0)
-		return ret;
-	*ranges = calloc(pool->region_count, sizeof(**ranges));
-	if (*ranges == NULL)
-		return -ENOMEM;
-	for (size_t i = 0; i < pool->region_count; i++)
-		(*ranges)[i] = pinion_mr_region_range(pool->regions[i]);
-	pool->running_queues++;
-	return (int)pool->region_count;
+	pinion_mr_pool_tidy(cache, pool);
+	pinion_mr_unlock(cache);
 }
 
 int
 pinion_mr_pool_start(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
 		     struct pinion_mr_range **ranges)
 {
+	const struct pinion_mr_region_list *list = &pool->cover.regions;
 	int ret;
 
 	pthread_mutex_lock(&cache->mutex);
-	ret = start_pool(cache, pool, ranges);
-	pthread_mutex_unlock(&cache->mutex);
+	ret = update_regions(cache, pool, false);
+	if (ret == 0) {
+		*ranges = calloc(list->count, sizeof(**ranges));
+		ret = *ranges == NULL ? -ENOMEM : (int)list->count;
+	}
+	for (int i = 0; i < ret; i++)
+		(*ranges)[i] = pinion_mr_region_range(list->items[i]);
+	pool->running_queues += ret > 0;
+	pinion_mr_unlock(cache);
 	return ret;
 }
 
@@ -311,22 +424,26 @@ void
 pinion_mr_pool_stop(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
 {
 	pthread_mutex_lock(&cache->mutex);
-	pool->running_queues--;
-	pthread_mutex_unlock(&cache->mutex);
+	if (--pool->running_queues == 0)
+		put_regions(cache, &pool->outdated);
+	pinion_mr_unlock(cache);
+}
+
+int
+pinion_mr_pool_look_again(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
+{
+	int ret;
+
+	pthread_mutex_lock(&cache->mutex);
+	ret = update_regions(cache, pool, true);
+	pinion_mr_unlock(cache);
+	return ret;
 }
 
 int
 pinion_mr_pool_register(struct pinion_mr_cache *cache, struct rte_mempool *mp)
 {
-	struct pinion_mr_pool *pool;
-	int ret;
-
-	pthread_mutex_lock(&cache->mutex);
-	ret = register_pool(cache, mp, &pool);
-	if (ret == 0)
-		pool->application++;
-	pthread_mutex_unlock(&cache->mutex);
-	return ret;
+	return register_pool(cache, mp, NULL);
 }
 
 int
@@ -336,151 +453,32 @@ pinion_mr_pool_unregister(struct pinion_mr_cache *cache, struct rte_mempool *mp)
 	int ret = -ENOENT;
 
 	pthread_mutex_lock(&cache->mutex);
-	pool = find_pool(cache, mp);
+	pool = pinion_mr_pool_find(cache, mp);
 	if (pool != NULL && pool->application > 0) {
 		pool->application--;
-		free_if_unused(cache, pool);
+		pinion_mr_pool_tidy(cache, pool);
 		ret = 0;
 	}
-	pthread_mutex_unlock(&cache->mutex);
+	pinion_mr_unlock(cache);
 	return ret;
 }
 
-int
-pinion_mr_pool_register_cached(struct pinion_mr_cache *cache, struct rte_mempool *mp)
+static bool
+list_overlaps(const struct pinion_mr_region_list *list, uintptr_t start, size_t length)
 {
-	struct pinion_mr_pool *pool;
-	int ret = register_pool(cache, mp, &pool);
-
-	if (ret == 0)
-		pool->cached = true;
-	return ret;
-}
-
-/* A failure here only costs speed: such a pool's packets are treated as misses. */
-void
-pinion_mr_on_pool_ready(struct rte_mempool *mp, void *argument)
-{
-	struct pinion_mr_cache *cache = argument;
-	struct pinion_mr_pool *pool;
-
-	/* A pool that is still being populated will raise its own event when it is ready. */
-	if (mp->populated_size < mp->size || STAILQ_EMPTY(&mp->mem_list) ||
-	    !pinion_mempool_holds_packets(mp))
-		return;
-	pthread_mutex_lock(&cache->mutex);
-	if (cache->ahead && pinion_mempool_has_buffers(mp)) {
-		pinion_mr_pool_register_cached(cache, mp);
-	} else if (cache->ahead) {
-		pool = find_or_add_pool(cache, mp);
-		if (pool != NULL)
-			set_pending(cache, pool,
-				    rte_get_timer_cycles() + PENDING_SECONDS * rte_get_timer_hz());
-	}
-	pthread_mutex_unlock(&cache->mutex);
-}
-
-void
-pinion_mr_register_ahead(struct pinion_mr_cache *cache, bool on)
-{
-	struct pinion_mr_pool *pool, *following;
-
-	pthread_mutex_lock(&cache->mutex);
-	cache->ahead = on;
-	RTE_TAILQ_FOREACH_SAFE(pool, &cache->pools, next, following) {
-		if (on)
-			break;
-		pool->cached = false;
-		set_pending(cache, pool, 0);
-		free_if_unused(cache, pool);
-	}
-	pthread_mutex_unlock(&cache->mutex);
-	if (on)
-		pinion_mempool_walk(pinion_mr_on_pool_ready, cache);
-}
-
-void
-pinion_mr_pools_poll(struct pinion_mr_cache *cache)
-{
-	struct pinion_mr_pool *pool, *following;
-
-	if (cache->pools_pending == 0)
-		return;
-	RTE_TAILQ_FOREACH_SAFE(pool, &cache->pools, next, following) {
-		if (pool->pending_until == 0)
-			continue;
-		if (pinion_mempool_has_buffers(pool->mp))
-			pool->cached = update_regions(cache, pool) == 0;
-		else if (rte_get_timer_cycles() < pool->pending_until)
-			continue;
-		set_pending(cache, pool, 0);
-		free_if_unused(cache, pool);
-	}
-}
-
-void
-pinion_mr_on_pool_destroyed(struct pinion_mr_cache *cache, const struct rte_mempool *mp)
-{
-	struct pinion_mr_pool *pool;
-
-	pinion_mr_stat_add(&cache->config.stats->pools_freed, 1);
-	pthread_mutex_lock(&cache->mutex);
-	for (size_t i = 0; i < RTE_DIM(cache->failed_pools); i++)
-		if (cache->failed_pools[i] == mp)
-			cache->failed_pools[i] = NULL;
-	pool = find_pool(cache, mp);
-	if (pool != NULL) {
-		detach_mempool(cache, pool);
-		free_if_unused(cache, pool);
-	}
-	pthread_mutex_unlock(&cache->mutex);
-}
-
-static void
-register_if_shared(struct rte_mempool *mp, void *argument)
-{
-	const struct pinion_mr_pool_hint *made = argument;
-
-	/* Pinned buffers may be private to the secondary, so such a pool waits for a miss. */
-	if (mp == made->hint && pinion_mempool_is_shared(mp) && !pinion_mempool_is_pinned(mp))
-		pinion_mr_on_pool_ready(mp, made->cache);
-}
-
-static void
-check_used_by_rx(struct rte_mempool *mp, void *argument)
-{
-	struct pinion_mr_pool_hint *freed = argument;
-	const struct pinion_mr_pool *pool;
-
-	if (mp != freed->hint)
-		return;
-	pthread_mutex_lock(&freed->cache->mutex);
-	pool = find_pool(freed->cache, mp);
-	freed->exists = pool != NULL && pool->queues > 0;
-	pthread_mutex_unlock(&freed->cache->mutex);
-}
-
-void
-pinion_mr_report_pool(struct pinion_mr_cache *cache, const struct rte_mempool *hint, bool made)
-{
-	struct pinion_mr_pool_hint reported = {cache, hint, false};
-
-	/*
-	 * While the secondary's message was under way, an Rx queue may have been set up with a new
-	 * pool at the freed one's address. That pool must keep its MRs.
-	 */
-	pinion_mempool_walk(made ? register_if_shared : check_used_by_rx, &reported);
-	if (!made && !reported.exists)
-		pinion_mr_on_pool_destroyed(cache, hint);
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i] != NULL &&
+		    pinion_mr_region_overlaps(list->items[i], start, length))
+			return true;
+	return false;
 }
 
 static bool
 has_pages_in(const struct pinion_mr_pool *pool, uintptr_t start, size_t length)
 {
-	for (size_t i = 0; i < pool->region_count; i++)
-		if (pinion_mr_region_overlaps(pool->regions[i], start, length))
-			return true;
-	return false;
+	return list_overlaps(&pool->cover.regions, start, length) ||
+	       list_overlaps(&pool->outdated, start, length) ||
+	       list_overlaps(&pool->plan.regions, start, length);
 }
 
 /* A live pool can lose pages, because pinned external buffers may be freed before their pool. */
@@ -491,29 +489,47 @@ pinion_mr_pools_drop_pages(struct pinion_mr_cache *cache, uintptr_t start, size_
 
 	TAILQ_FOREACH(pool, &cache->pools, next)
 		if (has_pages_in(pool, start, length))
-			drop_regions(cache, pool);
+			pinion_mr_pool_drop_regions(cache, pool);
 }
 
 static bool
 has_buffers_in(const struct pinion_mr_pool *pool, uintptr_t start, size_t length)
 {
-	return has_pages_in(pool, start, length) &&
+	return pool->mp != NULL && has_pages_in(pool, start, length) &&
 	       pinion_mempool_overlaps(pool->mp, start, length);
 }
 
 const char *
-pinion_mr_pools_prepare_unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
+pinion_mr_pools_receiving(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
 {
-	struct pinion_mr_pool *pool;
+	const struct pinion_mr_pool *pool;
 
 	TAILQ_FOREACH(pool, &cache->pools, next)
 		if (pool->running_queues > 0 && has_buffers_in(pool, start, length))
 			return pool->name;
-	/* After the unmap the application may free pinned buffers, with no further notice. */
-	TAILQ_FOREACH(pool, &cache->pools, next)
-		if (pool->pinned && has_buffers_in(pool, start, length))
-			drop_regions(cache, pool);
 	return NULL;
+}
+
+void
+pinion_mr_pools_let_go(struct pinion_mr_cache *cache, uintptr_t start, size_t length, bool all)
+{
+	struct pinion_mr_pool *pool;
+
+	TAILQ_FOREACH(pool, &cache->pools, next)
+		if ((pool->cover.pinned || pool->plan.pinned) && pool->running_queues == 0 &&
+		    (all || pool->application == 0) && has_buffers_in(pool, start, length))
+			pinion_mr_pool_drop_regions(cache, pool);
+}
+
+static void
+add_users(const struct pinion_mr_pool *pool, const struct pinion_mr_region_list *list,
+	  unsigned int users)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		list->items[i]->users += users;
+		/* A shared region may still bear the name of a pool that is gone. */
+		rte_strscpy(list->items[i]->name, pool->name, sizeof(pool->name));
+	}
 }
 
 void
@@ -526,22 +542,7 @@ pinion_mr_pools_count_users(struct pinion_mr_cache *cache)
 		if (region->owner == PINION_MR_OWNER_POOL)
 			region->users = 0;
 	TAILQ_FOREACH(pool, &cache->pools, next) {
-		for (size_t i = 0; i < pool->region_count; i++) {
-			region = pool->regions[i];
-			region->users += count_references(pool);
-			/* A shared region may still bear the name of a pool that is gone. */
-			rte_strscpy(region->name, pool->name, sizeof(region->name));
-		}
-	}
-}
-
-void
-pinion_mr_pools_clear(struct pinion_mr_cache *cache)
-{
-	struct pinion_mr_pool *pool, *following;
-
-	RTE_TAILQ_FOREACH_SAFE(pool, &cache->pools, next, following) {
-		detach_mempool(cache, pool);
-		free_if_unused(cache, pool);
+		add_users(pool, &pool->cover.regions, count_references(pool));
+		add_users(pool, &pool->outdated, pool->running_queues);
 	}
 }

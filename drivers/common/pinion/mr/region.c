@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The life of one MR: it is checked against the budget, created by the back end, added to the
- * lkey table, retired from the table, and destroyed.
+ * The life of one MR: it is planned within the limits, made by the back end, added to the lkey
+ * table, retired from the table, and destroyed. The back end may take minutes, so it runs without
+ * the mutex, and whoever frees the memory meanwhile cancels the plan instead of waiting.
  *
  * Invariants:
  * 1. An MR in the table is in the queues' PD, and never changes while there are readers.
@@ -17,6 +18,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <rte_pause.h>
 #include <rte_string_fns.h>
 
 #include "device/cpu.h"
@@ -25,9 +27,11 @@
 #include "mr/epoch.h"
 #include "mr/region.h"
 
-/* A card completes its WQEs in microseconds, unless the link is stalled. */
-#define RETIRE_NAPS 500
-#define RETIRE_NAP_US 100
+/* A burst ends, and a card completes its WQEs, in microseconds, unless one of them is stalled. */
+#define BURST_SPINS 200
+#define BURST_NAPS 5000
+#define WQE_NAPS 500
+#define NAP_US 100
 
 const char *
 pinion_mr_owner_name(enum pinion_mr_owner owner)
@@ -102,8 +106,8 @@ explain_failure(const struct pinion_mr_cache *cache, int error, char *text, size
 	getrlimit(RLIMIT_MEMLOCK, &limit);
 	if (error == -EDQUOT)
 		snprintf(text, size,
-			 "mr_budget is %" PRIu64 " bytes, and %" PRIu64 " are pinned. Raise it",
-			 cache->config.budget, pinned);
+			 "mr_budget is %" PRIu64 " bytes, and %" PRIu64 " are taken. Raise it",
+			 cache->config.budget, pinned + cache->reserved_bytes);
 	else if ((error == -ENOMEM || error == -EPERM) && limit.rlim_cur != RLIM_INFINITY)
 		snprintf(text, size,
 			 "%s. RLIMIT_MEMLOCK is %" PRIu64
@@ -127,65 +131,91 @@ explain_failure(const struct pinion_mr_cache *cache, int error, char *text, size
 }
 
 static int
-report_failure(struct pinion_mr_cache *cache, const struct pinion_mr_region *region,
-	       const struct pinion_reg_params *params, int error)
+report_failure(struct pinion_mr_cache *cache, const struct pinion_mr_region *region, int error)
 {
 	char reason[192];
 
 	pinion_mr_stat_add(&cache->config.stats->failures, 1);
-	if (cache->quiet)
+	if (region->quiet)
 		return error;
 	explain_failure(cache, error, reason, sizeof(reason));
 	PINION_LOG(ERR, cache->device->name,
-		   "cannot register %zu bytes at %#" PRIxPTR " (%s%s%s): %s", params->length,
-		   params->start, pinion_mr_owner_name(region->owner),
-		   region->name[0] == '\0' ? "" : " ", region->name, reason);
+		   "cannot register %zu bytes at %#" PRIxPTR " (%s%s%s): %s",
+		   region->reg.params.length, region->reg.params.start,
+		   pinion_mr_owner_name(region->owner), region->name[0] == '\0' ? "" : " ",
+		   region->name, reason);
 	return error;
 }
 
 /*
- * Waits until every burst that began before this call has ended, and then lets the table reuse its
- * removed entries. Returns false if some burst did not end in time.
+ * Returns whether every burst that may have seen a withdrawn lkey has ended, and if so lets the
+ * table reuse its entries. Asking again needs no new fence, which would interrupt every core.
  */
 static bool
-wait_for_grace_period(struct pinion_mr_cache *cache)
+grace_period_is_over(struct pinion_mr_cache *cache)
 {
-	const struct pinion_mr_reader *reader;
+	struct pinion_mr_reader *reader;
+	unsigned int spins = 0;
 
-	if (!LIST_EMPTY(&cache->readers))
+	if (!cache->fenced && !LIST_EMPTY(&cache->readers)) {
 		pinion_epoch_fence();
-	LIST_FOREACH(reader, &cache->readers, next)
-		if (!pinion_epoch_wait(reader->epoch))
-			return false;
-	pinion_mr_table_recycle(cache->table);
+		LIST_FOREACH(reader, &cache->readers, next)
+			reader->awaited = __atomic_load_n(reader->epoch, __ATOMIC_ACQUIRE);
+	}
+	cache->fenced = true;
+	LIST_FOREACH(reader, &cache->readers, next) {
+		while (reader->awaited % 2 != 0 &&
+		       __atomic_load_n(reader->epoch, __ATOMIC_ACQUIRE) == reader->awaited) {
+			if (spins++ == BURST_SPINS)
+				return false;
+			rte_pause();
+		}
+		reader->awaited = 0;
+	}
+	pinion_mr_table_recycle(&cache->shared->table);
 	return true;
 }
 
 /* A queue's own buffer needs no lookup, and an lkey of another PD is of no use to our queues. */
+static bool
+belongs_in_table(const struct pinion_mr_cache *cache, const struct pinion_mr_region *region)
+{
+	return region->owner != PINION_MR_OWNER_QUEUE &&
+	       region->reg.params.pd.number == cache->device->pd.number;
+}
+
 static int
 add_to_table(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 {
 	struct pinion_mr_range range = pinion_mr_region_range(region);
-	int ret;
 
-	if (region->owner == PINION_MR_OWNER_QUEUE ||
-	    region->reg.params.pd.number != cache->device->pd.number)
-		return 0;
-	ret = pinion_mr_table_insert(cache->table, &range);
-	if (ret < 0 && wait_for_grace_period(cache))
-		ret = pinion_mr_table_insert(cache->table, &range);
-	region->in_table = ret == 0;
-	return ret;
+	for (unsigned int naps = 0; !region->cancelled; naps++) {
+		if (!belongs_in_table(cache, region))
+			return 0;
+		region->in_table = pinion_mr_table_insert(&cache->shared->table, &range) == 0;
+		if (region->in_table)
+			return 0;
+		if (naps == BURST_NAPS)
+			return -ENOSPC;
+		if (!grace_period_is_over(cache)) {
+			pthread_mutex_unlock(&cache->mutex);
+			usleep(NAP_US);
+			pthread_mutex_lock(&cache->mutex);
+		}
+	}
+	return -ECANCELED;
 }
 
-static void
-remove_from_table(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
+void
+pinion_mr_region_withdraw(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 {
 	struct pinion_mr_range range = pinion_mr_region_range(region);
 
-	if (region->in_table)
-		pinion_mr_table_remove(cache->table, &range);
+	if (!region->in_table)
+		return;
+	pinion_mr_table_remove(&cache->shared->table, &range);
 	region->in_table = false;
+	cache->fenced = false;
 }
 
 static void
@@ -196,134 +226,304 @@ set_pinned_bytes(struct pinion_mr_cache *cache, struct pinion_mr_region *region,
 }
 
 static bool
-fits_budget(const struct pinion_mr_cache *cache, size_t more, size_t fewer)
+can_share(const struct pinion_mr_cache *cache, const struct pinion_mr_region *donor,
+	  const struct pinion_reg_params *params)
 {
-	return more <= cache->config.budget - (cache->config.stats->pinned_bytes - fewer);
+	return donor != NULL && cache->config.backend->can_share != NULL &&
+	       cache->config.backend->can_share(&donor->reg, params);
 }
 
-int
-pinion_mr_region_create(struct pinion_mr_cache *cache, enum pinion_mr_owner owner, const char *name,
-			const struct pinion_reg_params *params, struct pinion_mr_region *donor,
-			struct pinion_mr_region **created)
+static int
+reserve(struct pinion_mr_cache *cache, struct pinion_mr_region *region,
+	const struct pinion_mr_plan *plan)
 {
-	const struct pinion_reg_backend *backend = cache->config.backend;
-	bool shared = donor != NULL && backend->can_share != NULL &&
-		      backend->can_share(&donor->reg, params);
-	struct pinion_mr_region *region = calloc(1, sizeof(*region));
-	int ret = -EDQUOT;
+	struct pinion_mr_range range = pinion_mr_region_range(region);
+	size_t bytes = bytes_to_pin(&plan->params),
+	       room = pinion_mr_table_room(&cache->shared->table);
+	size_t entries = belongs_in_table(cache, region) ? pinion_mr_table_cost(&range) : 0;
 
-	if (region == NULL)
-		return -ENOMEM;
-	region->owner = owner;
-	region->users = 1;
-	region->reg.params = *params;
-	rte_strscpy(region->name, name, sizeof(region->name));
-
-	if (shared || fits_budget(cache, bytes_to_pin(params), 0))
-		ret = backend->create(cache->device, &region->reg, shared ? &donor->reg : NULL);
-	if (ret == 0) {
-		ret = add_to_table(cache, region);
-		if (ret < 0)
-			backend->destroy(&region->reg);
+	if (plan->in_place || can_share(cache, plan->old, &plan->params))
+		bytes -= RTE_MIN(bytes, plan->old->pinned_bytes);
+	if (plan->in_place && plan->old->in_table) {
+		range = pinion_mr_region_range(plan->old);
+		room += pinion_mr_table_cost(&range);
 	}
-	if (ret < 0) {
-		report_failure(cache, region, params, ret);
-		free(region);
-		return ret;
-	}
-	pinion_fork_unmark(params->start, params->length);
-	if (shared)
-		set_pinned_bytes(cache, donor, 0);
-	set_pinned_bytes(cache, region, bytes_to_pin(params));
-	pinion_mr_stat_add(&cache->config.stats->regions, 1);
-	TAILQ_INSERT_TAIL(&cache->regions, region, next);
-	*created = region;
+	if (bytes >
+	    cache->config.budget - cache->config.stats->pinned_bytes - cache->reserved_bytes)
+		return -EDQUOT;
+	if (entries + cache->reserved_entries > room)
+		return -ENOSPC;
+	region->reserved_bytes = bytes;
+	region->reserved_entries = entries;
+	cache->reserved_bytes += bytes;
+	cache->reserved_entries += entries;
 	return 0;
 }
 
 int
-pinion_mr_region_modify(struct pinion_mr_cache *cache, struct pinion_mr_region *region,
-			const struct pinion_reg_params *params, bool *broken)
+pinion_mr_region_plan(struct pinion_mr_cache *cache, const struct pinion_mr_plan *plan,
+		      struct pinion_mr_region **planned)
 {
+	struct pinion_mr_region *region = malloc(sizeof(*region));
 	int ret;
 
-	if (!fits_budget(cache, bytes_to_pin(params), region->pinned_bytes))
-		return report_failure(cache, region, params, -EDQUOT);
-	remove_from_table(cache, region);
-	ret = cache->config.backend->modify(cache->device, &region->reg, params, broken);
-	if (ret == 0)
-		pinion_fork_unmark(params->start, params->length);
-	set_pinned_bytes(cache, region, bytes_to_pin(&region->reg.params));
-	if (!*broken && add_to_table(cache, region) < 0) {
-		*broken = true;
-		ret = -ENOSPC;
+	if (region == NULL)
+		return -ENOMEM;
+	*region = (struct pinion_mr_region){
+		.reg.params = plan->params,
+		.owner = plan->owner,
+		.planned = true,
+		.quiet = plan->quiet,
+		.holds = 1,
+		.users = 1,
+	};
+	rte_strscpy(region->name, plan->name == NULL ? "" : plan->name, sizeof(region->name));
+	ret = reserve(cache, region, plan);
+	if (ret < 0) {
+		report_failure(cache, region, ret);
+		free(region);
+		return ret;
 	}
-	/* The caller replaces a broken MR, and that attempt reports its own failure. */
-	return ret < 0 && !*broken ? report_failure(cache, region, params, ret) : ret;
+	TAILQ_INSERT_TAIL(&cache->planned, region, next);
+	*planned = region;
+	return 0;
+}
+
+static void
+end_plan(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
+{
+	cache->reserved_bytes -= region->reserved_bytes;
+	cache->reserved_entries -= region->reserved_entries;
+	region->planned = false;
+	TAILQ_REMOVE(&cache->planned, region, next);
+	pthread_cond_broadcast(&cache->settled);
 }
 
 void
-pinion_mr_region_destroy(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
+pinion_mr_region_abandon(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 {
-	struct pinion_mr_regions *list =
-		region->owner == PINION_MR_OWNER_NONE ? &cache->retired : &cache->regions;
+	end_plan(cache, region);
+	free(region);
+}
+
+/* Gives a planned region its MR. The donor is NULL, or no longer answers for the pinned pages. */
+static int
+commission(struct pinion_mr_cache *cache, struct pinion_mr_region *region,
+	   const struct pinion_reg *reg, struct pinion_mr_region *donor)
+{
 	int ret;
 
-	remove_from_table(cache, region);
-	ret = cache->config.backend->destroy(&region->reg);
-	/* EIO means that the card was removed, and its MRs went with it. */
-	if (ret < 0 && ret != -EIO)
-		PINION_LOG(
-			WARNING, cache->device->name,
-			"cannot destroy key %#x: %s. Its pages stay pinned until the port closes",
-			region->reg.lkey, strerror(-ret));
-	set_pinned_bytes(cache, region, 0);
-	pinion_mr_stat_add(&cache->config.stats->regions, -1);
-	TAILQ_REMOVE(list, region, next);
-	free(region);
+	region->reg = *reg;
+	ret = add_to_table(cache, region);
+	end_plan(cache, region);
+	if (donor != NULL && (ret == 0 || donor->hollow))
+		set_pinned_bytes(cache, donor, 0);
+	if (donor == NULL || donor->pinned_bytes == 0)
+		set_pinned_bytes(cache, region, bytes_to_pin(&reg->params));
+	pinion_mr_stat_add(&cache->config.stats->regions, 1);
+	TAILQ_INSERT_TAIL(&cache->regions, region, next);
+	if (ret == 0)
+		return 0;
+	if (ret != -ECANCELED)
+		report_failure(cache, region, ret);
+	region->unused = true;
+	pinion_mr_region_retire(cache, region);
+	return ret;
+}
+
+static struct pinion_progress
+progress_of(const struct pinion_mr_cache *cache, const struct pinion_mr_region *region)
+{
+	return (struct pinion_progress){.device = cache->device->name,
+					.owner = pinion_mr_owner_name(region->owner),
+					.name = region->name,
+					.total = region->reg.params.length};
+}
+
+int
+pinion_mr_region_make(struct pinion_mr_cache *cache, struct pinion_mr_region *region,
+		      struct pinion_mr_region *donor, struct pinion_progress *progress)
+{
+	struct pinion_progress alone = progress_of(cache, region);
+	struct pinion_reg reg = region->reg;
+	int ret;
+
+	if (!can_share(cache, donor, &reg.params))
+		donor = NULL;
+	if (progress == NULL)
+		progress = &alone;
+	pthread_mutex_unlock(&cache->mutex);
+	pinion_progress_enter(progress, reg.params.length);
+	ret = cache->config.backend->create(cache->device, &reg,
+					    donor == NULL ? NULL : &donor->reg);
+	if (ret == 0)
+		pinion_fork_unmark(reg.params.start, reg.params.length);
+	pinion_progress_leave(progress, reg.params.length);
+	pthread_mutex_lock(&cache->mutex);
+
+	if (ret == 0)
+		return commission(cache, region, &reg, donor);
+	ret = region->cancelled ? -ECANCELED : report_failure(cache, region, ret);
+	pinion_mr_region_abandon(cache, region);
+	return ret;
+}
+
+int
+pinion_mr_region_create(struct pinion_mr_cache *cache, const struct pinion_mr_plan *plan,
+			struct pinion_mr_region *donor, struct pinion_mr_region **created)
+{
+	struct pinion_mr_region *region;
+	int ret = pinion_mr_region_plan(cache, plan, &region);
+
+	if (ret == 0)
+		ret = pinion_mr_region_make(cache, region, donor, NULL);
+	if (ret == 0)
+		*created = region;
+	return ret;
+}
+
+int
+pinion_mr_region_modify(struct pinion_mr_cache *cache, struct pinion_mr_region *region,
+			struct pinion_mr_region *old, bool *broken)
+{
+	const struct pinion_reg_params params = region->reg.params;
+	struct pinion_progress progress = progress_of(cache, region);
+	struct pinion_reg reg = old->reg;
+	int ret;
+
+	pinion_mr_region_withdraw(cache, old);
+	pthread_mutex_unlock(&cache->mutex);
+	pinion_progress_enter(&progress, params.length);
+	ret = cache->config.backend->modify(cache->device, &reg, &params, broken);
+	if (ret == 0)
+		pinion_fork_unmark(params.start, params.length);
+	pinion_progress_leave(&progress, params.length);
+	pthread_mutex_lock(&cache->mutex);
+
+	if (ret == 0) {
+		old->hollow = old->unused = true;
+		ret = commission(cache, region, &reg, old);
+		*broken = ret < 0;
+		return ret;
+	}
+	/* The caller replaces a broken MR, and that attempt reports its own failure. */
+	if (!*broken)
+		report_failure(cache, region, ret);
+	pinion_mr_region_abandon(cache, region);
+	old->unused = *broken = *broken || add_to_table(cache, old) < 0;
+	return ret;
 }
 
 void
 pinion_mr_region_retire(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 {
-	remove_from_table(cache, region);
+	pinion_mr_region_withdraw(cache, region);
 	region->owner = PINION_MR_OWNER_NONE;
 	region->users = 0;
+	region->retirer = pthread_self();
 	TAILQ_REMOVE(&cache->regions, region, next);
 	TAILQ_INSERT_TAIL(&cache->retired, region, next);
 }
 
-/* Whether any reader has an uncompleted WQE that may carry the lkey of this region. */
+/* Whether a burst may still have the lkey of a retired region, or an uncompleted WQE carry it. */
 static bool
-wqes_carry_lkey(const struct pinion_mr_cache *cache, const struct pinion_mr_region *region)
+is_needed(struct pinion_mr_cache *cache, struct pinion_mr_region *region, bool *burst_is_stuck)
 {
 	const struct pinion_mr_reader *reader;
 
+	if (region->unused)
+		return false;
+	if (!region->graced) {
+		*burst_is_stuck = *burst_is_stuck || !grace_period_is_over(cache);
+		if (*burst_is_stuck)
+			return true;
+		region->graced = true;
+	}
 	LIST_FOREACH(reader, &cache->readers, next)
 		if (reader->holds(reader, rte_cpu_to_be_32(region->reg.lkey)))
 			return true;
 	return false;
 }
 
-void
-pinion_mr_destroy_retired(struct pinion_mr_cache *cache)
+/* Moves the regions that can be destroyed to a list. Returns whether others are worth a wait. */
+static bool
+collect(struct pinion_mr_cache *cache, enum pinion_mr_haste haste, unsigned int naps,
+	struct pinion_mr_regions *collected)
 {
 	struct pinion_mr_region *region, *following;
-	unsigned int naps = 0;
+	bool waiting = false, burst_is_stuck = false;
 
-	if (TAILQ_EMPTY(&cache->retired) || !wait_for_grace_period(cache))
-		return;
 	RTE_TAILQ_FOREACH_SAFE(region, &cache->retired, next, following) {
-		bool held;
-
-		while ((held = wqes_carry_lkey(cache, region)) && !region->overdue &&
-		       naps++ < RETIRE_NAPS)
-			usleep(RETIRE_NAP_US);
-		if (held)
+		if (region->overdue ? haste != PINION_MR_OVERDUE_TOO :
+				      !pthread_equal(region->retirer, pthread_self()))
+			continue;
+		if (!is_needed(cache, region, &burst_is_stuck)) {
+			TAILQ_REMOVE(&cache->retired, region, next);
+			TAILQ_INSERT_TAIL(collected, region, next);
+		} else if (haste == PINION_MR_PATIENT &&
+			   naps < (region->graced ? WQE_NAPS : BURST_NAPS)) {
+			waiting = true;
+		} else {
 			region->overdue = true;
-		else
-			pinion_mr_region_destroy(cache, region);
+		}
 	}
+	return waiting;
+}
+
+static void
+destroy_mr(const struct pinion_mr_cache *cache, struct pinion_mr_region *region)
+{
+	int ret = region->hollow ? 0 : cache->config.backend->destroy(&region->reg);
+
+	/* EIO means that the card was removed, and its MRs went with it. */
+	if (ret < 0 && ret != -EIO)
+		PINION_LOG(
+			WARNING, cache->device->name,
+			"cannot destroy key %#x: %s. Its pages stay pinned until the port closes",
+			region->reg.lkey, strerror(-ret));
+}
+
+void
+pinion_mr_region_empty(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
+{
+	pthread_mutex_unlock(&cache->mutex);
+	destroy_mr(cache, region);
+	pthread_mutex_lock(&cache->mutex);
+	region->hollow = true;
+	set_pinned_bytes(cache, region, 0);
+}
+
+void
+pinion_mr_destroy_retired(struct pinion_mr_cache *cache, enum pinion_mr_haste haste)
+{
+	bool waiting = true;
+
+	for (unsigned int naps = 0; waiting; naps++) {
+		struct pinion_mr_regions collected = TAILQ_HEAD_INITIALIZER(collected);
+		struct pinion_mr_region *region, *following;
+
+		waiting = collect(cache, haste, naps, &collected);
+		if (!waiting && TAILQ_EMPTY(&collected))
+			return;
+		pthread_mutex_unlock(&cache->mutex);
+		TAILQ_FOREACH(region, &collected, next)
+			destroy_mr(cache, region);
+		if (waiting)
+			usleep(NAP_US);
+		pthread_mutex_lock(&cache->mutex);
+		RTE_TAILQ_FOREACH_SAFE(region, &collected, next, following) {
+			set_pinned_bytes(cache, region, 0);
+			pinion_mr_stat_add(&cache->config.stats->regions, -1);
+			free(region);
+		}
+	}
+}
+
+void
+pinion_mr_unlock(struct pinion_mr_cache *cache)
+{
+	pinion_mr_destroy_retired(cache, PINION_MR_PATIENT);
+	pthread_mutex_unlock(&cache->mutex);
 }
 
 int
@@ -334,7 +534,7 @@ pinion_mr_lookup(struct pinion_mr_cache *cache, uintptr_t start, size_t length, 
 	if (start + length <= start)
 		return -EINVAL;
 	pthread_mutex_lock(&cache->mutex);
-	range = pinion_mr_table_lookup(cache->table, start, length);
+	range = pinion_mr_table_lookup(&cache->shared->table, start, length);
 	if (range != NULL)
 		*lkey = rte_be_to_cpu_32(range->lkey);
 	pthread_mutex_unlock(&cache->mutex);

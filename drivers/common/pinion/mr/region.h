@@ -4,6 +4,7 @@
 #ifndef PINION_MR_REGION_H
 #define PINION_MR_REGION_H
 
+#include "mr/backend/progress.h"
 #include "mr/types.h"
 
 const char *pinion_mr_owner_name(enum pinion_mr_owner owner);
@@ -41,20 +42,59 @@ struct pinion_reg_params pinion_mr_default_params(const struct pinion_mr_cache *
 struct pinion_mr_range pinion_mr_region_range(const struct pinion_mr_region *region);
 void pinion_mr_region_info(const struct pinion_mr_region *region, struct pinion_mr_info *info);
 /*
- * Creates an MR and, if the port's queues can use its lkey, adds it to the table. The donor is
- * NULL, or a region about to be retired, whose pinned pages the new MR may take over.
+ * Sets room aside for an MR, in the budget and the table, and pins nothing. The old region is NULL,
+ * or one that the new one is to replace; in_place says that its MR is to be modified.
  */
-int pinion_mr_region_create(struct pinion_mr_cache *cache, enum pinion_mr_owner owner,
-			    const char *name, const struct pinion_reg_params *params,
+struct pinion_mr_plan {
+	enum pinion_mr_owner owner;
+	const char *name;
+	struct pinion_reg_params params;
+	const struct pinion_mr_region *old;
+	bool in_place;
+	bool quiet;
+};
+
+int pinion_mr_region_plan(struct pinion_mr_cache *cache, const struct pinion_mr_plan *plan,
+			  struct pinion_mr_region **planned);
+/* Gives a planned region up, and frees it. */
+void pinion_mr_region_abandon(struct pinion_mr_cache *cache, struct pinion_mr_region *region);
+
+/*
+ * These three release the mutex while the back end works. They add the lkey to the table if the
+ * port's queues can use it. On failure the planned region is gone; the result is -ECANCELED, and
+ * nothing is logged, if it was cancelled meanwhile.
+ */
+
+/* The new MR may take over the pinned pages of the donor, which is the plan's old region. */
+int pinion_mr_region_make(struct pinion_mr_cache *cache, struct pinion_mr_region *region,
+			  struct pinion_mr_region *donor, struct pinion_progress *progress);
+/* Plans and makes a region. */
+int pinion_mr_region_create(struct pinion_mr_cache *cache, const struct pinion_mr_plan *plan,
 			    struct pinion_mr_region *donor, struct pinion_mr_region **created);
-/* Re-registers an MR that nothing uses. If this sets *broken, the MR can only be destroyed. */
+/*
+ * Re-registers the MR of an old region that nothing uses, and passes it to the planned one. After
+ * success, or a failure that sets *broken, the old region can only be retired.
+ */
 int pinion_mr_region_modify(struct pinion_mr_cache *cache, struct pinion_mr_region *region,
-			    const struct pinion_reg_params *params, bool *broken);
-/* Destroys an MR at once, so no WQE may carry its lkey. */
-void pinion_mr_region_destroy(struct pinion_mr_cache *cache, struct pinion_mr_region *region);
-/* Takes the lkey out of the table, and leaves the MR to pinion_mr_destroy_retired(). */
+			    struct pinion_mr_region *old, bool *broken);
+
+/* Destroys the MR of such a broken region, and releases the mutex meanwhile. */
+void pinion_mr_region_empty(struct pinion_mr_cache *cache, struct pinion_mr_region *region);
+/* Takes the lkey out of the table. */
+void pinion_mr_region_withdraw(struct pinion_mr_cache *cache, struct pinion_mr_region *region);
+/* Does that, and leaves the MR for this thread's next pinion_mr_unlock() to destroy. */
 void pinion_mr_region_retire(struct pinion_mr_cache *cache, struct pinion_mr_region *region);
-/* Destroys the retired MRs that no WQE needs. It waits about 50 ms for those newly retired. */
-void pinion_mr_destroy_retired(struct pinion_mr_cache *cache);
+
+enum pinion_mr_haste {
+	/* Wait for the bursts under way, and about 50 ms for WQEs, before leaving an MR overdue. */
+	PINION_MR_PATIENT,
+	PINION_MR_AT_ONCE,
+	PINION_MR_OVERDUE_TOO,
+};
+
+/* Destroys the MRs that this thread has retired, if nothing needs them. May release the mutex. */
+void pinion_mr_destroy_retired(struct pinion_mr_cache *cache, enum pinion_mr_haste haste);
+/* Does that patiently, and then unlocks the mutex. */
+void pinion_mr_unlock(struct pinion_mr_cache *cache);
 
 #endif /* PINION_MR_REGION_H */

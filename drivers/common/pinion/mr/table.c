@@ -77,3 +77,18 @@ pinion_mr_table_recycle(struct pinion_mr_table *table)
 {
 	table->reusable = table->removed;
 }
+
+size_t
+pinion_mr_table_cost(const struct pinion_mr_range *range)
+{
+	uintptr_t first, last;
+
+	find_cells(range, &first, &last);
+	return last - first + 1;
+}
+
+size_t
+pinion_mr_table_room(const struct pinion_mr_table *table)
+{
+	return table->removed - table->taken;
+}

@@ -52,6 +52,9 @@ int pinion_mr_table_insert(struct pinion_mr_table *table, const struct pinion_mr
 /* Removes a range, which must have been inserted. */
 void pinion_mr_table_remove(struct pinion_mr_table *table, const struct pinion_mr_range *range);
 void pinion_mr_table_recycle(struct pinion_mr_table *table);
+/* Returns how many entries a range takes, and how many are free after the next recycling. */
+size_t pinion_mr_table_cost(const struct pinion_mr_range *range);
+size_t pinion_mr_table_room(const struct pinion_mr_table *table);
 
 /* Picks the largest cell size that the range fills at least half of, so few ranges share a cell. */
 static inline unsigned int

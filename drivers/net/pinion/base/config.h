@@ -56,7 +56,6 @@ struct pinion_config {
 	unsigned int ifindex;
 	struct pinion_device *device;
 	struct pinion_mr_cache *cache;
-	const struct pinion_mr_stats *mr_stats;
 	const struct pinion_devargs *devargs;
 	struct pinion_gates *gates;
 	struct pinion_limits limits;

@@ -234,8 +234,12 @@ pinion_dma_map(const struct rte_device *bus_device, void *start, size_t length, 
 			   "only the primary process can map memory for the card");
 		ret = -ENOTSUP;
 	} else if (pinion_port_get(port_id, &port) == 0) {
-		ret = (map ? pinion_mr_map : pinion_mr_unmap)(port->config.cache, (uintptr_t)start,
-							      length);
+		unsigned int ports = 0;
+
+		RTE_ETH_FOREACH_DEV_OF(port_id, bus_device)
+		ports++;
+		ret = map ? pinion_mr_map(port->config.cache, (uintptr_t)start, length, ports) :
+			    pinion_mr_unmap(port->config.cache, (uintptr_t)start, length);
 		pinion_port_put();
 	}
 	if (ret == 0)

@@ -16,6 +16,7 @@
 #include "queue/rx_control.h"
 #include "queue/rx_interrupts.h"
 #include "queue/tx_control.h"
+#include "queue/tx_miss.h"
 #include "queue/tx_packet.h"
 
 /* How long a stop waits for the card to send what it was given. */
@@ -64,7 +65,6 @@ pinion_port_open(struct rte_eth_dev *dev, struct pinion_adapter *adapter, uint8_
 					      .verbs_port = verbs_port,
 					      .device = &adapter->device,
 					      .cache = adapter->cache,
-					      .mr_stats = &adapter->mr_stats,
 					      .devargs = &adapter->devargs};
 	pthread_mutex_init(&port->queues_mutex, NULL);
 	pthread_mutex_init(&port->steering_mutex, NULL);
@@ -192,18 +192,9 @@ start_queues(struct pinion_port *port)
 static void
 release_idle_mrs(struct pinion_port *port)
 {
-	struct pinion_adapter *adapter = port->adapter;
-	bool wanted = false;
-
-	pthread_mutex_lock(&adapter->ports_mutex);
+	if (port->sends)
+		pinion_mr_remove_sender(port->config.cache);
 	port->sends = false;
-	for (size_t i = 0; i < RTE_DIM(adapter->ports); i++)
-		wanted |= adapter->ports[i] != NULL && adapter->ports[i]->sends;
-	pthread_mutex_unlock(&adapter->ports_mutex);
-	if (wanted)
-		return;
-	pinion_mr_register_ahead(port->config.cache, false);
-	pinion_mr_release_heap(port->config.cache);
 }
 
 static void
@@ -298,8 +289,10 @@ pinion_port_start(struct rte_eth_dev *dev)
 	/* Pools are registered ahead only now, so that an idle one cannot take the rings' room
 	 * under RLIMIT_MEMLOCK. */
 	port->sends = dev->data->nb_tx_queues > 0;
-	if (port->sends && port->config.devargs->mr_mempool_reg_en)
-		pinion_mr_register_ahead(port->config.cache, true);
+	if (port->sends) {
+		pinion_mr_add_sender(port->config.cache, port->config.devargs->mr_mempool_reg_en);
+		pinion_tx_warn_of_starvation(dev->data->name, port->adapter->control.thread);
+	}
 	pinion_datapath_install_bursts(dev);
 	pinion_link_refresh(port);
 	pinion_gates_announce(port);

@@ -354,6 +354,7 @@ restart(struct pinion_rxq *rxq, bool is_reset)
 	ret = is_reset ? 0 : rxq->ops->reset(rxq);
 	if (ret == 0) {
 		move_mbufs_to_start(rxq);
+		pinion_rx_segments_renew(rxq);
 		ret = rxq->ops->run(rxq);
 	}
 	if (ret < 0) {

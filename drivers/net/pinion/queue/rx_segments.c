@@ -157,6 +157,24 @@ start_pool(struct pinion_rxq *rxq, struct pinion_rx_segment *segment)
 	return segment->ranges == NULL ? -ENOMEM : 0;
 }
 
+static void
+stop_pool(struct pinion_rxq *rxq, struct pinion_rx_segment *segment)
+{
+	if (segment->ranges != NULL)
+		pinion_mr_pool_stop(rxq->config->cache, segment->pool);
+	rte_free(segment->ranges);
+	segment->ranges = NULL;
+}
+
+static void
+repeat_last_ranges(struct pinion_rxq *rxq)
+{
+	for (size_t i = rxq->segments_given; i < rxq->segment_count; i++) {
+		rxq->segments[i].ranges = rxq->segments[i - 1].ranges;
+		rxq->segments[i].range_count = rxq->segments[i - 1].range_count;
+	}
+}
+
 int
 pinion_rx_segments_start(struct pinion_rxq *rxq)
 {
@@ -164,22 +182,94 @@ pinion_rx_segments_start(struct pinion_rxq *rxq)
 
 	for (size_t i = 0; i < rxq->segments_given && ret == 0; i++)
 		ret = start_pool(rxq, &rxq->segments[i]);
-	for (size_t i = rxq->segments_given; i < rxq->segment_count; i++) {
-		rxq->segments[i].ranges = rxq->segments[i - 1].ranges;
-		rxq->segments[i].range_count = rxq->segments[i - 1].range_count;
-	}
+	repeat_last_ranges(rxq);
 	return ret;
 }
 
 void
 pinion_rx_segments_stop(struct pinion_rxq *rxq)
 {
-	for (size_t i = 0; i < rxq->segments_given; i++) {
-		struct pinion_rx_segment *segment = &rxq->segments[i];
+	for (size_t i = 0; i < rxq->segments_given; i++)
+		stop_pool(rxq, &rxq->segments[i]);
+	while (rxq->keyless != NULL) {
+		struct rte_mbuf *m = rxq->keyless;
 
-		if (segment->ranges != NULL)
-			pinion_mr_pool_stop(rxq->config->cache, segment->pool);
-		rte_free(segment->ranges);
-		segment->ranges = NULL;
+		rxq->keyless = m->next;
+		m->next = NULL;
+		rte_mbuf_raw_free(m);
+	}
+}
+
+static int
+compare_with_range(const void *address, const void *item)
+{
+	const struct pinion_mr_range *range = item;
+
+	return (*(const uintptr_t *)address >= range->end) -
+	       (*(const uintptr_t *)address < range->start);
+}
+
+/* Returns how many of a WQE's mbufs there are up to the last one without an lkey, or 0. */
+static size_t
+count_keyless(const struct pinion_rxq *rxq, uint32_t wqe)
+{
+	for (size_t count = rxq->segment_count; count > 0; count--) {
+		const struct pinion_rx_segment *segment = &rxq->segments[count - 1];
+		uintptr_t address = rx_address(segment, rx_mbufs_of(rxq, wqe)[count - 1]);
+		const struct pinion_mr_range *range =
+			bsearch(&address, segment->ranges, segment->range_count, sizeof(*range),
+				compare_with_range);
+
+		if (range == NULL || address + segment->room > range->end)
+			return count;
+	}
+	return 0;
+}
+
+/* The mbufs would come straight back from the pool, so the queue keeps them. */
+static void
+withdraw_wqe(struct pinion_rxq *rxq, uint32_t wqe, size_t keyless)
+{
+	struct rte_mbuf **mbufs = rx_mbufs_of(rxq, wqe), **last = rx_mbufs_of(rxq, --rxq->posted);
+
+	/* A refill expects the gaps of a WQE at its front. */
+	for (size_t i = 0; i < rxq->segment_count; i++) {
+		struct rte_mbuf *m = mbufs[i];
+
+		mbufs[i] = last[i];
+		last[i] = i < keyless ? NULL : m;
+		if (i < keyless) {
+			m->next = rxq->keyless;
+			rxq->keyless = m;
+		}
+	}
+}
+
+void
+pinion_rx_segments_renew(struct pinion_rxq *rxq)
+{
+	uint32_t wqe = rxq->taken;
+
+	while (wqe != rxq->posted && count_keyless(rxq, wqe) == 0)
+		wqe++;
+	if (wqe == rxq->posted)
+		return;
+	/* The quickest refill relies on one lkey, which every WQE has from the start. */
+	rxq->data_offset = 0;
+	for (size_t i = 0; i < rxq->segments_given; i++) {
+		struct pinion_rx_segment renewed = rxq->segments[i];
+
+		if (pinion_mr_pool_look_again(rxq->config->cache, renewed.pool) < 0 ||
+		    start_pool(rxq, &renewed) < 0)
+			continue;
+		stop_pool(rxq, &rxq->segments[i]);
+		rxq->segments[i] = renewed;
+	}
+	repeat_last_ranges(rxq);
+	for (wqe = rxq->posted; wqe-- != rxq->taken;) {
+		size_t keyless = count_keyless(rxq, wqe);
+
+		if (keyless > 0)
+			withdraw_wqe(rxq, wqe, keyless);
 	}
 }

@@ -20,5 +20,10 @@ void pinion_rx_segments_lay_out(struct pinion_rxq *rxq);
  */
 int pinion_rx_segments_start(struct pinion_rxq *rxq);
 void pinion_rx_segments_stop(struct pinion_rxq *rxq);
+/*
+ * For a restart, while the card has no WQE: gets lkeys for what the pools have gained since the
+ * start, and takes the mbufs that still have none out of the ring.
+ */
+void pinion_rx_segments_renew(struct pinion_rxq *rxq);
 
 #endif /* PINION_QUEUE_RX_SEGMENTS_H */

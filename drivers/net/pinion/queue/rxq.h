@@ -85,10 +85,11 @@ struct pinion_rxq {
 	struct ibv_comp_channel *channel; /* for interrupts */
 	struct ibv_cq *cq_object;
 	struct ibv_wq *wq;
-	uint64_t offloads;     /* beside the port's */
-	uint64_t offloads_off; /* of the port's, turned off for this queue */
-	uint32_t mbufs_asked;  /* ethdev's number of descriptors */
-	uint32_t interrupts;   /* taken so far */
+	uint64_t offloads;	  /* beside the port's */
+	struct rte_mbuf *keyless; /* a list of mbufs with no lkey, kept until the stop */
+	uint64_t offloads_off;	  /* of the port's, turned off for this queue */
+	uint32_t mbufs_asked;	  /* ethdev's number of descriptors */
+	uint32_t interrupts;	  /* taken so far */
 	uint16_t segments_given;
 	uint16_t index;
 	uint8_t syndrome;	/* that stopped the queue */

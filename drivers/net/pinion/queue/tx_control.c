@@ -10,7 +10,6 @@
 #include "mr/epoch.h"
 #include "queue/tx_control.h"
 #include "queue/tx_free.h"
-#include "queue/tx_miss.h"
 
 /* These are twice what the longest packet may need, as a copy does not wrap. */
 #define BOUNCE_SIZE (128u * 1024)
@@ -168,7 +167,6 @@ pinion_txq_start(struct pinion_txq *txq)
 	if (ret < 0)
 		return ret;
 	choose_offloads(txq);
-	pinion_tx_forget_refusals(txq);
 	txq->wqe_mask = txq->ops->plan(txq) - 1;
 	pinion_txq_update_max_frame(txq);
 	ret = create_rings(txq);

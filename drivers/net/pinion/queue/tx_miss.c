@@ -1,7 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "queue/tx_miss.h"
+#include <sched.h>
+
+#include <rte_cycles.h>
+#include <rte_lcore.h>
+
+#include "device/log.h"
 #include "queue/gate.h"
+#include "queue/tx_miss.h"
 
 /* The gate tells which process runs this burst. Asking EAL would be a call out of the driver. */
 static bool
@@ -23,73 +29,59 @@ pinion_tx_report_miss(struct pinion_txq *txq, uintptr_t address, const struct rt
 	    (waiting > 0 &&
 	     (txq->misses[(reported - 1) % PINION_MISSES].address ^ address) < RTE_PGSIZE_4K))
 		return;
-	txq->misses[reported % PINION_MISSES] =
-		(struct pinion_tx_miss){address, pool, runs_in_secondary(txq)};
+	txq->misses[reported % PINION_MISSES] = (struct pinion_mr_miss){
+		address, pool, rte_get_tsc_cycles(), runs_in_secondary(txq)};
 	__atomic_store_n(&txq->misses_reported, reported + 1, __ATOMIC_RELEASE);
 }
 
-static bool
-is_listed_as_refused(const struct pinion_txq *txq, const struct rte_mempool *pool)
+enum pinion_verdict
+pinion_tx_verdict(const struct pinion_txq *txq, const struct rte_mempool *pool)
 {
-	for (uint32_t i = 0; i < PINION_REFUSED_POOLS; i++)
-		if (__atomic_load_n(&txq->refused_pools[i], __ATOMIC_RELAXED) == pool)
-			return true;
-	return false;
-}
+	const struct pinion_mr_shared *shared = pinion_mr_shared_of(txq->mr_table);
+	enum pinion_verdict verdict = pinion_verdict_get(&shared->verdicts, pool);
+	uint32_t oldest = __atomic_load_n(&txq->misses_served, __ATOMIC_ACQUIRE);
 
-/* Once any pool has been freed, a new one may stand where the refused one did. */
-bool
-pinion_tx_pool_is_refused(const struct pinion_txq *txq, const struct rte_mempool *pool)
-{
-	const uint64_t *pools_freed = &txq->config->mr_stats->pools_freed;
-
-	return __atomic_load_n(&txq->pools_freed, __ATOMIC_ACQUIRE) ==
-		       __atomic_load_n(pools_freed, __ATOMIC_RELAXED) &&
-	       is_listed_as_refused(txq, pool);
-}
-
-/* A new pool may stand where a refused one did, and what was lacking may be there now. */
-void
-pinion_tx_forget_refusals(struct pinion_txq *txq)
-{
-	for (size_t i = 0; i < RTE_DIM(txq->refused_pools); i++)
-		__atomic_store_n(&txq->refused_pools[i], NULL, __ATOMIC_RELAXED);
-}
-
-static bool
-serve(struct pinion_txq *txq, const struct pinion_tx_miss *miss)
-{
-	/* Outside EAL's memory, another process's address means nothing here. */
-	if (miss->foreign && rte_mem_virt2memseg_list((const void *)miss->address) == NULL)
-		return false;
-	return pinion_mr_serve_miss(txq->config->cache, miss->address, miss->pool);
+	if (verdict != PINION_VERDICT_WAIT || oldest == txq->misses_reported)
+		return verdict;
+	/* Only the control thread can find out whether a copy is safe, and it is not running. */
+	if (rte_get_tsc_cycles() > txq->misses[oldest % PINION_MISSES].time + shared->patience)
+		return PINION_VERDICT_DROP;
+	return PINION_VERDICT_WAIT;
 }
 
 bool
 pinion_tx_serve_misses(struct pinion_txq *txq)
 {
-	uint64_t pools_freed =
-		__atomic_load_n(&txq->config->mr_stats->pools_freed, __ATOMIC_ACQUIRE);
 	uint32_t reported = __atomic_load_n(&txq->misses_reported, __ATOMIC_ACQUIRE);
-	/*
-	 * If a pool was freed meanwhile, a miss may name one that is gone. One that is still there
-	 * will miss again.
-	 */
-	bool same_pools = pools_freed == txq->pools_freed;
 	bool any = reported != txq->misses_served;
 
-	if (!same_pools)
-		pinion_tx_forget_refusals(txq);
-	__atomic_store_n(&txq->pools_freed, pools_freed, __ATOMIC_RELEASE);
 	for (uint32_t next = txq->misses_served; next != reported; next++) {
-		const struct pinion_tx_miss *miss = &txq->misses[next % PINION_MISSES];
-
-		if (!serve(txq, miss) && miss->pool != NULL && same_pools &&
-		    !is_listed_as_refused(txq, miss->pool))
-			__atomic_store_n(
-				&txq->refused_pools[txq->refusals++ % PINION_REFUSED_POOLS],
-				miss->pool, __ATOMIC_RELAXED);
+		pinion_mr_serve_miss(txq->config->cache, &txq->misses[next % PINION_MISSES]);
 		__atomic_store_n(&txq->misses_served, next + 1, __ATOMIC_RELEASE);
 	}
 	return any;
+}
+
+void
+pinion_tx_warn_of_starvation(const char *name, pthread_t control_thread)
+{
+	int policy = sched_getscheduler(0) & ~SCHED_RESET_ON_FORK;
+	cpu_set_t spare;
+	unsigned int lcore;
+
+	if ((policy != SCHED_FIFO && policy != SCHED_RR) ||
+	    pthread_getaffinity_np(control_thread, sizeof(spare), &spare) != 0)
+		return;
+	RTE_LCORE_FOREACH(lcore)
+	{
+		rte_cpuset_t polling = rte_lcore_cpuset(lcore);
+
+		CPU_AND(&polling, &polling, &spare);
+		CPU_XOR(&spare, &spare, &polling);
+	}
+	if (CPU_COUNT(&spare) == 0)
+		PINION_LOG(
+			WARNING, name,
+			"the control thread has no core but those of real-time lcores, so it may "
+			"never run. Leave the process a core that does not poll");
 }

@@ -169,6 +169,50 @@ reserve_bounce(const struct pinion_txq *txq, struct pinion_tx_packet *packet, ui
 	return copy;
 }
 
+static enum pinion_tx_outcome
+drop_for_want_of_lkey(struct pinion_txq *txq, const struct pinion_tx_packet *packet)
+{
+	txq->counters.total[PINION_LKEY_MISSES]++;
+	return drop(txq, packet->head, PINION_NO_LKEY_PACKETS);
+}
+
+/* Drops the packet unless the processor may read these bytes of it, as far as the cache knows. */
+static enum pinion_tx_outcome
+check_readable(struct pinion_txq *txq, const struct pinion_tx_packet *packet, uintptr_t address,
+	       uint32_t length)
+{
+	unsigned int reasons = pinion_no_copy_reasons(&pinion_mr_shared_of(txq->mr_table)->no_copy,
+						      address, length);
+
+	if (likely(reasons == 0))
+		return PINION_TX_READY;
+	if (reasons == PINION_NO_COPY_CHANGING)
+		return PINION_TX_MUST_WAIT;
+	/* An unmapped range that has an lkey again is in use, as a pool. */
+	if (reasons == PINION_NO_COPY_UNMAPPED &&
+	    pinion_mr_table_lookup(txq->mr_table, address, length) != NULL)
+		return PINION_TX_READY;
+	pinion_tx_report_miss(txq, address, NULL);
+	return drop_for_want_of_lkey(txq, packet);
+}
+
+/* Does that for the first bytes of the packet, which the caller is to copy whatever their lkey. */
+static enum pinion_tx_outcome
+check_front_readable(struct pinion_txq *txq, const struct pinion_tx_packet *packet, uint32_t length)
+{
+	enum pinion_tx_outcome outcome = PINION_TX_READY;
+
+	for (const struct rte_mbuf *m = packet->head; length > 0 && outcome == PINION_TX_READY;
+	     m = m->next) {
+		uint32_t part = RTE_MIN(length, (uint32_t)m->data_len);
+
+		if (part > 0 && RTE_MBUF_HAS_EXTBUF(m))
+			outcome = check_readable(txq, packet, rte_pktmbuf_mtod(m, uintptr_t), part);
+		length -= part;
+	}
+	return outcome;
+}
+
 /*
  * Adds an mbuf's data from an offset on, and keeps a data segment free for each mbuf that follows.
  */
@@ -182,6 +226,8 @@ add_data(struct pinion_txq *txq, struct pinion_tx_packet *packet, struct rte_mbu
 	uint32_t covered =
 		add_data_segs(txq, packet, address, length, packet->max_count - following);
 	bool lacks_lkey = packet->count < packet->max_count - following;
+	enum pinion_verdict verdict = PINION_VERDICT_COPY;
+	enum pinion_tx_outcome outcome;
 	char *copy;
 
 	/*
@@ -196,13 +242,15 @@ add_data(struct pinion_txq *txq, struct pinion_tx_packet *packet, struct rte_mbu
 	/*
 	 * A pinned pool is about to be registered, and the processor may be unable to copy from it.
 	 */
-	if (pool != NULL && RTE_MBUF_HAS_EXTBUF(m) && lacks_lkey &&
-	    !pinion_tx_pool_is_refused(txq, pool))
+	if (pool != NULL && RTE_MBUF_HAS_EXTBUF(m) && lacks_lkey)
+		verdict = pinion_tx_verdict(txq, pool);
+	if (verdict == PINION_VERDICT_WAIT)
 		return PINION_TX_MUST_WAIT;
-	if (txq->bounce == NULL) {
-		txq->counters.total[PINION_LKEY_MISSES]++;
-		return drop(txq, packet->head, PINION_NO_LKEY_PACKETS);
-	}
+	if (verdict == PINION_VERDICT_DROP || txq->bounce == NULL)
+		return drop_for_want_of_lkey(txq, packet);
+	outcome = check_readable(txq, packet, address, length);
+	if (outcome != PINION_TX_READY)
+		return outcome;
 	copy = reserve_bounce(txq, packet, length);
 	if (copy == NULL)
 		return PINION_TX_MUST_WAIT;
@@ -218,13 +266,15 @@ pinion_tx_gather(struct pinion_txq *txq, struct pinion_tx_packet *packet, uint32
 	struct rte_mbuf *m = packet->head;
 
 	packet->bounce_head = txq->bounce_head;
-	for (uint32_t left = m->nb_segs; left > 0 && outcome == PINION_TX_READY;
+	for (uint32_t left = m->nb_segs, inlined = offset; left > 0 && outcome == PINION_TX_READY;
 	     left--, m = m->next) {
-		uint32_t skipped = RTE_MIN(offset, (uint32_t)m->data_len);
+		uint32_t skipped = RTE_MIN(inlined, (uint32_t)m->data_len);
 
-		offset -= skipped;
+		inlined -= skipped;
 		outcome = add_data(txq, packet, m, skipped, left - 1);
 	}
+	if (unlikely(packet->external) && outcome == PINION_TX_READY)
+		return check_front_readable(txq, packet, offset);
 	return outcome;
 }
 
@@ -247,6 +297,9 @@ pinion_tx_gather_with_front(struct pinion_txq *txq, struct pinion_tx_packet *pac
 	 */
 	if (txq->bounce == NULL)
 		return drop(txq, packet->head, PINION_BAD_PACKETS);
+	outcome = check_front_readable(txq, packet, packet->length);
+	if (outcome != PINION_TX_READY)
+		return outcome;
 	packet->count = 0;
 	packet->bounce_head = txq->bounce_head;
 	copy = reserve_bounce(txq, packet, packet->length);

@@ -31,7 +31,6 @@
 	 RTE_ETH_TX_OFFLOAD_UDP_CKSUM)
 
 #define PINION_MISSES 32u
-#define PINION_REFUSED_POOLS 16u
 
 /* What the queue remembers of a WQE, at the index of its first slot. */
 struct pinion_tx_wqe_info {
@@ -42,13 +41,6 @@ struct pinion_tx_wqe_info {
 	uint32_t wqe_head;
 	uint32_t head;
 	uint32_t bounce_head;
-};
-
-/* An address for which a burst found no lkey. */
-struct pinion_tx_miss {
-	uintptr_t address;
-	const struct rte_mempool *pool; /* that owns the buffer, if any */
-	bool foreign;			/* the address is a secondary process's */
 };
 
 /*
@@ -92,14 +84,10 @@ struct pinion_txq {
 	char *bounce; /* NULL if such packets are dropped */
 	rte_be32_t bounce_lkey;
 	uint32_t misses_reported;
-	struct pinion_tx_miss misses[PINION_MISSES];
+	struct pinion_mr_miss misses[PINION_MISSES];
 
 	/* Only the control path writes these. */
 	uint32_t misses_served __rte_cache_aligned;
-	/* The latest pools that could not be registered, and are not worth waiting for. */
-	const struct rte_mempool *refused_pools[PINION_REFUSED_POOLS];
-	uint32_t refusals;
-	uint64_t pools_freed; /* when the refusals were last forgotten */
 	struct pinion_mr_reader reader;
 	const struct pinion_config *config;
 	const struct pinion_txq_ops *ops; /* valid only in the primary */

@@ -99,7 +99,7 @@ release_umem(struct pinion_umem *umem)
 {
 	int ret;
 
-	if (--umem->mkeys > 0)
+	if (__atomic_sub_fetch(&umem->mkeys, 1, __ATOMIC_ACQ_REL) > 0)
 		return 0;
 	ret = -mlx5dv_devx_umem_dereg(umem->object);
 	free(umem);
@@ -170,7 +170,7 @@ devx_create(struct pinion_device *device, struct pinion_reg *reg, const struct p
 		if (ret < 0)
 			return ret;
 	}
-	reg->umem->mkeys++;
+	__atomic_fetch_add(&reg->umem->mkeys, 1, __ATOMIC_RELAXED);
 	ret = create_mkey(device, reg);
 	if (ret < 0)
 		release_umem(reg->umem);

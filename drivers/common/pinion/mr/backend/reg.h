@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * What a back end provides: MRs and PDs, by verbs or by DevX. It runs under the MR cache's mutex,
- * so the lock order in mr/mr.c binds it. Its functions return 0 or a negative errno.
+ * What a back end provides: MRs and PDs, by verbs or by DevX. Threads may be in it at once, each
+ * with its own MR, and within a memory event, so it must not use DPDK's heap.
+ * Its functions return 0 or a negative errno.
  */
 #ifndef PINION_REG_H
 #define PINION_REG_H

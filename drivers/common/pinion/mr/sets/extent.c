@@ -8,7 +8,7 @@
 
 #include <rte_common.h>
 
-#include "mr/extent.h"
+#include "mr/sets/extent.h"
 
 static bool
 try_join(struct pinion_extent *into, const struct pinion_extent *other)
