@@ -32,8 +32,9 @@ driver_parts = [driver_tables]
 if host_machine.cpu_family() == 'x86_64'
     # DPDK's flags come last and name an older processor, so each feature is named here. Tuning
     # for that processor would split every unaligned 256-bit load in two.
-    driver_parts += static_library('pinion_avx2', net_avx2_sources,
-            c_args: [driver_c_args, '-mavx2', '-mbmi', '-mbmi2', '-mmovbe', '-mtune=haswell'],
+    driver_parts += static_library('pinion_vector', net_burst_sources,
+            c_args: [driver_c_args, '-DPINION_VECTOR',
+                     '-mavx2', '-mbmi', '-mbmi2', '-mmovbe', '-mtune=haswell'],
             include_directories: driver_includes,
             dependencies: driver_deps,
             pic: true)

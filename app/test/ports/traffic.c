@@ -280,8 +280,8 @@ drain(struct stream *stream)
 {
 	collect(stream);
 	sim->step();
-	/* A real device may deliver a frame before it reports it as sent. */
-	if (is_pinion && sim == &real_card)
+	/* A card may deliver a frame before it reports it as sent, or before it is asked to. */
+	if (is_pinion)
 		WAIT_FOR(is_all_sent(stream));
 	if (rte_eth_tx_done_cleanup(stream->port, stream->queue, 0) != -ENOTSUP)
 		return;

@@ -24,11 +24,7 @@ net_sources = files(
         'mlx5/datapath.c',
         'mlx5/rx/offloads.c',
         'mlx5/rx/rq.c',
-        'mlx5/rx/scalar.c',
-        'mlx5/rx/scatter.c',
         'mlx5/rx/slow.c',
-        'mlx5/tx/runs.c',
-        'mlx5/tx/scalar.c',
         'mlx5/tx/send.c',
         'mlx5/tx/sq.c',
         'mlx5/tx/watch.c',
@@ -42,6 +38,7 @@ net_sources = files(
         'port/link.c',
         'port/netdev.c',
         'port/port.c',
+        'queue/burst/rx_ring.c',
         'queue/queue.c',
         'queue/rx_control.c',
         'queue/rx_interrupts.c',
@@ -58,6 +55,8 @@ net_sources = files(
         'verbs/rx.c',
         'verbs/tx.c',
 )
-net_avx2_sources = files('mlx5/rx/avx2.c', 'mlx5/tx/avx2.c')
+# These are compiled a second time, with vector instructions.
+net_burst_sources = files('mlx5/rx/burst.c', 'mlx5/tx/burst.c')
+net_sources += net_burst_sources
 # These have the tables that the PMD information is generated from.
 net_table_sources = files('base/devargs.c', 'ethdev/pci_ids.c')

@@ -36,7 +36,7 @@ pinion_cpu_wants_relaxed_ordering(void)
 }
 
 bool
-pinion_cpu_has_avx2(void)
+pinion_cpu_has_vectors(void)
 {
 #ifdef RTE_ARCH_X86_64
 	/* The vector files are built for Haswell, which has these three. */

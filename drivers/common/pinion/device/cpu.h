@@ -13,7 +13,7 @@ bool pinion_cpu_is_haswell_or_broadwell(uint32_t signature);
 /* Relaxed PCIe ordering speeds DMA up, except on those two, where it slows it down. */
 bool pinion_cpu_wants_relaxed_ordering(void);
 /* Whether this process may run the AVX2 bursts, by the processor and by EAL's SIMD limit. */
-bool pinion_cpu_has_avx2(void);
+bool pinion_cpu_has_vectors(void);
 
 static inline size_t
 pinion_base_page_size(void)

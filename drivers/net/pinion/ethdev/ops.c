@@ -213,7 +213,7 @@ clean_up_tx(void *queue, uint32_t limit)
 {
 	struct pinion_txq *txq = queue;
 
-	return txq == NULL ? -ENODEV : pinion_tx_done_cleanup(txq, txq->ops, limit);
+	return txq == NULL ? -ENODEV : pinion_tx_done_cleanup(txq, txq->ops, NULL, limit);
 }
 
 /* The card knows these tunnels by their standard ports, so there is nothing to add or delete. */

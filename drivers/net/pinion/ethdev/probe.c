@@ -191,6 +191,7 @@ pinion_probe(struct rte_device *bus_device, const struct pinion_devargs *devargs
 	struct pinion_adapter *adapter;
 	int ret;
 
+	pinion_release_check(bus_device->name);
 	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
 		return attach(bus_device);
 	if (sibling < RTE_MAX_ETHPORTS)

@@ -6,8 +6,9 @@
 
 #include <infiniband/mlx5dv.h>
 
-#include <rte_bitops.h>
 #include <rte_atomic.h>
+#include <rte_bitops.h>
+#include <rte_branch_prediction.h>
 #include <rte_byteorder.h>
 
 #include "device/device.h"
@@ -46,7 +47,9 @@ pinion_cq_has(const struct pinion_cq *cq, uint32_t index, uint8_t op_own)
 {
 	uint32_t lap = index >> rte_bsf32(cq->size);
 
-	if (((op_own ^ lap) & MLX5_CQE_OWNER_MASK) != 0 || op_own >= PINION_CQE_EMPTY)
+	if ((op_own ^ lap) & MLX5_CQE_OWNER_MASK)
+		return false;
+	if (unlikely(op_own >= PINION_CQE_EMPTY))
 		return false;
 	/* The rest of the CQE, and the packet, must be read after op_own. */
 	rte_io_rmb();

@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "mlx5/datapath.h"
-#include "mlx5/rx/avx2.h"
+#include "mlx5/rx/burst.h"
 #include "mlx5/rx/rq.h"
-#include "mlx5/rx/scalar.h"
-#include "mlx5/rx/scatter.h"
-#include "mlx5/tx/avx2.h"
-#include "mlx5/tx/scalar.h"
+#include "mlx5/tx/burst.h"
 #include "mlx5/tx/sq.h"
 #include "mlx5/tx/txq.h"
 
@@ -34,20 +31,19 @@ set_limits(struct pinion_config *config)
 }
 
 static const struct pinion_burst bursts[] = {
-	{PINION_RX, PINION_IF_SCATTER, "Scalar", pinion_rx_burst_scatter, NULL},
-#ifdef RTE_ARCH_X86_64
-	{PINION_RX, PINION_IF_AVX2, "Vector AVX2", pinion_rx_burst_avx2, NULL},
-	{PINION_TX, PINION_IF_AVX2 | PINION_IF_OFFLOADS, "Vector AVX2",
-	 pinion_tx_burst_avx2_offloads, pinion_tx_burst_avx2_with_uar},
-	{PINION_TX, PINION_IF_AVX2 | PINION_IF_FAST_FREE, "Vector AVX2",
-	 pinion_tx_burst_avx2_fast_free, NULL},
-	{PINION_TX, PINION_IF_AVX2, "Vector AVX2", pinion_tx_burst_avx2, NULL},
+#ifdef PINION_VECTOR_NAME
+	{PINION_RX, PINION_IF_VECTORS, PINION_VECTOR_NAME, pinion_mlx5_rx_vector, NULL},
+	{PINION_TX, PINION_IF_VECTORS | PINION_IF_OFFLOADS, PINION_VECTOR_NAME,
+	 pinion_mlx5_tx_offloads_vector, pinion_mlx5_tx_with_uar_vector},
+	{PINION_TX, PINION_IF_VECTORS | PINION_IF_FAST_FREE, PINION_VECTOR_NAME,
+	 pinion_mlx5_tx_fast_free_vector, NULL},
+	{PINION_TX, PINION_IF_VECTORS, PINION_VECTOR_NAME, pinion_mlx5_tx_vector, NULL},
 #endif
-	{PINION_RX, 0, "Scalar", pinion_rx_burst_scalar, NULL},
-	{PINION_TX, PINION_IF_OFFLOADS, "Scalar", pinion_tx_burst_scalar_offloads,
-	 pinion_tx_burst_scalar_with_uar},
-	{PINION_TX, PINION_IF_FAST_FREE, "Scalar", pinion_tx_burst_scalar_fast_free, NULL},
-	{PINION_TX, 0, "Scalar", pinion_tx_burst_scalar, NULL},
+	{PINION_RX, 0, "Scalar", pinion_mlx5_rx_scalar, NULL},
+	{PINION_TX, PINION_IF_OFFLOADS, "Scalar", pinion_mlx5_tx_offloads_scalar,
+	 pinion_mlx5_tx_with_uar_scalar},
+	{PINION_TX, PINION_IF_FAST_FREE, "Scalar", pinion_mlx5_tx_fast_free_scalar, NULL},
+	{PINION_TX, 0, "Scalar", pinion_mlx5_tx_scalar, NULL},
 };
 
 const struct pinion_datapath pinion_mlx5_datapath = {

@@ -61,8 +61,8 @@ const struct pinion_burst *
 pinion_datapath_burst(const struct pinion_port *port, enum pinion_direction direction,
 		      unsigned int conditions)
 {
-	if (pinion_cpu_has_avx2() && (direction == PINION_TX || port->config.devargs->rx_vec_en))
-		conditions |= PINION_IF_AVX2;
+	if (pinion_cpu_has_vectors() && (direction == PINION_TX || port->config.devargs->rx_vec_en))
+		conditions |= PINION_IF_VECTORS;
 	return pinion_burst_choose(pinion_datapath(port), direction, conditions);
 }
 
@@ -71,9 +71,6 @@ conditions_of(const struct pinion_config *config)
 {
 	unsigned int conditions = 0;
 
-	for (uint16_t i = 0; i < config->nb_rx_queues; i++)
-		if (config->rx_queues[i]->segment_count > 1)
-			conditions |= PINION_IF_SCATTER;
 	if (config->tx_offloads &
 	    (PINION_TX_CHECKSUMS | RTE_ETH_TX_OFFLOAD_TCP_TSO | RTE_ETH_TX_OFFLOAD_VLAN_INSERT))
 		conditions |= PINION_IF_OFFLOADS;
@@ -93,7 +90,7 @@ tx_descriptor_status(void *queue, uint16_t offset)
 {
 	struct pinion_txq *txq = queue;
 
-	return txq == NULL ? -ENODEV : pinion_tx_descriptor_status(txq, txq->ops, offset);
+	return txq == NULL ? -ENODEV : pinion_tx_descriptor_status(txq, txq->ops, NULL, offset);
 }
 
 /* From DPDK 25.11 on, ethdev calls these operations without testing them for NULL. */

@@ -13,22 +13,28 @@
 #include "queue/rxq.h"
 #include "queue/txq.h"
 
+#ifdef RTE_ARCH_X86_64
+#define PINION_VECTOR_NAME "Vector AVX2"
+#endif
+
 /* What a port and its process offer, or ask for, when a burst is chosen. */
 enum pinion_burst_condition {
-	PINION_IF_AVX2 = 1 << 0,
-	PINION_IF_SCATTER = 1 << 1,  /* an Rx queue has several mbufs for each WQE */
-	PINION_IF_OFFLOADS = 1 << 2, /* packets may ask for checksums, TSO or a VLAN tag */
-	PINION_IF_FAST_FREE = 1 << 3,
+	PINION_IF_VECTORS = 1 << 0,  /* the processor has AVX2 or NEON */
+	PINION_IF_OFFLOADS = 1 << 1, /* packets may ask for checksums, TSO or a VLAN tag */
+	PINION_IF_FAST_FREE = 1 << 2,
 };
+
+typedef uint16_t pinion_burst_fn(void *queue, struct rte_mbuf **packets, uint16_t count);
+typedef uint16_t pinion_burst_with_uar_fn(struct pinion_txq *txq, struct rte_mbuf **packets,
+					  uint16_t count, volatile uint64_t *uar);
 
 struct pinion_burst {
 	enum pinion_direction direction;
 	unsigned int conditions; /* all of which must hold */
 	const char *name;
-	uint16_t (*run)(void *queue, struct rte_mbuf **packets, uint16_t count);
+	pinion_burst_fn *run;
 	/* The same Tx burst for a secondary process, which has its own mapping of the UAR. */
-	uint16_t (*run_with_uar)(struct pinion_txq *txq, struct rte_mbuf **packets, uint16_t count,
-				 volatile uint64_t *uar);
+	pinion_burst_with_uar_fn *run_with_uar;
 };
 
 struct pinion_datapath {

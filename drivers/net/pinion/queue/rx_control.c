@@ -110,7 +110,8 @@ prepare_extras(struct pinion_rxq *rxq)
 {
 	uint64_t offloads = pinion_rxq_offloads(rxq);
 
-	rxq->extras = offloads & RTE_ETH_RX_OFFLOAD_VLAN_STRIP ? PINION_RX_VLAN : 0;
+	rxq->extras = (offloads & RTE_ETH_RX_OFFLOAD_VLAN_STRIP ? PINION_RX_VLAN : 0) |
+		      (rxq->segment_count > 1 ? PINION_RX_SCATTER : 0);
 	if (!(offloads & RTE_ETH_RX_OFFLOAD_TIMESTAMP))
 		return 0;
 	rxq->extras |= PINION_RX_TIMESTAMP;
@@ -160,11 +161,12 @@ create_channel(struct pinion_rxq *rxq)
 int
 pinion_rxq_open(struct pinion_rxq *rxq)
 {
-	int ret = prepare_extras(rxq);
+	int ret;
 
+	pinion_rx_segments_lay_out(rxq);
+	ret = prepare_extras(rxq);
 	if (ret < 0)
 		return ret;
-	pinion_rx_segments_lay_out(rxq);
 	if (rxq->config->rx_interrupts)
 		ret = create_channel(rxq);
 	if (ret == 0)
@@ -178,32 +180,30 @@ pinion_rxq_open(struct pinion_rxq *rxq)
 static void
 release_buffers(struct pinion_rxq *rxq)
 {
-	if (rxq->segment_count == 1) {
-		while (rxq->taken != rxq->posted)
-			rx_skip(rxq);
-	} else {
-		for (size_t i = 0; i < (size_t)rxq->size * rxq->segment_count; i++) {
-			if (rxq->mbufs[i] != NULL)
-				rte_mbuf_raw_free(rxq->mbufs[i]);
-			rxq->mbufs[i] = NULL;
-		}
+	while (rxq->taken != rxq->posted)
+		rx_skip(rxq);
+	for (size_t i = rxq->size; i < (size_t)rxq->size * rxq->segment_count; i++) {
+		if (rxq->mbufs[i] != NULL)
+			rte_mbuf_raw_free(rxq->mbufs[i]);
+		rxq->mbufs[i] = NULL;
 	}
 	pinion_rx_segments_stop(rxq);
 	rxq->taken = rxq->posted = 0;
 	rxq->recovery_attempts = 0;
 }
 
-/* Refilling need not touch the mbufs if each has its buffer in the usual place. */
+/* Refilling a full row need not touch the mbufs if each has its buffer in the usual place. */
 static uint32_t
-common_data_offset(const struct pinion_rxq *rxq)
+common_data_offset(const struct pinion_rxq *rxq, size_t row)
 {
-	const struct pinion_rx_segment *segment = rxq->segments;
-	uint32_t offset = sizeof(struct rte_mbuf) + rte_pktmbuf_priv_size(rxq->mp);
+	const struct pinion_rx_segment *segment = &rxq->segments[row];
+	uint32_t offset = sizeof(struct rte_mbuf) + rte_pktmbuf_priv_size(segment->mp);
+	struct rte_mbuf **mbufs = rx_mbuf_at(rxq, 0, row);
 
-	if (rxq->segment_count > 1 || segment->range_count > 1 || segment->ol_flags != 0)
+	if (segment->range_count > 1 || segment->ol_flags != 0)
 		return 0;
 	for (uint32_t i = 0; i < rxq->size; i++)
-		if (rxq->mbufs[i]->buf_addr != RTE_PTR_ADD(rxq->mbufs[i], offset))
+		if (mbufs[i]->buf_addr != RTE_PTR_ADD(mbufs[i], offset))
 			return 0;
 	return offset + segment->offset;
 }
@@ -211,21 +211,29 @@ common_data_offset(const struct pinion_rxq *rxq)
 static int
 fill_ring(struct pinion_rxq *rxq)
 {
-	const struct rte_mempool *scarce = rxq->mp;
+	const struct rte_mempool *scarce = NULL;
 	uint32_t needed = 0;
 
-	while (rxq->segment_count > 1 && rxq->posted < rxq->size && rx_restock_chain(rxq))
-		rxq->posted++;
-	if (rxq->segment_count == 1 &&
-	    rte_mempool_get_bulk(rxq->mp, (void **)rxq->mbufs, rxq->size) == 0)
-		rxq->posted = rxq->size;
-	if (rxq->posted == rxq->size) {
-		rxq->data_offset = common_data_offset(rxq);
+	for (size_t row = 0; row < rxq->segment_count && scarce == NULL; row++) {
+		struct pinion_rx_segment *segment = &rxq->segments[row];
+		void **mbufs = (void **)rx_mbuf_at(rxq, 0, row);
+
+		if (rte_mempool_get_bulk(segment->mp, mbufs, rxq->size) < 0) {
+			memset(mbufs, 0, rxq->size * sizeof(mbufs[0]));
+			scarce = segment->mp;
+		} else {
+			rxq->posted = rxq->size;
+			segment->missing = 0;
+			segment->data_offset = common_data_offset(rxq, row);
+		}
+	}
+	if (scarce == NULL) {
+		/* The inline refill writes whole batches of WQEs that have one data segment. */
+		rxq->data_offset = rxq->segment_count == 1 && rxq->batch == PINION_RX_REFILL ?
+					   rxq->segments[0].data_offset :
+					   0;
 		return 0;
 	}
-	for (size_t i = 0; i < rxq->segment_count; i++)
-		if (rx_mbufs_of(rxq, rxq->posted)[i] == NULL)
-			scarce = rxq->segments[i].mp;
 	for (size_t i = 0; i < rxq->segment_count; i++)
 		needed += rxq->segments[i].mp == scarce ? rxq->size : 0;
 	release_buffers(rxq);
@@ -317,13 +325,19 @@ reverse(struct rte_mbuf **first, struct rte_mbuf **end)
 static void
 move_mbufs_to_start(struct pinion_rxq *rxq)
 {
-	struct rte_mbuf **oldest = rx_mbufs_of(rxq, rxq->taken);
-	struct rte_mbuf **end = &rxq->mbufs[(size_t)rxq->size * rxq->segment_count];
+	for (size_t row = 0; row < rxq->segment_count; row++) {
+		struct rte_mbuf **first = rx_mbuf_at(rxq, 0, row), **end = first + rxq->size;
+		struct rte_mbuf **oldest = rx_mbuf_at(rxq, rxq->taken, row);
 
-	/* Three reversals rotate an array in place. */
-	reverse(rxq->mbufs, oldest);
-	reverse(oldest, end);
-	reverse(rxq->mbufs, end);
+		/* Three reversals rotate an array in place. */
+		reverse(first, oldest);
+		reverse(oldest, end);
+		reverse(first, end);
+		/* A process that was killed in a burst may have left the count wrong. */
+		rxq->segments[row].missing = 0;
+		while (first < end)
+			rxq->segments[row].missing += *first++ == NULL;
+	}
 	rxq->posted -= rxq->taken;
 	rxq->taken = 0;
 }

@@ -97,8 +97,7 @@ pinion_rx_segments_check(const struct pinion_rxq *rxq, uint16_t mtu)
 	if (room < (uint32_t)PINION_FRAME_LENGTH(mtu)) {
 		PINION_LOG(ERR, rxq->config->name,
 			   "an MTU of %u needs %u bytes after the headroom of each mbuf, and those "
-			   "of Rx "
-			   "queue %u have %u. Use larger mbufs%s",
+			   "of Rx queue %u have %u. Use larger mbufs%s",
 			   mtu, PINION_FRAME_LENGTH(mtu), rxq->index, room,
 			   scatters(rxq) ? "" : ", or the scatter offload");
 		return -EINVAL;
@@ -209,36 +208,41 @@ compare_with_range(const void *address, const void *item)
 	       (*(const uintptr_t *)address < range->start);
 }
 
-/* Returns how many of a WQE's mbufs there are up to the last one without an lkey, or 0. */
-static size_t
-count_keyless(const struct pinion_rxq *rxq, uint32_t wqe)
+static bool
+has_lkey(const struct pinion_rx_segment *segment, const struct rte_mbuf *m)
 {
-	for (size_t count = rxq->segment_count; count > 0; count--) {
-		const struct pinion_rx_segment *segment = &rxq->segments[count - 1];
-		uintptr_t address = rx_address(segment, rx_mbufs_of(rxq, wqe)[count - 1]);
-		const struct pinion_mr_range *range =
-			bsearch(&address, segment->ranges, segment->range_count, sizeof(*range),
-				compare_with_range);
+	uintptr_t address = rx_address(segment, m);
+	const struct pinion_mr_range *range =
+		bsearch(&address, segment->ranges, segment->range_count, sizeof(*range),
+			compare_with_range);
 
-		if (range == NULL || address + segment->room > range->end)
-			return count;
-	}
-	return 0;
+	return range != NULL && address + segment->room <= range->end;
 }
 
-/* The mbufs would come straight back from the pool, so the queue keeps them. */
-static void
-withdraw_wqe(struct pinion_rxq *rxq, uint32_t wqe, size_t keyless)
+static bool
+wqe_has_lkeys(const struct pinion_rxq *rxq, uint32_t wqe)
 {
-	struct rte_mbuf **mbufs = rx_mbufs_of(rxq, wqe), **last = rx_mbufs_of(rxq, --rxq->posted);
+	for (size_t row = 0; row < rxq->segment_count; row++)
+		if (!has_lkey(&rxq->segments[row], *rx_mbuf_at(rxq, wqe, row)))
+			return false;
+	return true;
+}
 
-	/* A refill expects the gaps of a WQE at its front. */
-	for (size_t i = 0; i < rxq->segment_count; i++) {
-		struct rte_mbuf *m = mbufs[i];
+/* The last WQE takes this one's place. */
+static void
+withdraw_wqe(struct pinion_rxq *rxq, uint32_t wqe)
+{
+	rxq->posted--;
+	for (size_t row = 0; row < rxq->segment_count; row++) {
+		struct rte_mbuf *m = *rx_mbuf_at(rxq, wqe, row);
 
-		mbufs[i] = last[i];
-		last[i] = i < keyless ? NULL : m;
-		if (i < keyless) {
+		*rx_mbuf_at(rxq, wqe, row) = *rx_mbuf_at(rxq, rxq->posted, row);
+		*rx_mbuf_at(rxq, rxq->posted, row) = NULL;
+		rxq->segments[row].missing++;
+		if (has_lkey(&rxq->segments[row], m)) {
+			rte_mbuf_raw_free(m);
+		} else {
+			/* It would come straight back from the pool, so the queue keeps it. */
 			m->next = rxq->keyless;
 			rxq->keyless = m;
 		}
@@ -250,12 +254,14 @@ pinion_rx_segments_renew(struct pinion_rxq *rxq)
 {
 	uint32_t wqe = rxq->taken;
 
-	while (wqe != rxq->posted && count_keyless(rxq, wqe) == 0)
+	while (wqe != rxq->posted && wqe_has_lkeys(rxq, wqe))
 		wqe++;
 	if (wqe == rxq->posted)
 		return;
 	/* The quickest refill relies on one lkey, which every WQE has from the start. */
 	rxq->data_offset = 0;
+	for (size_t row = 0; row < rxq->segment_count; row++)
+		rxq->segments[row].data_offset = 0;
 	for (size_t i = 0; i < rxq->segments_given; i++) {
 		struct pinion_rx_segment renewed = rxq->segments[i];
 
@@ -266,10 +272,7 @@ pinion_rx_segments_renew(struct pinion_rxq *rxq)
 		rxq->segments[i] = renewed;
 	}
 	repeat_last_ranges(rxq);
-	for (wqe = rxq->posted; wqe-- != rxq->taken;) {
-		size_t keyless = count_keyless(rxq, wqe);
-
-		if (keyless > 0)
-			withdraw_wqe(rxq, wqe, keyless);
-	}
+	for (wqe = rxq->posted; wqe-- != rxq->taken;)
+		if (!wqe_has_lkeys(rxq, wqe))
+			withdraw_wqe(rxq, wqe);
 }

@@ -4,12 +4,14 @@
  * The part of an Rx queue that every data path has: its state, its pools, and the mbufs of its
  * ring. A packet takes one WQE and one CQE.
  *
- * A WQE has one mbuf, and only the WQEs from `taken` to `posted` have theirs. Where frames are
- * scattered or split, a WQE has an mbuf for each segment. A packet then takes those that it fills
- * and leaves NULL in their place, and the others stay for the next lap.
+ * The ring has a row of mbufs for each segment of a WQE. In the first row, only the WQEs from
+ * `taken` to `posted` have theirs. Further rows exist where frames are scattered or split. There a
+ * packet takes the mbufs that it fills and leaves NULL, and the others stay for the next lap.
  */
 #ifndef PINION_QUEUE_RXQ_H
 #define PINION_QUEUE_RXQ_H
+
+#include <infiniband/mlx5dv.h>
 
 #include <rte_ethdev.h>
 #include <rte_mbuf.h>
@@ -44,6 +46,7 @@ enum pinion_rx_extra {
 	PINION_RX_VLAN = 1 << 0,
 	PINION_RX_FLOW = 1 << 1, /* rules may mark packets, and hash other types than the port */
 	PINION_RX_TIMESTAMP = 1 << 2,
+	PINION_RX_SCATTER = 1 << 3, /* a frame may go on in further mbufs */
 };
 
 /* One of a WQE's buffers, and the pool that it comes from. */
@@ -51,6 +54,9 @@ struct pinion_rx_segment {
 	struct rte_mempool *mp;
 	struct pinion_mr_range *ranges; /* the pool's, sorted, with their lkeys */
 	uint32_t range_count;
+	/* If not 0, each buffer is this far from its mbuf, and all have one lkey. */
+	uint32_t data_offset;
+	uint32_t missing; /* NULLs in its row, if that is not the first */
 	uint16_t offset;
 	uint16_t room;
 	uint64_t ol_flags; /* of an mbuf fresh from the pool */
@@ -69,8 +75,7 @@ struct pinion_rxq {
 	uint16_t extras; /* enum pinion_rx_extra; while the queue runs, only added to */
 	uint16_t segment_count;
 	uint16_t segment_stride; /* a WQE has room for a power of two */
-	/* If not 0, each buffer is this far from its mbuf, and all have one lkey. */
-	uint32_t data_offset;
+	uint32_t data_offset;	 /* of the first segment, if that is the only one */
 	struct rte_mbuf **mbufs;
 	struct rte_mempool *mp; /* of the first segment */
 	struct pinion_counters counters;
@@ -148,9 +153,9 @@ rx_decline(struct pinion_rxq *rxq)
 }
 
 static __rte_always_inline struct rte_mbuf **
-rx_mbufs_of(const struct pinion_rxq *rxq, uint32_t wqe)
+rx_mbuf_at(const struct pinion_rxq *rxq, uint32_t wqe, size_t segment)
 {
-	return &rxq->mbufs[(size_t)(wqe & (rxq->size - 1)) * rxq->segment_count];
+	return &rxq->mbufs[segment * rxq->size + (wqe & (rxq->size - 1))];
 }
 
 static __rte_always_inline uintptr_t
@@ -183,60 +188,35 @@ rx_set_fields(struct rte_mbuf *m, const struct pinion_rx_fields *fields, uint32_
 	m->data_len = length;
 }
 
-/* Makes a packet of the oldest WQE's mbufs, as far as the frame fills them. */
-static __rte_always_inline struct rte_mbuf *
-rx_take_chain(struct pinion_rxq *rxq, const struct pinion_rx_fields *fields, uint32_t length)
+/* Links to a WQE's first mbuf the further ones that its frame has filled. */
+static __rte_always_inline void
+rx_link_chain(struct pinion_rxq *rxq, uint32_t wqe, struct rte_mbuf *head)
 {
-	const struct pinion_rx_segment *segment = rxq->segments;
-	struct rte_mbuf **place = rx_mbufs_of(rxq, rxq->taken++);
-	struct rte_mbuf *head = *place, *last = head;
+	struct pinion_rx_segment *segment = rxq->segments;
+	struct rte_mbuf **place = rx_mbuf_at(rxq, wqe, 0), *last = head;
+	const size_t row = rxq->size, most = rxq->segment_count;
+	uint32_t length = head->pkt_len;
+	size_t count = 1;
 
-	*place = NULL;
-	rx_set_fields(head, fields, length);
-	while (length > segment->room && head->nb_segs < rxq->segment_count) {
+	for (; length > segment->room && count < most; count++) {
 		last->data_len = segment->room;
 		length -= segment++->room;
-		last->next = *++place;
-		last = *place;
+		place += row;
+		last = last->next = *place;
 		*place = NULL;
+		segment->missing++;
 		last->data_off = segment->offset;
 		last->ol_flags = segment->ol_flags;
-		last->data_len = length;
-		head->nb_segs++;
 	}
-	return head;
-}
-
-/*
- * Replaces the mbufs that a packet took from the next WQE to post. Returns false if a pool is
- * empty.
- */
-static __rte_always_inline bool
-rx_restock_chain(struct pinion_rxq *rxq)
-{
-	struct rte_mbuf **mbufs = rx_mbufs_of(rxq, rxq->posted);
-	size_t gap = 0;
-
-	while (gap < rxq->segment_count && mbufs[gap] == NULL)
-		gap++;
-	/* Fill from the back, so that what is missing after a failure is still at the front. */
-	while (gap-- > 0) {
-		if (unlikely(rte_mempool_get(rxq->segments[gap].mp, (void **)&mbufs[gap]) < 0)) {
-			mbufs[gap] = NULL;
-			return false;
-		}
-	}
-	return true;
+	last->data_len = length;
+	head->nb_segs = count;
 }
 
 /* Skips the oldest WQE, whose frame is of no use. */
 static __rte_always_inline void
 rx_skip(struct pinion_rxq *rxq)
 {
-	struct rte_mbuf **mbufs = rx_mbufs_of(rxq, rxq->taken++);
-
-	if (rxq->segment_count == 1)
-		rte_mbuf_raw_free(mbufs[0]);
+	rte_mbuf_raw_free(*rx_mbuf_at(rxq, rxq->taken++, 0));
 }
 
 #endif /* PINION_QUEUE_RXQ_H */

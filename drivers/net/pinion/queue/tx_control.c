@@ -8,6 +8,7 @@
 
 #include "device/log.h"
 #include "mr/epoch.h"
+#include "queue/rxq.h"
 #include "queue/tx_control.h"
 #include "queue/tx_free.h"
 
@@ -15,8 +16,11 @@
 #define BOUNCE_SIZE (128u * 1024)
 #define TSO_BOUNCE_SIZE (256u * 1024)
 
-_Static_assert(offsetof(struct pinion_txq, counters.total[PINION_BYTES + 1]) <= 2 * 64,
-	       "what every burst needs must be in two cache lines");
+/* A patient queue holds up to three signals' worth of mbufs, and the application needs some too. */
+#define PATIENT_MBUFS (4 * PINION_TX_SIGNAL_PACKETS)
+
+_Static_assert(offsetof(struct pinion_txq, counters.total[PINION_BYTES + 1]) <= 3 * 64,
+	       "what every burst needs must be in three cache lines");
 
 static void
 destroy_bounce_ring(struct pinion_txq *txq)
@@ -56,6 +60,50 @@ fit_bounce_ring(struct pinion_txq *txq)
 	return 0;
 }
 
+/*
+ * For a thread that does not own the queue: gets a CQE for its unsignalled WQEs. The first call
+ * leaves a request, which the next burst serves. If the request still stands at the next call, the
+ * queue is idle, and this thread posts the NOP itself. A burst waits only while it is written.
+ */
+static void
+request_signal(struct pinion_txq *txq)
+{
+	uint8_t seen = PINION_TX_NO_REQUEST;
+
+	if (__atomic_compare_exchange_n(&txq->request, &seen, PINION_TX_REQUESTED, false,
+					__ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST) ||
+	    seen != PINION_TX_REQUESTED)
+		return;
+	pinion_epoch_fence();
+	if (!pinion_epoch_wait(&txq->epoch) ||
+	    !__atomic_compare_exchange_n(&txq->request, &seen, PINION_TX_POSTING, false,
+					 __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+		return;
+	if (__atomic_load_n(&txq->state, __ATOMIC_SEQ_CST) == PINION_QUEUE_RUNNING &&
+	    tx_has_unsignalled(txq))
+		txq->ops->signal(txq, NULL);
+	__atomic_store_n(&txq->request, PINION_TX_NO_REQUEST, __ATOMIC_RELEASE);
+}
+
+/* After the queue has stopped running, waits for a requester that saw it run. */
+static void
+wait_for_requester(struct pinion_txq *txq)
+{
+	while (__atomic_fetch_add(&txq->request, 0, __ATOMIC_SEQ_CST) == PINION_TX_POSTING)
+		usleep(1);
+}
+
+__attribute__((no_sanitize("thread"))) static bool
+holds_lkey(const struct pinion_mr_reader *reader, rte_be32_t lkey)
+{
+	struct pinion_txq *txq = container_of(reader, struct pinion_txq, reader);
+	bool held = txq->ops->holds_lkey(reader, lkey);
+
+	if (held && txq->ops->signal != NULL && txq->wqe_head != txq->signalled_wqe_head)
+		request_signal(txq);
+	return held;
+}
+
 int
 pinion_txq_create(const struct pinion_config *config, const struct pinion_txq_ops *ops,
 		  uint16_t index, uint16_t descriptors, int socket,
@@ -79,7 +127,7 @@ pinion_txq_create(const struct pinion_config *config, const struct pinion_txq_op
 	txq->mbuf_mask = 2 * size - 1;
 	txq->mr_table = pinion_mr_cache_table(config->cache);
 	txq->reader.epoch = &txq->epoch;
-	txq->reader.holds = ops->holds_lkey;
+	txq->reader.holds = holds_lkey;
 	ret = fit_bounce_ring(txq);
 	if (ret < 0) {
 		rte_free(txq);
@@ -112,10 +160,10 @@ destroy_rings(struct pinion_txq *txq)
 		ibv_destroy_cq(txq->cq_object);
 	if (txq->ops->destroy != NULL)
 		txq->ops->destroy(txq);
-	rte_free(txq->wqe_info);
+	rte_free(txq->marks);
 	txq->qp = NULL;
 	txq->cq_object = NULL;
-	txq->wqe_info = NULL;
+	txq->marks = NULL;
 }
 
 static void
@@ -142,9 +190,9 @@ create_rings(struct pinion_txq *txq)
 	const struct pinion_config *config = txq->config;
 	int ret;
 
-	txq->wqe_info = pinion_queue_alloc(
-		config->device, (txq->wqe_mask + 1) * sizeof(txq->wqe_info[0]), txq->socket);
-	if (txq->wqe_info == NULL)
+	txq->marks = pinion_queue_alloc(config->device, (txq->wqe_mask + 1) * sizeof(txq->marks[0]),
+					txq->socket);
+	if (txq->marks == NULL)
 		return -ENOMEM;
 	ret = txq->ops->create(txq);
 	if (ret == 0)
@@ -167,6 +215,15 @@ pinion_txq_start(struct pinion_txq *txq)
 	if (ret < 0)
 		return ret;
 	choose_offloads(txq);
+	/* Any pool may be one that the port's Rx rings fill themselves from. */
+	txq->large_pool_size = config->nb_tx_queues * PATIENT_MBUFS;
+	for (uint16_t i = 0; i < config->nb_rx_queues; i++)
+		txq->large_pool_size += config->rx_queues[i]->mbufs_asked;
+	if (txq->size <= PATIENT_MBUFS)
+		txq->large_pool_size = UINT32_MAX;
+	/* A new pool may stand where the last one did. */
+	txq->bulk_pool = NULL;
+	tx_hurry(txq);
 	txq->wqe_mask = txq->ops->plan(txq) - 1;
 	pinion_txq_update_max_frame(txq);
 	ret = create_rings(txq);
@@ -177,18 +234,14 @@ pinion_txq_start(struct pinion_txq *txq)
 static void
 count_lost_and_rewind(struct pinion_txq *txq)
 {
-	struct pinion_tx_progress progress = txq->ops->progress(txq);
-	const struct pinion_tx_wqe_info *info = tx_wqe_info_at(txq, progress.first);
-	uint64_t *total = txq->counters.total;
+	struct pinion_tx_amount lost = txq->ops->count_from(txq, txq->ops->progress(txq).first);
 
-	if (progress.unfinished > 0) {
-		total[PINION_LOST_PACKETS] += (uint32_t)total[PINION_PACKETS] - info->packets;
-		total[PINION_LOST_BYTES] += (uint32_t)total[PINION_BYTES] - info->bytes;
-	}
+	txq->counters.total[PINION_LOST_PACKETS] += lost.packets;
+	txq->counters.total[PINION_LOST_BYTES] += lost.bytes;
 	txq->ops->rewind(txq);
-	txq->done = txq->head;
+	txq->done = txq->signalled_head = txq->head;
 	txq->bounce_done = txq->bounce_head;
-	txq->wqe_head = txq->wqe_done = 0;
+	txq->wqe_head = txq->wqe_done = txq->signalled_wqe_head = 0;
 }
 
 /* The mbufs stay in the queue, as done. */
@@ -211,6 +264,9 @@ pinion_txq_stop(struct pinion_txq *txq, uint64_t deadline)
 {
 	struct pinion_tx_progress progress;
 
+	wait_for_requester(txq);
+	if (txq->qp != NULL && txq->ops->signal != NULL && tx_has_unsignalled(txq))
+		txq->ops->signal(txq, NULL);
 	while (txq->qp != NULL && !txq->cq_broken &&
 	       (progress = txq->ops->progress(txq)).unfinished > 0 && !progress.failed &&
 	       rte_get_timer_cycles() < deadline)
@@ -257,6 +313,7 @@ pinion_txq_recover(struct pinion_txq *txq)
 	pinion_epoch_fence();
 	if (!pinion_epoch_wait(&txq->epoch))
 		return;
+	wait_for_requester(txq);
 	if (txq->post_error != 0 && !txq->post_error_logged) {
 		PINION_LOG(ERR, txq->config->name, "Tx queue %u cannot post: %s", txq->index,
 			   strerror(txq->post_error));

@@ -1,35 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <rte_cycles.h>
+#include <rte_pause.h>
+
+#include "device/mempool_cache.h"
 #include "queue/tx_free.h"
-#include "mr/epoch.h"
 
-static __rte_always_inline bool
-is_whole_and_simple(const struct rte_mbuf *m, const struct rte_mempool *pool)
-{
-	uint32_t counts;
-
-	/* refcnt and nb_segs are neighbours. A count of 1 is ours alone, so none can race. */
-	memcpy(&counts, &m->refcnt, sizeof(counts));
-	return counts == 0x00010001 && m->pool == pool && RTE_MBUF_DIRECT(m);
-}
-
-/* Does what rte_mempool_put() does when the lcore's cache has room, at half the instructions. */
-static __rte_always_inline bool
-put_in_cache(struct rte_mbuf *m, size_t lcore)
-{
-#if defined(RTE_LIBRTE_MEMPOOL_DEBUG) || defined(RTE_LIBRTE_MEMPOOL_STATS)
-	RTE_SET_USED(m);
-	RTE_SET_USED(lcore);
-#else
-	struct rte_mempool_cache *cache = &m->pool->local_cache[lcore];
-
-	if (likely(m->pool->cache_size > 0 && cache->len < cache->flushthresh)) {
-		cache->objs[cache->len++] = m;
-		return true;
-	}
-#endif
-	return false;
-}
+#define CHAIN_BATCH 128
+/* A NOP takes a card about 2 microseconds, and writing one takes a thread far less. */
+#define NOP_WAIT_US 50
+#define POSTING_SPINS 1000
 
 /* This is out of line, to leave the loops their registers. */
 static __rte_noinline void
@@ -45,7 +25,7 @@ free_without_cache(struct rte_mbuf **first, struct rte_mbuf **end)
 	struct rte_mempool *pool = (*first)->pool;
 	struct rte_mbuf **next = first;
 
-	while (next < end && is_whole_and_simple(*next, pool))
+	while (next < end && tx_is_whole_and_simple(*next, pool))
 		next++;
 	if (next == first)
 		free_slowly(*next++);
@@ -54,7 +34,7 @@ free_without_cache(struct rte_mbuf **first, struct rte_mbuf **end)
 	return next;
 }
 
-static __rte_always_inline void
+static __rte_noinline void
 free_chain(struct rte_mbuf *m, size_t lcore)
 {
 	while (m != NULL && tx_is_simple(m, m->pool)) {
@@ -62,12 +42,36 @@ free_chain(struct rte_mbuf *m, size_t lcore)
 
 		m->next = NULL;
 		m->nb_segs = 1;
-		if (unlikely(!put_in_cache(m, lcore)))
-			free_slowly(m);
+		pinion_mempool_put(m->pool, m, lcore);
 		m = next;
 	}
 	if (unlikely(m != NULL))
 		free_slowly(m);
+}
+
+/* Frees the first chain, with those that follow it, in one put. Returns the next packet's place. */
+static __rte_noinline struct rte_mbuf **
+free_chains(struct rte_mbuf **chain, struct rte_mbuf **end, size_t lcore)
+{
+	struct rte_mempool *pool = (*chain)->pool;
+	struct rte_mbuf *batch[CHAIN_BATCH];
+	size_t count = 0;
+
+	do {
+		for (struct rte_mbuf *m = *chain, *next; m != NULL; m = next) {
+			next = m->next;
+			if (unlikely(!tx_is_simple(m, pool) || count == CHAIN_BATCH)) {
+				free_chain(m, lcore);
+				break;
+			}
+			m->next = NULL;
+			m->nb_segs = 1;
+			batch[count++] = m;
+		}
+	} while (++chain < end && (*chain)->nb_segs > 1 && count < CHAIN_BATCH * 3 / 4);
+	if (count > 0)
+		tx_put(pool, batch, count);
+	return chain;
 }
 
 static void
@@ -76,7 +80,7 @@ free_mixed(struct rte_mbuf **mbufs, uint32_t count)
 	struct rte_mbuf **end = mbufs + count;
 	size_t lcore = rte_lcore_id();
 
-	if (unlikely(lcore >= RTE_MAX_LCORE)) {
+	if (!pinion_mempool_cache_usable(lcore)) {
 		while (mbufs < end)
 			mbufs = free_without_cache(mbufs, end);
 		return;
@@ -84,9 +88,10 @@ free_mixed(struct rte_mbuf **mbufs, uint32_t count)
 	while (mbufs < end) {
 		struct rte_mbuf *m = *mbufs;
 
-		if (unlikely(!is_whole_and_simple(m, m->pool)))
-			free_chain(*mbufs++, lcore);
-		else if (likely(put_in_cache(m, lcore)))
+		if (unlikely(!tx_is_whole_and_simple(m, m->pool)))
+			mbufs = m->nb_segs > 1 ? free_chains(mbufs, end, lcore) :
+						 free_without_cache(mbufs, end);
+		else if (likely(pinion_mempool_cache_put(m->pool, m, lcore)))
 			mbufs++;
 		else
 			mbufs = free_without_cache(mbufs, end);
@@ -119,18 +124,45 @@ pinion_tx_free_any(struct pinion_txq *txq, uint32_t count)
 	txq->freeing = false;
 }
 
+bool
+pinion_tx_take_request(struct pinion_txq *txq)
+{
+	for (unsigned int i = 0; i < POSTING_SPINS; i++) {
+		uint8_t seen = PINION_TX_REQUESTED;
+
+		if (__atomic_compare_exchange_n(&txq->request, &seen, PINION_TX_NO_REQUEST, false,
+						__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) ||
+		    seen == PINION_TX_NO_REQUEST) {
+			tx_hurry(txq);
+			return true;
+		}
+		rte_pause();
+	}
+	return false;
+}
+
 /*
- * Takes the CQEs that have come. Returns how many packets can be freed, or -1 if the queue does not
- * run.
+ * Takes every CQE that has come. Returns how many packets can be freed, or -1 if the queue cannot
+ * be used now. The application expects all that the card has sent, so if some of that was
+ * unsignalled, this asks for its CQE and gives the card a moment to answer.
  */
 static int
-poll_queue(struct pinion_txq *txq, const struct pinion_txq_ops *ops)
+poll_queue(struct pinion_txq *txq, const struct pinion_txq_ops *ops, volatile uint64_t *uar)
 {
 	int finished = -1;
 
-	pinion_epoch_enter(&txq->epoch);
-	if (pinion_queue_is(&txq->state, PINION_QUEUE_RUNNING)) {
+	if (tx_enter(txq)) {
+		tx_hurry(txq);
 		ops->poll(txq);
+		if (tx_has_unsignalled(txq)) {
+			bool card_is_behind = txq->wqe_done != txq->signalled_wqe_head;
+			uint64_t end = rte_rdtsc() + rte_get_tsc_hz() / US_PER_S * NOP_WAIT_US;
+
+			ops->signal(txq, uar);
+			while (!card_is_behind && txq->wqe_done != txq->wqe_head &&
+			       rte_rdtsc() < end)
+				ops->poll(txq);
+		}
 		finished = (int)(txq->done - txq->freed);
 	}
 	pinion_epoch_leave(&txq->epoch);
@@ -138,9 +170,10 @@ poll_queue(struct pinion_txq *txq, const struct pinion_txq_ops *ops)
 }
 
 int
-pinion_tx_done_cleanup(struct pinion_txq *txq, const struct pinion_txq_ops *ops, uint32_t limit)
+pinion_tx_done_cleanup(struct pinion_txq *txq, const struct pinion_txq_ops *ops,
+		       volatile uint64_t *uar, uint32_t limit)
 {
-	int finished = txq->freeing ? 0 : poll_queue(txq, ops);
+	int finished = poll_queue(txq, ops, uar);
 
 	if (finished <= 0)
 		return 0;
@@ -153,12 +186,17 @@ pinion_tx_done_cleanup(struct pinion_txq *txq, const struct pinion_txq_ops *ops,
 /* To ethdev a descriptor is a packet, and the offset counts from the place of the next one. */
 int
 pinion_tx_descriptor_status(struct pinion_txq *txq, const struct pinion_txq_ops *ops,
-			    uint16_t offset)
+			    volatile uint64_t *uar, uint16_t offset)
 {
+	int finished;
+
 	if (offset >= txq->size)
 		return -EINVAL;
-	if (poll_queue(txq, ops) < 0)
+	finished = poll_queue(txq, ops, uar);
+	if (finished < 0)
 		return RTE_ETH_TX_DESC_UNAVAIL;
+	/* Programs that were written for in-tree mlx5 poll this call to get their mbufs back. */
+	pinion_tx_free_any(txq, finished);
 	return offset < txq->size - (txq->head - txq->done) ? RTE_ETH_TX_DESC_DONE :
 							      RTE_ETH_TX_DESC_FULL;
 }

@@ -4,15 +4,33 @@
 #ifndef PINION_QUEUE_TX_FREE_H
 #define PINION_QUEUE_TX_FREE_H
 
+#include "mr/epoch.h"
 #include "queue/txq.h"
 
 /* Frees the oldest packets, in any mix of pools and kinds. */
 void pinion_tx_free_any(struct pinion_txq *txq, uint32_t count);
-/* These are ethdev's two calls. They take the operations, as a secondary cannot use the queue's. */
+/*
+ * These are ethdev's two calls. A secondary passes its own operations and its own mapping of the
+ * UAR, and the primary passes NULL for the UAR.
+ */
 int pinion_tx_done_cleanup(struct pinion_txq *txq, const struct pinion_txq_ops *ops,
-			   uint32_t limit);
+			   volatile uint64_t *uar, uint32_t limit);
 int pinion_tx_descriptor_status(struct pinion_txq *txq, const struct pinion_txq_ops *ops,
-				uint16_t offset);
+				volatile uint64_t *uar, uint16_t offset);
+/* For the owner, in its epoch: takes over a request for a CQE. Returns false if it must keep out.
+ */
+bool pinion_tx_take_request(struct pinion_txq *txq);
+
+/* Begins the owner's turn, which pinion_epoch_leave() ends. Returns whether it may use the queue.
+ */
+static __rte_always_inline bool
+tx_enter(struct pinion_txq *txq)
+{
+	pinion_epoch_enter(&txq->epoch);
+	return likely(pinion_queue_is(&txq->state, PINION_QUEUE_RUNNING) && !txq->freeing) &&
+	       (likely(__atomic_load_n(&txq->request, __ATOMIC_ACQUIRE) == PINION_TX_NO_REQUEST) ||
+		pinion_tx_take_request(txq));
+}
 
 /*
  * Starts a run of packets that will go back to this pool unread, unless they are marked as mixed.
@@ -23,6 +41,7 @@ tx_expect_pool(struct pinion_txq *txq, struct rte_mempool *pool)
 	if (unlikely(pool != txq->bulk_pool)) {
 		tx_mark_mixed(txq);
 		txq->bulk_pool = pool;
+		txq->large_pool = pool->size >= txq->large_pool_size;
 	}
 }
 
@@ -31,6 +50,34 @@ static __rte_always_inline bool
 tx_is_simple(const struct rte_mbuf *m, const struct rte_mempool *pool)
 {
 	return m->pool == pool && rte_mbuf_refcnt_read(m) == 1 && RTE_MBUF_DIRECT(m);
+}
+
+/* The same for any packet, with its flags left to the caller. */
+static __rte_always_inline bool
+tx_is_whole_and_own(const struct rte_mbuf *m, const struct rte_mempool *pool)
+{
+	uint32_t counts;
+
+	/* refcnt and nb_segs are neighbours. A count of 1 is ours alone, so none can race. */
+	memcpy(&counts, &m->refcnt, sizeof(counts));
+	return counts == 0x00010001 && m->pool == pool;
+}
+
+static __rte_always_inline bool
+tx_is_whole_and_simple(const struct rte_mbuf *m, const struct rte_mempool *pool)
+{
+	return tx_is_whole_and_own(m, pool) && RTE_MBUF_DIRECT(m);
+}
+
+/*
+ * Notes that packets just posted are clones, external, shared or of another pool. They are freed
+ * one by one, and soon, as the application may have few such buffers.
+ */
+static __rte_always_inline void
+tx_mark_unusual(struct pinion_txq *txq)
+{
+	tx_mark_mixed(txq);
+	tx_hurry(txq);
 }
 
 static __rte_always_inline void
@@ -54,6 +101,18 @@ tx_free(struct pinion_txq *txq, uint32_t count)
 	}
 	txq->freed += count;
 	tx_put(txq->bulk_pool, tx_mbufs_at(txq, first), count);
+}
+
+/* Ends the owner's turn, and then frees what is done, as that may run the application's callbacks.
+ */
+static __rte_always_inline void
+tx_leave_and_free(struct pinion_txq *txq)
+{
+	uint32_t finished = txq->done - txq->freed;
+
+	pinion_epoch_leave(&txq->epoch);
+	if (finished > 0)
+		tx_free(txq, finished);
 }
 
 #endif /* PINION_QUEUE_TX_FREE_H */

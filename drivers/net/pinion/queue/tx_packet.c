@@ -5,6 +5,7 @@
 #include <rte_memcpy.h>
 #include <rte_tcp.h>
 
+#include "queue/tx_free.h"
 #include "queue/tx_miss.h"
 #include "queue/tx_packet.h"
 
@@ -89,8 +90,7 @@ static enum pinion_tx_outcome
 drop(struct pinion_txq *txq, struct rte_mbuf *head, enum pinion_counter reason)
 {
 	txq->counters.total[reason]++;
-	*tx_mbufs_at(txq, txq->head++) = head;
-	tx_mark_mixed(txq);
+	tx_free_soon(txq, head);
 	return PINION_TX_DROPPED;
 }
 
@@ -323,9 +323,15 @@ pinion_tx_commit_packet(struct pinion_txq *txq, const struct pinion_tx_packet *p
 		total[PINION_COPIED_PACKETS]++;
 		txq->bounce_head = packet->bounce_head;
 	}
-	*tx_mbufs_at(txq, txq->head) = packet->head;
-	tx_commit(txq, slots, 1, packet->length + packet->tag_length);
-	tx_mark_mixed(txq);
+	tx_commit(txq, slots, slots, 1, packet->length + packet->tag_length);
+	if (packet->copied || packet->external || !tx_is_simple(packet->head, txq->bulk_pool))
+		tx_hurry(txq);
+	if (packet->inlined) {
+		tx_free_soon(txq, packet->head);
+	} else {
+		*tx_mbufs_at(txq, txq->head++) = packet->head;
+		tx_mark_mixed(txq);
+	}
 	/* The statistics count what goes on the wire. */
 	if (packet->tso_headers != 0) {
 		uint64_t further =

@@ -21,6 +21,7 @@ struct pinion_tx_packet {
 	uint32_t count;
 	uint32_t max_count;
 	uint32_t bounce_head;
+	bool inlined; /* all of it is in the WQE */
 	bool copied;
 	bool missed;
 };

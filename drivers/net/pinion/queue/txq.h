@@ -5,8 +5,11 @@
  * and the accounts of its SQ. The SQ is counted in slots, which are WQEBBs on the mlx5 path and
  * SGEs on the verbs path.
  *
- * The last WQE of each burst asks for a CQE, so the CQ alone tells any thread what an idle queue
- * has sent. Every mbuf stays in the queue until then.
+ * A burst that asks for a CQE is called signalled, and mbufs stay in the queue until such a CQE has
+ * come. A CQE costs a PCIe write, and reading one that the card has just written costs a cache
+ * miss. So a queue is patient while the application can spare its mbufs: it signals only every 32
+ * packets, and reads each CQE one signal late. Otherwise it signals each burst, and takes every CQE
+ * that has come. Whoever needs to know about unsignalled WQEs has a NOP posted behind them.
  */
 #ifndef PINION_QUEUE_TXQ_H
 #define PINION_QUEUE_TXQ_H
@@ -32,15 +35,24 @@
 
 #define PINION_MISSES 32u
 
-/* What the queue remembers of a WQE, at the index of its first slot. */
-struct pinion_tx_wqe_info {
-	/* The low halves of the counters before this WQE. */
-	uint32_t packets;
-	uint32_t bytes;
-	/* Only for the last WQE of a burst: the heads after it. */
+/* A patient queue lets at most so many packets go unsignalled. */
+#define PINION_TX_SIGNAL_PACKETS 32u
+/* A queue is not patient for so many packets after its start, or after a call for its mbufs. */
+#define PINION_TX_HURRY_PACKETS 1024u
+
+/* The queue's heads at a signalled WQE. Its CQE moves each `done` there. */
+struct pinion_tx_mark {
 	uint32_t wqe_head;
 	uint32_t head;
 	uint32_t bounce_head;
+	uint32_t unused; /* makes the size a power of two */
+};
+
+/* How another thread gets a NOP into the SQ of an idle queue; see request_signal(). */
+enum pinion_tx_request {
+	PINION_TX_NO_REQUEST,
+	PINION_TX_REQUESTED, /* the next burst will signal, unless the requester comes first */
+	PINION_TX_POSTING,   /* the requester is writing the NOP, so a burst must keep out */
 };
 
 /*
@@ -51,7 +63,7 @@ struct pinion_txq {
 	/* Every burst uses these, up to the first two counters. */
 	uint32_t epoch;
 	uint32_t state;
-	uint32_t head; /* packets */
+	uint32_t head; /* packets whose mbufs the card is to read */
 	uint32_t done;
 	uint32_t freed;
 	uint32_t mbuf_mask;
@@ -66,18 +78,26 @@ struct pinion_txq {
 	/* This ring has twice the size, as a burst posts first and frees afterwards. */
 	struct rte_mbuf **mbufs;
 
-	struct pinion_tx_wqe_info *wqe_info;
+	struct pinion_tx_mark *marks; /* a ring as long as the SQ, in the order of the CQEs */
 	const struct pinion_mr_table *mr_table;
 	uint32_t min_length;
 	uint32_t length_span; /* up to the longest frame; one field, as the MTU may change */
 	uint32_t bounce_head; /* bytes */
 	uint32_t bounce_done;
-	uint64_t offload_flags; /* the mbuf flags that ask for an offload which is on */
-	uint8_t max_chain;
+	uint32_t signals; /* CQEs asked for */
+	uint32_t signalled_head;
+	uint32_t signalled_wqe_head;
+	uint8_t request; /* enum pinion_tx_request */
+	bool freeing;	 /* a free callback is running, and must not get into the queue */
 	bool fast_free;
-	bool freeing; /* a free callback is running, and must not get into the queue */
-	uint32_t max_tso;
+	bool large_pool;	/* bulk_pool can spare the mbufs that a patient queue holds */
+	uint64_t patient_from;	/* the count of packets from which the queue may be patient */
+	uint64_t offload_flags; /* the mbuf flags that ask for an offload which is on */
 	struct pinion_counters counters;
+
+	uint32_t large_pool_size;
+	uint32_t max_tso;
+	uint8_t max_chain;
 
 	/* Data that has no lkey is copied into the bounce ring, which has one. */
 	uint32_t bounce_size;
@@ -112,6 +132,11 @@ struct pinion_tx_progress {
 	uint8_t vendor_syndrome;
 };
 
+struct pinion_tx_amount {
+	uint32_t packets;
+	uint32_t bytes;
+};
+
 /* What a data path does for a Tx queue. */
 struct pinion_txq_ops {
 	size_t size; /* of the path's queue type */
@@ -125,6 +150,13 @@ struct pinion_txq_ops {
 	void (*rewind)(struct pinion_txq *txq);
 	/* For the queue's owner, outside a burst: takes the CQEs that have come. */
 	void (*poll)(struct pinion_txq *txq);
+	/*
+	 * Posts a NOP that asks for a CQE, through this UAR or, with NULL, through the primary's.
+	 * The operation is NULL if the path signals every burst.
+	 */
+	void (*signal)(struct pinion_txq *txq, volatile uint64_t *uar);
+	/* Returns what the statistics have counted for the WQEs from this slot to the head. */
+	struct pinion_tx_amount (*count_from)(const struct pinion_txq *txq, uint32_t slot);
 	/* Any thread may call these two, beside a burst. */
 	struct pinion_tx_progress (*progress)(struct pinion_txq *txq);
 	bool (*holds_lkey)(const struct pinion_mr_reader *reader, rte_be32_t lkey);
@@ -146,10 +178,22 @@ tx_mbufs_before_wrap(const struct pinion_txq *txq, uint32_t index)
 	return (~index & txq->mbuf_mask) + 1;
 }
 
-static __rte_always_inline struct pinion_tx_wqe_info *
-tx_wqe_info_at(const struct pinion_txq *txq, uint32_t slot)
+static __rte_always_inline struct pinion_tx_mark *
+tx_mark_at(const struct pinion_txq *txq, uint32_t signal)
 {
-	return &txq->wqe_info[slot & txq->wqe_mask];
+	return &txq->marks[signal & txq->wqe_mask];
+}
+
+static __rte_always_inline uint32_t
+tx_slots_before_wrap(const struct pinion_txq *txq)
+{
+	return (~txq->wqe_head & txq->wqe_mask) + 1;
+}
+
+static __rte_always_inline uint32_t
+tx_mbuf_room(const struct pinion_txq *txq)
+{
+	return txq->size - (txq->head - txq->done);
 }
 
 static __rte_always_inline uint32_t
@@ -170,7 +214,7 @@ tx_length_fits(const struct pinion_txq *txq, uint32_t length)
  */
 static __rte_always_inline const struct pinion_mr_range *
 tx_lookup_range(const struct pinion_txq *txq, const struct pinion_mr_range *recent,
-		uintptr_t address, uint32_t length)
+		uintptr_t address, size_t length)
 {
 	if (likely(address >= recent->start && address + length <= recent->end))
 		return recent;
@@ -186,44 +230,53 @@ tx_set_data_seg(struct mlx5_wqe_data_seg *segment, uintptr_t address, uint32_t l
 	segment->addr = rte_cpu_to_be_64(address);
 }
 
-/* Accounts for the WQE just written, whose mbufs are in the ring. */
+/* Accounts for the WQEs just written, of which the last has so many slots. */
 static __rte_always_inline void
-tx_commit(struct pinion_txq *txq, uint32_t slots, uint32_t packets, uint32_t bytes)
+tx_commit(struct pinion_txq *txq, uint32_t slots, uint32_t last_slots, uint32_t packets,
+	  uint32_t bytes)
 {
-	struct pinion_tx_wqe_info *info = tx_wqe_info_at(txq, txq->wqe_head);
-	uint64_t *total = txq->counters.total;
-
-	info->packets = total[PINION_PACKETS];
-	info->bytes = total[PINION_BYTES];
-	total[PINION_PACKETS] += packets;
-	total[PINION_BYTES] += bytes;
-	txq->head += packets;
-	txq->wqe_last = txq->wqe_head;
+	txq->counters.total[PINION_PACKETS] += packets;
+	txq->counters.total[PINION_BYTES] += bytes;
 	txq->wqe_head += slots;
+	txq->wqe_last = txq->wqe_head - last_slots;
 }
 
-/* Notes how far the CQE of the burst's last WQE will move each `done`. */
-static __rte_always_inline void
-tx_end_burst(struct pinion_txq *txq)
+static __rte_always_inline bool
+tx_is_patient(const struct pinion_txq *txq)
 {
-	struct pinion_tx_wqe_info *info = tx_wqe_info_at(txq, txq->wqe_last);
+	return txq->large_pool & (txq->counters.total[PINION_PACKETS] >= txq->patient_from);
+}
 
-	/* Dropped packets have no WQE, and are freed with the WQE before them, if there is one. */
-	if (unlikely(txq->wqe_head == txq->wqe_done)) {
-		txq->done = txq->head;
-		return;
-	}
-	info->wqe_head = txq->wqe_head;
-	info->head = txq->head;
-	info->bounce_head = txq->bounce_head;
+/* Ends the queue's patience for a while, as someone may be waiting for mbufs. */
+static __rte_always_inline void
+tx_hurry(struct pinion_txq *txq)
+{
+	txq->patient_from = txq->counters.total[PINION_PACKETS] + PINION_TX_HURRY_PACKETS;
+}
+
+static __rte_always_inline bool
+tx_has_unsignalled(const struct pinion_txq *txq)
+{
+	return txq->wqe_head != txq->signalled_wqe_head;
+}
+
+/* Notes that the latest WQE asks for a CQE. */
+static __rte_always_inline void
+tx_note_signal(struct pinion_txq *txq)
+{
+	struct pinion_tx_mark *mark = tx_mark_at(txq, txq->signals++);
+
+	mark->wqe_head = txq->signalled_wqe_head = txq->wqe_head;
+	mark->head = txq->signalled_head = txq->head;
+	mark->bounce_head = txq->bounce_head;
 }
 
 static __rte_always_inline void
-tx_complete(struct pinion_txq *txq, const struct pinion_tx_wqe_info *info)
+tx_complete(struct pinion_txq *txq, const struct pinion_tx_mark *mark)
 {
-	txq->wqe_done = info->wqe_head;
-	txq->done = info->head;
-	txq->bounce_done = info->bounce_head;
+	txq->wqe_done = mark->wqe_head;
+	txq->done = mark->head;
+	txq->bounce_done = mark->bounce_head;
 }
 
 /* Has every packet so far freed one by one, and not put into bulk_pool unread. */
@@ -231,6 +284,20 @@ static __rte_always_inline void
 tx_mark_mixed(struct pinion_txq *txq)
 {
 	txq->mixed = txq->head - txq->freed;
+}
+
+/*
+ * Has the burst free a packet that the card need not read, because it was inlined or dropped. It
+ * goes in front of those that are done, where the ring always has room.
+ */
+static __rte_always_inline void
+tx_free_soon(struct pinion_txq *txq, struct rte_mbuf *m)
+{
+	*tx_mbufs_at(txq, txq->freed - 1) = m;
+	txq->mixed++;
+	/* A process that is killed here must not leave a stale pointer to be freed. */
+	rte_compiler_barrier();
+	txq->freed--;
 }
 
 #endif /* PINION_QUEUE_TXQ_H */

@@ -375,8 +375,6 @@ attach(const struct rte_device *bus_device, uint16_t port_id, const struct pinio
 	for (size_t direction = 0; direction < PINION_DIRECTIONS; direction++) {
 		const struct pinion_burst *burst =
 			pinion_datapath_burst(port, direction, PINION_IF_OFFLOADS);
-		const struct pinion_burst *scatter_burst =
-			pinion_datapath_burst(port, direction, PINION_IF_SCATTER);
 
 		for (size_t i = 0; i < PINION_MAX_QUEUES; i++) {
 			struct pinion_handle *handle = &pinion_handles[port_id][direction][i];
@@ -384,7 +382,6 @@ attach(const struct rte_device *bus_device, uint16_t port_id, const struct pinio
 			handle->ticket = ticket;
 			handle->datapath = pinion_datapath(port);
 			handle->burst = burst;
-			handle->scatter_burst = scatter_burst;
 			__atomic_store_n(&handle->gate, &port->config.gates->at[direction][i],
 					 __ATOMIC_RELEASE);
 		}

@@ -88,8 +88,21 @@ receive(void *argument, struct rte_mbuf **packets, uint16_t count)
 
 	if (unlikely(rxq == NULL))
 		return 0;
-	return leave_gate(&visit, (rxq->segment_count == 1 ? handle->burst : handle->scatter_burst)
-					  ->run(rxq, packets, count));
+	return leave_gate(&visit, handle->burst->run(rxq, packets, count));
+}
+
+/* As enter_gate(), for a call that may ring a Tx queue's doorbell. */
+static __rte_always_inline struct pinion_txq *
+enter_tx_gate(struct visit *visit, struct pinion_handle *handle)
+{
+	struct pinion_txq *txq = enter_gate(visit, handle, PINION_ROLE_BURST);
+
+	if (unlikely(txq == NULL) ||
+	    likely(__atomic_load_n(&handle->uar_offset, __ATOMIC_ACQUIRE) == txq->uar_offset))
+		return txq;
+	/* The queue has just started, and its UAR is about to be mapped. */
+	leave_gate(visit, 0);
+	return NULL;
 }
 
 static uint16_t
@@ -97,13 +110,10 @@ transmit(void *argument, struct rte_mbuf **packets, uint16_t count)
 {
 	struct pinion_handle *handle = argument;
 	struct visit visit;
-	struct pinion_txq *txq = enter_gate(&visit, handle, PINION_ROLE_BURST);
+	struct pinion_txq *txq = enter_tx_gate(&visit, handle);
 
 	if (unlikely(txq == NULL))
 		return 0;
-	/* The queue has just started, and its UAR is about to be mapped. */
-	if (unlikely(__atomic_load_n(&handle->uar_offset, __ATOMIC_ACQUIRE) != txq->uar_offset))
-		return leave_gate(&visit, 0);
 	return leave_gate(&visit, handle->burst->run_with_uar(txq, packets, count, handle->uar));
 }
 
@@ -142,11 +152,12 @@ static int
 tx_status(void *handle, uint16_t offset)
 {
 	struct visit visit;
-	void *txq = enter_gate(&visit, handle, PINION_ROLE_BURST);
+	void *txq = enter_tx_gate(&visit, handle);
 
 	return txq == NULL ? RTE_ETH_TX_DESC_UNAVAIL :
-			     leave_gate(&visit, pinion_tx_descriptor_status(
-							txq, visit.handle->datapath->tx, offset));
+			     leave_gate(&visit,
+					pinion_tx_descriptor_status(txq, visit.handle->datapath->tx,
+								    visit.handle->uar, offset));
 }
 
 /* For this call ethdev passes the primary's queue. */
@@ -160,11 +171,11 @@ pinion_secondary_tx_done_cleanup(void *queue, uint32_t limit)
 	if (txq == NULL)
 		return -ENODEV;
 	handle = &pinion_handles[txq->config->port_id][PINION_TX][txq->index];
-	queue = enter_gate(&visit, handle, PINION_ROLE_BURST);
+	queue = enter_tx_gate(&visit, handle);
 	return queue == NULL ?
 		       0 :
-		       leave_gate(&visit,
-				  pinion_tx_done_cleanup(queue, handle->datapath->tx, limit));
+		       leave_gate(&visit, pinion_tx_done_cleanup(queue, handle->datapath->tx,
+								 handle->uar, limit));
 }
 
 /*

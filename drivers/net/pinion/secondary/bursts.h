@@ -20,9 +20,8 @@ struct pinion_handle {
 	uint64_t uar_offset;	  /* of the UAR that is mapped, or 0 */
 	volatile uint64_t *uar;
 	const struct pinion_datapath *datapath;
-	/* The primary may set the queue up anew at any time, so these cover any configuration. */
+	/* The primary may set the queue up anew at any time, so this covers any configuration. */
 	const struct pinion_burst *burst;
-	const struct pinion_burst *scatter_burst;
 } __rte_cache_aligned;
 
 extern struct pinion_handle pinion_handles[RTE_MAX_ETHPORTS][PINION_DIRECTIONS][PINION_MAX_QUEUES];

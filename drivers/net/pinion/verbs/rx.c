@@ -2,6 +2,7 @@
 
 #include "verbs/rx.h"
 #include "device/log.h"
+#include "queue/burst/rx_ring.h"
 #include "queue/rx_control.h"
 #include "verbs/datagram.h"
 #include "verbs/provider.h"
@@ -92,7 +93,6 @@ post(struct pinion_verbs_rxq *rxq, uint32_t first, uint32_t count, size_t segmen
 {
 	struct ibv_recv_wr *requests = rxq->requests, *refused;
 	const uint32_t header = rxq->datagram.header;
-	struct rte_mbuf **mbufs = rx_mbufs_of(&rxq->base, first);
 	struct ibv_sge *sges = rxq->sges;
 	int ret;
 
@@ -101,9 +101,10 @@ post(struct pinion_verbs_rxq *rxq, uint32_t first, uint32_t count, size_t segmen
 		 * This is a copy, as the compiler must fear that each store changes the original.
 		 */
 		const struct pinion_rx_segment segment = rxq->base.segments[place];
+		struct rte_mbuf **mbufs = rx_mbuf_at(&rxq->base, first, place);
 
 		for (size_t i = place; i < count * segments; i += segments) {
-			uintptr_t address = rx_address(&segment, mbufs[i]);
+			uintptr_t address = rx_address(&segment, *mbufs++);
 
 			sges[i].addr = address - (place == 0 ? header : 0);
 			sges[i].lkey = rte_be_to_cpu_32(rx_lookup_lkey(&segment, address));
@@ -157,36 +158,17 @@ const struct pinion_rxq_ops pinion_verbs_rxq_ops = {
 	.error_text = ibv_wc_status_str,
 };
 
-/* Gives up to a batch of WQEs their mbufs, and returns how many. */
-static __rte_always_inline uint32_t
-restock(struct pinion_verbs_rxq *rxq, size_t segments)
-{
-	/* Batches end on multiples of their size, so that none wraps. */
-	uint32_t wanted = rxq->base.batch - (rxq->base.posted & (rxq->base.batch - 1)), count = 0;
-
-	if (segments == 1) {
-		if (likely(rte_mempool_get_bulk(rxq->base.mp,
-						(void **)rx_mbufs_of(&rxq->base, rxq->base.posted),
-						wanted) == 0))
-			count = wanted;
-		rxq->base.posted += count;
-	} else {
-		for (; count < wanted && rx_restock_chain(&rxq->base); count++)
-			rxq->base.posted++;
-	}
-	rxq->base.counters.total[PINION_NO_MBUF] += wanted - count;
-	return count;
-}
-
 /* Returns false if the queue has failed. */
 static __rte_always_inline bool
-refill(struct pinion_verbs_rxq *rxq, size_t segments)
+refill(struct pinion_verbs_rxq *rxq, size_t segments, bool received)
 {
-	while (rxq->base.size - (rxq->base.posted - rxq->base.taken) >= rxq->base.batch) {
-		uint32_t first = rxq->base.posted, count = restock(rxq, segments);
+	struct pinion_rxq *base = &rxq->base;
+	uint32_t first = base->posted, vacant = base->size - (first - base->taken);
 
-		if (unlikely(count == 0))
-			break;
+	if (vacant >= base->batch)
+		pinion_rx_refill(base, NULL, vacant, received);
+	for (uint32_t count; first != base->posted; first += count) {
+		count = RTE_MIN(base->posted - first, base->batch - (first & (base->batch - 1)));
 		if (unlikely(post(rxq, first, count, segments) < 0))
 			return false;
 	}
@@ -211,12 +193,12 @@ take_error(struct pinion_verbs_rxq *rxq, enum ibv_wc_status status)
 static __rte_always_inline struct rte_mbuf *
 take(struct pinion_verbs_rxq *rxq, uint32_t length, size_t segments)
 {
-	struct rte_mbuf *m;
+	uint32_t wqe = rxq->base.taken++;
+	struct rte_mbuf *m = *rx_mbuf_at(&rxq->base, wqe, 0);
 
-	if (segments > 1)
-		return rx_take_chain(&rxq->base, &rxq->fields, length);
-	m = rxq->base.mbufs[rxq->base.taken++ & (rxq->base.size - 1)];
 	rx_set_fields(m, &rxq->fields, length);
+	if (segments > 1)
+		rx_link_chain(&rxq->base, wqe, m);
 	return m;
 }
 
@@ -249,7 +231,7 @@ receive(struct pinion_verbs_rxq *rxq, struct rte_mbuf **packets, uint16_t count,
 	}
 	rxq->base.counters.total[PINION_PACKETS] += received;
 	rxq->base.counters.total[PINION_BYTES] += bytes;
-	if (unlikely(!healthy || !refill(rxq, segments)))
+	if (unlikely(!healthy || !refill(rxq, segments, received > 0)))
 		pinion_queue_fail(&rxq->base.state);
 	return received;
 }

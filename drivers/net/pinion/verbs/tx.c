@@ -26,13 +26,15 @@ struct pinion_verbs_txq {
 	bool failed;
 	uint8_t status;
 	uint8_t vendor_status;
-	uint32_t completed; /* the id of the latest good completion */
+	uint32_t completed; /* good completions so far */
 	uint32_t first;	    /* the first SGE that is not known to be sent */
 
 	uint32_t front;	  /* bytes that the provider reads at the first SGE, whatever its length */
 	uint32_t pending; /* work requests that are filled in, and not yet posted */
 	/* A request may run past the end, and then has a copy of those SGEs at the start. */
 	struct ibv_sge *sges;
+	/* For each request, at its first SGE: the low halves of the counters before it. */
+	struct pinion_tx_amount *before;
 	struct pinion_thread_domain domain;
 	struct ibv_ah *destination; /* of datagrams */
 	struct ibv_send_wr requests[PINION_VERBS_BATCH];
@@ -74,7 +76,10 @@ create(struct pinion_txq *base)
 
 	txq->sges = pinion_queue_alloc(
 		device, (base->wqe_mask + base->max_chain) * sizeof(txq->sges[0]), base->socket);
-	if (txq->sges == NULL)
+	txq->before = pinion_queue_alloc(device, (base->wqe_mask + 1) * sizeof(txq->before[0]),
+					 base->socket);
+	txq->completed = base->signals;
+	if (txq->sges == NULL || txq->before == NULL)
 		return -ENOMEM;
 	/* After an error, every request completes, so the CQ has room for all. */
 	base->cq_object = attr.send_cq = attr.recv_cq =
@@ -107,6 +112,7 @@ destroy(struct pinion_txq *base)
 		ibv_destroy_ah(txq->destination);
 	pinion_thread_domain_close(&txq->domain);
 	rte_free(txq->sges);
+	rte_free(txq->before);
 	memset(base + 1, 0, sizeof(*txq) - sizeof(*base));
 }
 
@@ -153,7 +159,7 @@ note_failure(struct pinion_verbs_txq *txq, uint32_t slot, uint8_t status, uint8_
 	txq->failed = true;
 }
 
-/* The owner wrote each WQE info before it posted the request, but TSan does not see the card. */
+/* The owner wrote each mark before it posted the request, but TSan does not see the card. */
 __attribute__((no_sanitize("thread"))) static void
 read_completions(struct pinion_verbs_txq *txq)
 {
@@ -169,8 +175,7 @@ read_completions(struct pinion_verbs_txq *txq)
 			if (unlikely(wc->status != IBV_WC_SUCCESS)) {
 				note_failure(txq, wc->wr_id, wc->status, wc->vendor_err);
 			} else {
-				txq->completed = wc->wr_id;
-				txq->first = tx_wqe_info_at(&txq->base, wc->wr_id)->wqe_head;
+				txq->first = tx_mark_at(&txq->base, txq->completed++)->wqe_head;
 			}
 		}
 	}
@@ -188,7 +193,7 @@ take_completions(struct pinion_verbs_txq *txq)
 	read_completions(txq);
 	healthy = !txq->failed;
 	if (likely(healthy) && txq->first != txq->base.wqe_done)
-		tx_complete(&txq->base, tx_wqe_info_at(&txq->base, txq->completed));
+		tx_complete(&txq->base, tx_mark_at(&txq->base, txq->completed - 1));
 	unlock_cq(txq);
 	return healthy;
 }
@@ -244,6 +249,20 @@ holds_lkey(const struct pinion_mr_reader *reader, rte_be32_t lkey)
 	return false;
 }
 
+static struct pinion_tx_amount
+count_from(const struct pinion_txq *base, uint32_t slot)
+{
+	const struct pinion_tx_amount *before =
+		&container_of(base, const struct pinion_verbs_txq, base)
+			 ->before[slot & base->wqe_mask];
+	const uint64_t *total = base->counters.total;
+
+	if (slot == base->wqe_head)
+		return (struct pinion_tx_amount){0};
+	return (struct pinion_tx_amount){total[PINION_PACKETS] - before->packets,
+					 total[PINION_BYTES] - before->bytes};
+}
+
 static void
 rewind_ring(struct pinion_txq *base)
 {
@@ -255,6 +274,7 @@ rewind_ring(struct pinion_txq *base)
 	pinion_verbs_drain(txq->base.cq_object);
 	txq->failed = false;
 	txq->first = 0;
+	txq->completed = base->signals;
 	unlock_cq(txq);
 }
 
@@ -265,6 +285,7 @@ const struct pinion_txq_ops pinion_verbs_txq_ops = {
 	.destroy = destroy,
 	.rewind = rewind_ring,
 	.poll = poll_cq,
+	.count_from = count_from,
 	.progress = progress,
 	.holds_lkey = holds_lkey,
 	.error_text = ibv_wc_status_str,
@@ -276,6 +297,8 @@ add_request(struct pinion_verbs_txq *txq, const struct rte_mbuf *head, uint32_t 
 {
 	struct ibv_send_wr *request = &txq->requests[txq->pending++];
 
+	txq->before[txq->base.wqe_head & txq->base.wqe_mask] = (struct pinion_tx_amount){
+		txq->base.counters.total[PINION_PACKETS], txq->base.counters.total[PINION_BYTES]};
 	request->wr_id = txq->base.wqe_head;
 	request->sg_list = &txq->sges[txq->base.wqe_head & txq->base.wqe_mask];
 	request->num_sge = (int)sges;
@@ -334,8 +357,8 @@ add_ordinary(struct pinion_verbs_txq *txq, struct rte_mbuf *m,
 		(struct ibv_sge){address, length, rte_be_to_cpu_32(range->lkey)};
 	add_request(txq, m, 1);
 	tx_expect_pool(&txq->base, m->pool);
-	*tx_mbufs_at(&txq->base, txq->base.head) = m;
-	tx_commit(&txq->base, 1, 1, length);
+	*tx_mbufs_at(&txq->base, txq->base.head++) = m;
+	tx_commit(&txq->base, 1, 1, 1, length);
 	if (unlikely(!tx_is_simple(m, m->pool)))
 		tx_mark_mixed(&txq->base);
 	return true;
@@ -374,8 +397,8 @@ send_packets(struct pinion_verbs_txq *txq, struct rte_mbuf **packets, uint32_t c
 					  add_any(txq, packets[accepted])))
 			accepted++;
 		more = accepted == end && end < count;
-		tx_end_burst(&txq->base);
 		if (txq->pending > 0) {
+			tx_note_signal(&txq->base);
 			txq->requests[txq->pending - 1].send_flags |= IBV_SEND_SIGNALED;
 			more &= post(txq);
 		}
@@ -387,19 +410,15 @@ uint16_t
 pinion_tx_burst_verbs(void *queue, struct rte_mbuf **packets, uint16_t count)
 {
 	struct pinion_verbs_txq *txq = queue;
-	uint32_t accepted = 0, finished = 0;
+	uint32_t accepted = 0;
 
-	pinion_epoch_enter(&txq->base.epoch);
-	if (likely(pinion_queue_is(&txq->base.state, PINION_QUEUE_RUNNING) && !txq->base.freeing)) {
-		if (likely(poll_without_waiting(txq)))
-			accepted = send_packets(
-				txq, packets,
-				RTE_MIN((uint32_t)count,
-					txq->base.size - (txq->base.head - txq->base.done)));
-		finished = txq->base.done - txq->base.freed;
+	if (!tx_enter(&txq->base)) {
+		pinion_epoch_leave(&txq->base.epoch);
+		return 0;
 	}
-	pinion_epoch_leave(&txq->base.epoch);
-	if (finished > 0)
-		tx_free(&txq->base, finished);
+	if (likely(poll_without_waiting(txq)))
+		accepted = send_packets(txq, packets,
+					RTE_MIN((uint32_t)count, tx_mbuf_room(&txq->base)));
+	tx_leave_and_free(&txq->base);
 	return accepted;
 }

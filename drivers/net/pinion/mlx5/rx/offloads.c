@@ -4,6 +4,7 @@
 
 #include "base/rss.h"
 #include "mlx5/rx/offloads.h"
+#include "queue/burst/rx_ring.h"
 #include "queue/rx_control.h"
 
 /* This bit is in byte 29 of a CQE. */
@@ -87,11 +88,15 @@ flow_flags(struct rte_mbuf *m, const struct mlx5_cqe64 *cqe)
 }
 
 void
-pinion_rx_add_extras(const struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint32_t count,
+pinion_rx_add_extras(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint32_t count,
 		     const struct mlx5_cqe64 *cqe, size_t step)
 {
 	unsigned int extras = __atomic_load_n(&rxq->base.extras, __ATOMIC_RELAXED);
 
+	if (extras & PINION_RX_SCATTER)
+		pinion_rx_link_chains(&rxq->base, packets, count);
+	if (extras == PINION_RX_SCATTER)
+		return;
 	for (size_t i = 0; i < count; i++, cqe += step) {
 		struct rte_mbuf *m = packets[i];
 		uint64_t flags = m->ol_flags;

@@ -5,12 +5,10 @@
 #include "device/log.h"
 #include "mlx5/rx/offloads.h"
 #include "mlx5/rx/rq.h"
-#include "mlx5/rx/scatter.h"
 #include "mlx5/rx/slow.h"
+#include "queue/burst/rx_ring.h"
 #include "queue/rx_control.h"
 
-_Static_assert(offsetof(struct mlx5_cqe64, byte_cnt) == 44 && sizeof(struct pinion_mini_cqe) == 8,
-	       "the vector burst shuffles CQEs by position");
 _Static_assert(offsetof(struct pinion_rxq, counters.total[PINION_BYTES + 1]) <= 64 &&
 		       offsetof(struct pinion_mlx5_rxq, session_end) -
 				       offsetof(struct pinion_mlx5_rxq, cq) <
@@ -30,7 +28,7 @@ create(struct pinion_rxq *base)
 	};
 	/* The packets of a compression session would share one timestamp. */
 	bool compressed = device->caps.cqe_compression && base->config->devargs->rxq_cqe_comp_en &&
-			  base->segment_count == 1 && !(base->extras & PINION_RX_TIMESTAMP);
+			  !(base->extras & PINION_RX_TIMESTAMP);
 	struct mlx5dv_rwq ring = {0};
 	int ret;
 
@@ -78,10 +76,7 @@ run(struct pinion_rxq *base)
 
 	if (ret < 0)
 		return ret;
-	if (base->segment_count > 1)
-		pinion_rx_write_scatter_wqes(rxq);
-	else
-		pinion_rx_write_wqes(rxq, 0, base->posted);
+	pinion_rx_write_ring(base, rxq->wqes);
 	/* A failure has been logged, and the packets are good either way. */
 	pinion_rxq_update_vlan_strip(base);
 	pinion_rx_ring_doorbell(rxq);

@@ -2,40 +2,20 @@
 
 #include "mlx5/rx/slow.h"
 
-void
-pinion_rx_write_wqes(struct pinion_mlx5_rxq *rxq, uint32_t slot, uint32_t count)
-{
-	const struct pinion_rx_segment segment = rxq->base.segments[0];
-	rte_be32_t room = rte_cpu_to_be_32(segment.room);
-
-	for (uint32_t end = slot + count; slot < end; slot++) {
-		uintptr_t address = rx_address(&segment, rxq->base.mbufs[slot]);
-
-		rxq->wqes[slot] = (struct mlx5_wqe_data_seg){
-			.byte_count = room,
-			.lkey = rx_lookup_lkey(&segment, address),
-			.addr = rte_cpu_to_be_64(address),
-		};
-	}
-}
-
-bool
-pinion_rx_refill_any(struct pinion_mlx5_rxq *rxq, uint32_t slot, uint32_t count)
-{
-	if (rte_mempool_get_bulk(rxq->base.mp, (void **)&rxq->base.mbufs[slot], count) < 0)
-		return false;
-	pinion_rx_write_wqes(rxq, slot, count);
-	return true;
-}
-
 bool
 pinion_rx_take_error(struct pinion_mlx5_rxq *rxq)
 {
 	const volatile struct mlx5_err_cqe *cqe =
 		(const volatile void *)pinion_cq_at(&rxq->cq, rxq->cq.index);
+	const volatile struct mlx5_cqe64 *title = (const volatile void *)cqe;
+	uint32_t count = (title->op_own & PINION_CQE_FORMAT) == PINION_CQE_COMPRESSED ?
+				 rte_be_to_cpu_32(title->byte_cnt) :
+				 1;
 	uint8_t syndrome = cqe->syndrome;
 
-	rxq->base.counters.total[PINION_BAD_PACKETS]++;
+	/* A flushed WQE had no frame. */
+	rxq->base.counters.total[PINION_BAD_PACKETS] +=
+		syndrome == MLX5_CQE_SYNDROME_WR_FLUSH_ERR ? 1 : count;
 	/*
 	 * These syndromes stop the RQ. After any other, such as that of an overlong frame, the card
 	 * goes on.
@@ -47,8 +27,10 @@ pinion_rx_take_error(struct pinion_mlx5_rxq *rxq)
 		return false;
 	}
 	__atomic_store_n(&rxq->base.frame_syndrome, syndrome, __ATOMIC_RELAXED);
-	rx_skip(&rxq->base);
-	rxq->cq.index++;
+	while (count-- > 0) {
+		rx_skip(&rxq->base);
+		pinion_cq_at(&rxq->cq, rxq->cq.index++)->op_own = PINION_CQE_EMPTY;
+	}
 	return true;
 }
 

@@ -54,7 +54,8 @@ copy_inline(char *to, const struct pinion_tx_packet *packet, uint32_t length)
 static bool
 copy_into_ring(struct pinion_mlx5_txq *txq, const struct mlx5_wqe_data_seg *wqe, uint32_t segments)
 {
-	uint32_t straight = RTE_MIN(segments, tx_wqebbs_before_wrap(txq) * PINION_WQEBB_SEGMENTS);
+	uint32_t straight =
+		RTE_MIN(segments, tx_slots_before_wrap(&txq->base) * PINION_WQEBB_SEGMENTS);
 
 	if (segments > tx_sq_room(&txq->base) * PINION_WQEBB_SEGMENTS)
 		return false;
@@ -78,6 +79,7 @@ pinion_tx_post_any(struct pinion_mlx5_txq *txq, struct rte_mbuf *head)
 	if (likely(tx_segments_before_wrap(txq) >= PINION_WQE_SEGMENTS))
 		wqe = tx_wqe_at(txq, txq->base.wqe_head);
 	inlined = bytes_to_inline(txq, &packet);
+	packet.inlined = inlined == packet.length;
 	packet.segments = wqe;
 	packet.count = tx_segments_for(PINION_INLINE_OFFSET + inlined + packet.tag_length);
 	packet.max_count = PINION_WQE_SEGMENTS;
@@ -101,4 +103,18 @@ pinion_tx_post_any(struct pinion_mlx5_txq *txq, struct rte_mbuf *head)
 		return 0;
 	pinion_tx_commit_packet(&txq->base, &packet, tx_wqebbs_for(packet.count));
 	return 1;
+}
+
+void
+pinion_tx_post_nop(struct pinion_txq *base, volatile uint64_t *uar)
+{
+	struct pinion_mlx5_txq *txq = pinion_mlx5_txq(base);
+	void *wqe = tx_wqe_at(txq, base->wqe_head);
+
+	/* A burst that fills the SQ signals, so there is room behind an unsignalled WQE. */
+	tx_write_wqe_header(txq, wqe, base->wqe_head, MLX5_OPCODE_NOP, 1, 0);
+	tx_commit(base, 1, 1, 0, 0);
+	tx_signal_last(txq);
+	__atomic_store_n(&txq->short_packets, 0, __ATOMIC_RELAXED);
+	tx_ring_doorbell(txq, uar != NULL ? uar : txq->uar, wqe, 1);
 }

@@ -11,5 +11,7 @@
 
 /* Returns 1 once the packet is posted or dropped, or 0 if it has to wait. */
 uint32_t pinion_tx_post_any(struct pinion_mlx5_txq *txq, struct rte_mbuf *head);
+/* Posts a NOP that asks for a CQE. Without a UAR, it rings the primary's. */
+void pinion_tx_post_nop(struct pinion_txq *base, volatile uint64_t *uar);
 
 #endif /* PINION_MLX5_TX_SEND_H */

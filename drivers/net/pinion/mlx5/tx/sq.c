@@ -3,6 +3,7 @@
 #include "mlx5/tx/sq.h"
 #include "device/cpu.h"
 #include "device/log.h"
+#include "mlx5/tx/send.h"
 #include "mlx5/tx/watch.h"
 #include "mlx5/tx/wqe.h"
 
@@ -38,10 +39,13 @@ choose_wqe_style(struct pinion_mlx5_txq *txq)
 
 	/* eMPW cannot inline a part of a packet. */
 	if (!config->device->caps.empw || !devargs->txq_mpw_en || txq->min_inline > 0)
-		txq->style =
-			inlines || txq->min_inline > 0 ? PINION_TX_SEND_INLINE : PINION_TX_SEND;
+		txq->style = inlines || txq->min_inline > PINION_INLINE_HEADER ?
+				     PINION_TX_SEND_INLINE :
+			     txq->min_inline > 0 ? PINION_TX_SEND_HEADER :
+						   PINION_TX_SEND;
 	else
-		txq->style = txq->empw_inline > 0 ? PINION_TX_EMPW_INLINE : PINION_TX_EMPW;
+		txq->style = txq->empw_inline >= PINION_EMPW_MIN_INLINE ? PINION_TX_EMPW_INLINE :
+									  PINION_TX_EMPW;
 }
 
 /*
@@ -73,8 +77,8 @@ create(struct pinion_txq *base)
 	struct mlx5dv_qp ring = {.comp_mask = MLX5DV_QP_MASK_UAR_MMAP_OFFSET};
 	int ret;
 
-	/* Each WQE has a packet, so the CQ cannot overrun even if all of them complete. */
-	ret = pinion_cq_create(device, base->size, false, NULL, &txq->cq, &base->cq_object);
+	/* The CQ cannot overrun even if every WQE completes, as they do after an error. */
+	ret = pinion_cq_create(device, base->wqe_mask + 1, false, NULL, &txq->cq, &base->cq_object);
 	if (ret < 0)
 		return ret;
 	attr.send_cq = attr.recv_cq = base->cq_object;
@@ -91,7 +95,8 @@ create(struct pinion_txq *base)
 	txq->uar = ring.bf.reg;
 	base->uar_offset = ring.uar_mmap_offset + (uintptr_t)ring.bf.reg % pinion_base_page_size();
 	txq->qp_number = rte_cpu_to_be_64(base->qp->qp_num << 8);
-	txq->checksums = 0;
+	txq->checksums = txq->short_flags = txq->short_packets = base->signals = 0;
+	txq->flush_mask = UINT32_MAX;
 	return 0;
 }
 
@@ -101,6 +106,8 @@ rewind_ring(struct pinion_txq *base)
 	struct pinion_mlx5_txq *txq = pinion_mlx5_txq(base);
 
 	pinion_cq_discard(&txq->cq, 0);
+	base->signals = txq->cq.index;
+	txq->short_packets = 0;
 	*txq->db_record = 0;
 	rte_io_wmb();
 }
@@ -108,7 +115,9 @@ rewind_ring(struct pinion_txq *base)
 static void
 poll_cq(struct pinion_txq *base)
 {
-	tx_poll_cq(pinion_mlx5_txq(base));
+	/* The caller has ended the queue's patience. */
+	pinion_mlx5_txq(base)->short_packets = 0;
+	tx_poll_cq(pinion_mlx5_txq(base), 0);
 }
 
 static void
@@ -118,14 +127,13 @@ name_mode(const struct pinion_txq *base, const char *burst, struct rte_eth_burst
 		[PINION_TX_EMPW] = "eMPW",
 		[PINION_TX_EMPW_INLINE] = "eMPW, inline",
 		[PINION_TX_SEND] = "SEND",
+		[PINION_TX_SEND_HEADER] = "SEND, inline",
 		[PINION_TX_SEND_INLINE] = "SEND, inline",
 	};
 	uint8_t style = container_of(base, const struct pinion_mlx5_txq, base)->style;
 	const char *variant = base->fast_free ? ", fast free" : "";
 
-	/* Only eMPW without inlining has vector code. */
-	snprintf(mode->info, sizeof(mode->info), "%s %s%s",
-		 style == PINION_TX_EMPW ? burst : "Scalar", styles[style],
+	snprintf(mode->info, sizeof(mode->info), "%s %s%s", burst, styles[style],
 		 base->offload_flags != 0 ? ", offloads" : variant);
 }
 
@@ -135,6 +143,8 @@ const struct pinion_txq_ops pinion_mlx5_txq_ops = {
 	.create = create,
 	.rewind = rewind_ring,
 	.poll = poll_cq,
+	.signal = pinion_tx_post_nop,
+	.count_from = pinion_tx_count_from,
 	.progress = pinion_tx_progress,
 	.holds_lkey = pinion_tx_holds_lkey,
 	.error_text = pinion_cqe_error_text,

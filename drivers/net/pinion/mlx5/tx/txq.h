@@ -9,10 +9,11 @@
 
 #define PINION_TX_MAX_CHAIN 40
 
-/* How runs of ordinary packets are posted. The styles that inline come last. */
+/* How runs of ordinary packets are posted. */
 enum pinion_tx_style {
 	PINION_TX_EMPW,
 	PINION_TX_SEND,
+	PINION_TX_SEND_HEADER, /* with just the Ethernet header inline, as a ConnectX-4 needs */
 	PINION_TX_EMPW_INLINE,
 	PINION_TX_SEND_INLINE,
 };
@@ -27,6 +28,13 @@ struct pinion_mlx5_txq {
 	rte_be64_t qp_number;	/* placed as in the first 8 bytes of a control segment */
 	uint64_t checksums;	/* the first 8 bytes of the Ethernet segment, for the current run */
 
+	/* So many more packets, with these flags, may take the short way of tx_burst_short(). */
+	uint64_t short_flags;
+	uint32_t short_packets;
+	/* The doorbell is flushed unless the bits that are set here are clear in the burst's size.
+	 */
+	uint32_t flush_mask;
+
 	uint8_t style;	      /* enum pinion_tx_style */
 	uint16_t min_inline;  /* the leading bytes of a packet that every WQE must hold */
 	uint16_t send_inline; /* packets up to this length are copied into a SEND */
@@ -39,21 +47,18 @@ pinion_mlx5_txq(struct pinion_txq *base)
 	return container_of(base, struct pinion_mlx5_txq, base);
 }
 
-/* Takes the CQEs that have come. Returns false if the next one is an error CQE. */
+/*
+ * Takes the CQEs that have come, except for the latest `unread` that were asked for. Returns false
+ * if the next one is an error CQE.
+ */
 static __rte_always_inline bool
-tx_poll_cq(struct pinion_mlx5_txq *txq)
+tx_poll_cq(struct pinion_mlx5_txq *txq, uint32_t unread)
 {
-	const struct pinion_tx_wqe_info *info = NULL;
 	uint32_t index = txq->cq.index;
 	bool healthy = true;
 
-	/*
-	 * Once every WQE is done, the next CQE is not read, so its cache line stays with the card.
-	 */
-	for (uint32_t done = txq->base.wqe_done; done != txq->base.wqe_head;
-	     done = info->wqe_head, index++) {
-		const volatile struct mlx5_cqe64 *cqe = pinion_cq_at(&txq->cq, index);
-		uint8_t op_own = cqe->op_own;
+	for (; txq->base.signals - index > unread; index++) {
+		uint8_t op_own = pinion_cq_at(&txq->cq, index)->op_own;
 
 		if (!pinion_cq_has(&txq->cq, index, op_own))
 			break;
@@ -62,10 +67,9 @@ tx_poll_cq(struct pinion_mlx5_txq *txq)
 			healthy = false;
 			break;
 		}
-		info = tx_wqe_info_at(&txq->base, rte_be_to_cpu_16(cqe->wqe_counter));
 	}
-	if (info != NULL) {
-		tx_complete(&txq->base, info);
+	if (index != txq->cq.index) {
+		tx_complete(&txq->base, tx_mark_at(&txq->base, index - 1));
 		/* A thread that sees the new index in pinion_tx_progress() must see the rest. */
 		__atomic_store_n(&txq->cq.index, index, __ATOMIC_RELEASE);
 		pinion_cq_release(&txq->cq);

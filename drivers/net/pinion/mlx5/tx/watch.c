@@ -25,10 +25,10 @@ pinion_tx_progress(struct pinion_txq *base)
 			break;
 		wqebb = rte_be_to_cpu_16(cqe->wqe_counter);
 		if (PINION_CQE_OPCODE(op_own) == MLX5_CQE_REQ) {
-			uint32_t after = __atomic_load_n(&tx_wqe_info_at(base, wqebb)->wqe_head,
+			uint32_t after = __atomic_load_n(&tx_mark_at(base, index)->wqe_head,
 							 __ATOMIC_RELAXED);
 
-			/* The owner has taken this CQE, and used its WQE info again a lap later. */
+			/* The owner has taken this CQE, and used its mark again a lap later. */
 			if ((uint16_t)(after - wqebb) > tx_wqebbs_for(PINION_WQE_SEGMENTS))
 				break;
 			progress.first = after;
@@ -62,4 +62,50 @@ pinion_tx_holds_lkey(const struct pinion_mr_reader *reader, rte_be32_t lkey)
 				return true;
 	}
 	return false;
+}
+
+/* The SQ wraps inside a WQE, so each segment is found by itself. */
+static const struct mlx5_wqe_data_seg *
+segment_at(const struct pinion_mlx5_txq *txq, uint32_t wqebb, uint32_t segment)
+{
+	return tx_wqe_at(txq, wqebb + segment / PINION_WQEBB_SEGMENTS) +
+	       segment % PINION_WQEBB_SEGMENTS;
+}
+
+/* Adds what the card would send for this WQE, and returns its length in WQEBBs. */
+static uint32_t
+count_wqe(const struct pinion_mlx5_txq *txq, uint32_t wqebb, struct pinion_tx_amount *amount)
+{
+	const struct mlx5_wqe_ctrl_seg *control = (const void *)tx_wqe_at(txq, wqebb);
+	const struct mlx5_wqe_eth_seg *ethernet = (const void *)(control + 1);
+	uint8_t opcode = rte_be_to_cpu_32(control->opmod_idx_opcode);
+	uint32_t size = rte_be_to_cpu_32(control->qpn_ds) % 64;
+	uint32_t header = rte_be_to_cpu_16(ethernet->inline_hdr_sz), data = 0, data_segs = 0,
+		 frames = 1;
+
+	if (opcode == MLX5_OPCODE_NOP)
+		return 1;
+	for (uint32_t i = tx_segments_for(PINION_INLINE_OFFSET + header); i < size; data_segs++) {
+		uint32_t count = rte_be_to_cpu_32(segment_at(txq, wqebb, i)->byte_count);
+		uint32_t length = count & ~MLX5_INLINE_SEG;
+
+		data += length;
+		i += count & MLX5_INLINE_SEG ? tx_segments_for(sizeof(rte_be32_t) + length) : 1;
+	}
+	if (opcode == MLX5_OPCODE_TSO)
+		frames = (data - 1) / rte_be_to_cpu_16(ethernet->mss) + 1;
+	amount->packets += opcode == PINION_OPCODE_EMPW ? data_segs : frames;
+	amount->bytes += data + frames * header;
+	return tx_wqebbs_for(size);
+}
+
+struct pinion_tx_amount
+pinion_tx_count_from(const struct pinion_txq *base, uint32_t wqebb)
+{
+	struct pinion_tx_amount amount = {0};
+
+	while ((int32_t)(base->wqe_head - wqebb) > 0)
+		wqebb += count_wqe(container_of(base, const struct pinion_mlx5_txq, base), wqebb,
+				   &amount);
+	return amount;
 }

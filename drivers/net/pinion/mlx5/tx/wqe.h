@@ -23,22 +23,12 @@
 /* So many packets fit an eMPW WQE, and are a whole number of vectors. */
 #define PINION_EMPW_PACKETS 56u
 
+/* Packets are copied into an eMPW WQE in pieces of this size, so none may be shorter. */
+#define PINION_EMPW_MIN_INLINE 32u
+
 #define PINION_OPCODE_EMPW 0x29
 /* In this completion mode a WQE gets no CQE, unless it is the first to fail. */
 #define PINION_CQE_ON_FIRST_ERROR (1 << 2)
-
-/* An eMPW WQE that is being filled, with one data segment for each packet. */
-struct tx_run {
-	struct rte_mbuf *const *packets;
-	struct rte_mbuf **kept;
-	struct mlx5_wqe_data_seg *segments;
-	const struct pinion_mr_range *range; /* whose lkey the segments are given at first */
-	size_t count;
-	size_t done;
-	uint32_t bytes;
-	bool outside; /* some packet is not in the range */
-	bool mixed;   /* some packet cannot be freed in bulk */
-};
 
 static __rte_always_inline struct mlx5_wqe_data_seg *
 tx_wqe_at(const struct pinion_mlx5_txq *txq, uint32_t wqebb)
@@ -46,17 +36,12 @@ tx_wqe_at(const struct pinion_mlx5_txq *txq, uint32_t wqebb)
 	return &txq->wqes[(size_t)(wqebb & txq->base.wqe_mask) * PINION_WQEBB_SEGMENTS];
 }
 
-static __rte_always_inline uint32_t
-tx_wqebbs_before_wrap(const struct pinion_mlx5_txq *txq)
-{
-	return (~txq->base.wqe_head & txq->base.wqe_mask) + 1;
-}
-
 /* Returns how many segments the next WQE can have, in free WQEBBs before the SQ's end. */
 static __rte_always_inline uint32_t
 tx_segments_before_wrap(const struct pinion_mlx5_txq *txq)
 {
-	return RTE_MIN(tx_sq_room(&txq->base), tx_wqebbs_before_wrap(txq)) * PINION_WQEBB_SEGMENTS;
+	return RTE_MIN(tx_sq_room(&txq->base), tx_slots_before_wrap(&txq->base)) *
+	       PINION_WQEBB_SEGMENTS;
 }
 
 static __rte_always_inline uint32_t
@@ -90,6 +75,34 @@ tx_write_wqe_header(const struct pinion_mlx5_txq *txq, void *wqe, uint32_t wqebb
 	memset(&control[3], 0, inlined == 0 ? sizeof(control[3]) : sizeof(ethernet->rsvd2));
 	if (inlined != 0)
 		ethernet->inline_hdr_sz = rte_cpu_to_be_16(inlined);
+}
+
+/* Has the latest WQE ask for a CQE. */
+static __rte_always_inline void
+tx_signal_last(struct pinion_mlx5_txq *txq)
+{
+	((struct mlx5_wqe_ctrl_seg *)tx_wqe_at(txq, txq->base.wqe_last))->fm_ce_se =
+		MLX5_WQE_CTRL_CQ_UPDATE;
+	tx_note_signal(&txq->base);
+}
+
+/* Tells the card of the WQEs up to `last`, which hold so many packets. */
+static __rte_always_inline void
+tx_ring_doorbell(struct pinion_mlx5_txq *txq, volatile uint64_t *uar, const void *last,
+		 uint32_t packets)
+{
+	uint64_t first_bytes;
+
+	memcpy(&first_bytes, last, sizeof(first_bytes));
+	/* The card may fetch WQEs as soon as the doorbell record names them. */
+	rte_io_wmb();
+	*txq->db_record = rte_cpu_to_be_32(txq->base.wqe_head & UINT16_MAX);
+	/* The UAR may be write-combining, so nothing else orders the doorbell behind its record. */
+	rte_wmb();
+	*uar = first_bytes;
+	/* Without a flush, the doorbell could sit in the core's buffer while the queue is idle. */
+	if (likely(packets & txq->flush_mask))
+		rte_wmb();
 }
 
 #endif /* PINION_MLX5_TX_WQE_H */

@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The Rx burst. Start reading at rx_receive(). */
+
+#include <rte_prefetch.h>
+
+#include "mlx5/rx/burst.h"
+#include "mlx5/rx/offloads.h"
+#include "mlx5/rx/slow.h"
+#include "queue/burst/rx_refill.h"
+
+/* Takes uncompressed CQEs for as long as their op_own is that of the first. */
+static __rte_always_inline uint32_t
+rx_take_plain(struct pinion_mlx5_rxq *rxq, uint8_t op_own, struct rte_mbuf **mbufs,
+	      struct rte_mbuf **packets, uint32_t max, rx_sum_t *sum)
+{
+	const volatile struct mlx5_cqe64 *cqe = pinion_cq_at(&rxq->cq, rxq->cq.index);
+	size_t count = 0;
+
+	max = RTE_MIN(max, (uint32_t)(rxq->cq.cqes + rxq->cq.size - cqe));
+	do {
+		struct rte_mbuf *m = mbufs[count];
+
+		/* The packet and the rest of its CQE must be read after op_own. */
+		rte_io_rmb();
+		/* The card has just written the CQEs, so they are in no cache of this core. */
+		rte_prefetch0(cqe + PINION_RX_AHEAD);
+		rte_prefetch0(mbufs[count + PINION_RX_AHEAD]);
+		rx_fill_apart(m, RTE_PTR_ADD(cqe, PINION_CQE_HASH_OFFSET),
+			      (const rte_be32_t *)&cqe->byte_cnt, pinion_rx_fields_for(rxq, cqe),
+			      sum);
+		packets[count++] = m;
+		cqe++;
+	} while (count < max && cqe->op_own == op_own);
+	rxq->cq.index += count;
+	return count;
+}
+
+static __rte_always_inline const struct pinion_mini_cqe *
+rx_mini_cqe_array(const struct pinion_mlx5_rxq *rxq)
+{
+	return (const void *)pinion_cq_at(&rxq->cq,
+					  rxq->cq.index + (rxq->session_done < PINION_MINI_CQES));
+}
+
+/* This is the usual case of rx_take_minis(), with every count a constant. */
+static __rte_always_inline uint32_t
+rx_take_whole_arrays(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **mbufs,
+		     struct rte_mbuf **packets, uint32_t count, rx_sum_t *sum)
+{
+	volatile struct mlx5_cqe64 *slots = pinion_cq_at(&rxq->cq, rxq->cq.index);
+	const struct pinion_mini_cqe *minis = rx_mini_cqe_array(rxq);
+	const struct pinion_rx_fields fields = *rxq->session_fields;
+
+	for (size_t done = 0; done < count; done += PINION_MINI_CQES) {
+		rte_prefetch0(slots + PINION_MINI_CQES);
+#pragma GCC unroll 8
+		for (size_t i = 0; i < PINION_MINI_CQES; i++)
+			rx_fill_adjacent(mbufs[done + i], &minis[i], &fields, sum);
+		memcpy(&packets[done], &mbufs[done], PINION_MINI_CQES * sizeof(mbufs[0]));
+		/* The last mini-CQE's length ends in op_own, which is about to be overwritten. */
+		rte_compiler_barrier();
+#pragma GCC unroll 8
+		for (size_t i = 0; i < PINION_MINI_CQES; i++)
+			slots[i].op_own = PINION_CQE_EMPTY;
+		slots += PINION_MINI_CQES;
+		minis = (const void *)slots;
+	}
+	rxq->cq.index += count;
+	return count;
+}
+
+/* Takes packets from the current array of mini-CQEs. */
+static __rte_always_inline uint32_t
+rx_take_minis(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **mbufs, struct rte_mbuf **packets,
+	      uint32_t max, rx_sum_t *sum)
+{
+	uint32_t first = rxq->session_done % PINION_MINI_CQES;
+	uint32_t count = RTE_MIN(max, (uint32_t)PINION_MINI_CQES - first);
+	const struct pinion_mini_cqe *minis = rx_mini_cqe_array(rxq) + first;
+	const struct pinion_rx_fields fields = *rxq->session_fields;
+	const struct pinion_cq cq = rxq->cq;
+
+	for (size_t i = 0; i < count; i++) {
+		rx_fill_adjacent(mbufs[i], &minis[i], &fields, sum);
+		packets[i] = mbufs[i];
+	}
+	if (first + count == PINION_MINI_CQES || count == rxq->session_left) {
+		rte_compiler_barrier();
+		/*
+		 * The card skipped these slots, so on the next lap their old owner bit would pass.
+		 */
+		for (uint32_t index = cq.index; index != cq.index + first + count; index++)
+			pinion_cq_at(&cq, index)->op_own = PINION_CQE_EMPTY;
+		rxq->cq.index += first + count;
+	}
+	return count;
+}
+
+static __rte_always_inline uint32_t
+rx_take_compressed(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **mbufs, struct rte_mbuf **packets,
+		   uint32_t max, rx_sum_t *sum)
+{
+	uint32_t before_wrap = rxq->cq.size - (rxq->cq.index & (rxq->cq.size - 1));
+	uint32_t count;
+
+	max = RTE_MIN(max, rxq->session_left);
+	count = RTE_MIN(max, before_wrap) / PINION_MINI_CQES * PINION_MINI_CQES;
+	if (count > 0 && rxq->session_done % PINION_MINI_CQES == 0)
+		count = rx_take_whole_arrays(rxq, mbufs, packets, count, sum);
+	else
+		count = rx_take_minis(rxq, mbufs, packets, max, sum);
+	rxq->session_left -= count;
+	rxq->session_done = rxq->session_left == 0 ? 0 : rxq->session_done + count;
+	return count;
+}
+
+static __rte_always_inline void
+rx_refill(struct pinion_mlx5_rxq *rxq, bool received)
+{
+	/*
+	 * A half-taken array of mini-CQEs still fills its slots of the CQ, and each WQE needs a
+	 * free one.
+	 */
+	uint32_t vacant = rxq->cq.size - (rxq->base.posted - rxq->base.taken) -
+			  rxq->session_done % (uint32_t)PINION_MINI_CQES;
+
+	if (vacant < rxq->base.batch)
+		return;
+	rx_refill_ring(&rxq->base, rxq->wqes, vacant, received);
+	pinion_rx_ring_doorbell(rxq);
+}
+
+static __rte_always_inline uint16_t
+rx_receive(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted, bool extras)
+{
+	rx_sum_t sum = rx_sum_zero();
+	uint32_t received = 0;
+	bool healthy = true;
+
+	if (unlikely(!pinion_queue_is(&rxq->base.state, PINION_QUEUE_RUNNING)))
+		return rx_decline(&rxq->base);
+	while (received < wanted) {
+		uint32_t slot = rxq->base.taken & (rxq->cq.size - 1);
+		uint32_t max = RTE_MIN(wanted - received, rxq->cq.size - slot), count;
+
+		if (rxq->session_left == 0) {
+			const volatile struct mlx5_cqe64 *cqe =
+				pinion_cq_at(&rxq->cq, rxq->cq.index);
+			uint8_t op_own = cqe->op_own;
+
+			if (!pinion_cq_has(&rxq->cq, rxq->cq.index, op_own))
+				break;
+			/* This comes first, as a session's title may be an error too. */
+			if (unlikely(PINION_CQE_OPCODE(op_own) != MLX5_CQE_RESP_SEND)) {
+				/* The sum stays in a register if no call has to be outlived. */
+				rxq->base.counters.total[PINION_BYTES] += rx_sum_bytes(sum);
+				healthy = pinion_rx_take_error(rxq);
+				sum = rx_sum_zero();
+				if (!healthy)
+					break;
+				continue;
+			}
+			if ((op_own & PINION_CQE_FORMAT) != PINION_CQE_COMPRESSED) {
+				count = rx_take_plain(rxq, op_own, &rxq->base.mbufs[slot],
+						      &packets[received], max, &sum);
+				rxq->base.taken += count;
+				if (extras)
+					pinion_rx_add_extras(rxq, &packets[received], count,
+							     (const struct mlx5_cqe64 *)cqe, 1);
+				received += count;
+				continue;
+			}
+			rxq->session_left = rte_be_to_cpu_32(cqe->byte_cnt);
+			rxq->session_end = rxq->cq.index + rxq->session_left;
+			rxq->session_fields = pinion_rx_fields_for(rxq, cqe);
+			if (extras)
+				rxq->title_cqe = *(const struct mlx5_cqe64 *)cqe;
+		}
+		count = rx_take_compressed(rxq, &rxq->base.mbufs[slot], &packets[received], max,
+					   &sum);
+		rxq->base.taken += count;
+		if (extras)
+			pinion_rx_add_extras(rxq, &packets[received], count, &rxq->title_cqe, 0);
+		received += count;
+	}
+	rxq->base.counters.total[PINION_PACKETS] += received;
+	rxq->base.counters.total[PINION_BYTES] += rx_sum_bytes(sum);
+	if (likely(healthy))
+		rx_refill(rxq, received > 0);
+	else
+		pinion_queue_fail(&rxq->base.state);
+	return received;
+}
+
+static __rte_noinline uint16_t
+rx_receive_with_extras(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted)
+{
+	return rx_receive(rxq, packets, wanted, true);
+}
+
+uint16_t
+PINION_BURST(pinion_mlx5_rx)(void *queue, struct rte_mbuf **packets, uint16_t wanted)
+{
+	struct pinion_mlx5_rxq *rxq = queue;
+
+	if (unlikely(__atomic_load_n(&rxq->base.extras, __ATOMIC_RELAXED) != 0))
+		return rx_receive_with_extras(rxq, packets, wanted);
+	return rx_receive(rxq, packets, wanted, false);
+}
