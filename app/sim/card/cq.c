@@ -120,15 +120,42 @@ cq_report_overrun(const struct cq *cq, uint32_t index)
 		  index, cq->ring.size, cq->consumer);
 }
 
+static void
+watch_for_events(struct cq *cq)
+{
+	cq->events.enabled = true;
+	cq->events.answered = NO_SEQUENCE;
+	LIST_INSERT_HEAD(&cq->object.context->event_cqs, cq, events.link);
+}
+
+/* A request that repeats the answered sequence number has had its event. */
+static void
+take_request(struct cq *cq, uint32_t request)
+{
+	if ((request >> SEQUENCE_SHIFT & 3) != cq->events.answered) {
+		cq->events.request = request;
+		cq->events.armed = true;
+	}
+}
+
+void
+cq_arm(struct cq *cq, uint32_t request)
+{
+	if (!cq->events.enabled)
+		watch_for_events(cq);
+	if (ring_read_dbrec(&cq->ring, ARM_WORD) != request)
+		violation(&cq->object, "armed by a doorbell, but not in its record");
+	else
+		take_request(cq, request);
+}
+
 void
 cq_enable_events(struct cq *cq)
 {
 	const struct pin *dbrec = &cq->ring.dbrec;
 	const uint32_t mark = NEVER_ARMED;
 
-	cq->events.enabled = true;
-	cq->events.answered = NO_SEQUENCE;
-	LIST_INSERT_HEAD(&cq->object.context->event_cqs, cq, events.link);
+	watch_for_events(cq);
 	sim.host->dma_write(dbrec, dbrec->start + ARM_WORD * sizeof(mark), &mark, sizeof(mark));
 }
 
@@ -143,10 +170,8 @@ read_arm_request(struct cq *cq, bool named)
 	if (request == NEVER_ARMED) {
 		if (named)
 			violation(&cq->object, "armed by a doorbell, but not in its record");
-	} else if ((request >> SEQUENCE_SHIFT & 3) != cq->events.answered) {
-		/* A request that repeats the answered sequence number has had its event. */
-		cq->events.request = request;
-		cq->events.armed = true;
+	} else {
+		take_request(cq, request);
 	}
 }
 

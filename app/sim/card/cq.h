@@ -45,6 +45,7 @@ struct cq {
 		LIST_ENTRY(cq) link;
 		uint32_t request;  /* the arming word of the doorbell record */
 		uint32_t answered; /* the sequence number of the request behind the last event */
+		uint32_t eq_number;
 		bool enabled;
 		bool armed;
 	} events;
@@ -66,6 +67,8 @@ void cq_report_overrun(const struct cq *cq, uint32_t index);
  * events.
  */
 void cq_enable_events(struct cq *cq);
+/* Takes an arming request that a doorbell has carried, for a host that sees each doorbell. */
+void cq_arm(struct cq *cq, uint32_t request);
 /* Reads the arming doorbells, raises the events that are due, and advances the clock. */
 void cq_raise_events(struct card *card);
 

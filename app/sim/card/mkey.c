@@ -30,6 +30,21 @@ mkey_create(struct context *context, struct object *pd, uint8_t variant)
 	return mkey;
 }
 
+struct sim_key
+mkey_describe(const struct mkey *mkey)
+{
+	return (struct sim_key){
+		.start = mkey->start,
+		.length = mkey->pin.length,
+		.key = mkey->lkey,
+		.pd_number = mkey->pd->number,
+		.access = mkey->access & ~IBV_ACCESS_RELAXED_ORDERING,
+		.relaxed_read = mkey->relaxed_read,
+		.relaxed_write = mkey->relaxed_write,
+		.devx = mkey->object.devx,
+	};
+}
+
 static void
 release_umem(struct object *object)
 {

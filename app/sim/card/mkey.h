@@ -30,13 +30,15 @@ struct mkey {
 	uint32_t lkey;	 /* the mkey's number, and its variant in the low byte */
 	uint32_t access; /* IBV_ACCESS_* */
 	bool unreadable;
-	bool dead; /* after a failed re-registration on a ConnectX-3 */
+	bool dead; /* free for a UMR, or after a failed re-registration on a ConnectX-3 */
 	bool relaxed_read;
 	bool relaxed_write;
 	uint64_t capacity; /* translations that it can hold, or 0 until that is needed */
 };
 
 struct mkey *mkey_create(struct context *context, struct object *pd, uint8_t variant);
+/* Returns what the control interface tells of an mkey. */
+struct sim_key mkey_describe(const struct mkey *mkey);
 /* Makes a umem, which takes the pin over. */
 struct umem *umem_create(struct context *context, const struct pin *pin);
 /* Gathers from a data segment. Returns 0, or the syndrome for an error CQE. */

@@ -111,7 +111,7 @@ queue_lags(struct queue *sq)
 static bool
 is_working(struct queue *queue)
 {
-	if (queue->state != QUEUE_READY || ring_is_stale(&queue->ring))
+	if (queue->state != QUEUE_READY || queue->pd->physical || ring_is_stale(&queue->ring))
 		return false;
 	/* A drop queue, and the RQ of a ConnectX-3's sending QP, never get a WQE. */
 	return queue->object.kind == KIND_SQ || queue->consumer != 0 ||

@@ -51,6 +51,7 @@ struct queue {
 	uint16_t producer;
 	struct {
 		uint8_t *uar_page;
+		const struct object *domain; /* as for a TIR */
 		uint16_t dbrec_seen;
 		uint16_t reported;     /* the end of the last WQE that has a CQE */
 		uint32_t segmented;    /* payload sent so far, while a TSO WQE waits */

@@ -19,15 +19,18 @@
 #include "card/core/util.h"
 #include "card/core/violation.h"
 #include "card/cq.h"
+#include "card/flow_table.h"
 #include "card/mkey.h"
 #include "card/queue.h"
 #include "card/receive.h"
 #include "card/ring.h"
 #include "card/rss.h"
-#include "card/steering.h"
 #include "net/frame.h"
 #include "net/wire.h"
 #include "sim_control.h"
+
+/* This flag in a byte count lets the card write in front of the buffer, which it never does. */
+#define START_PADDING (UINT32_C(1) << 31)
 
 enum {
 	/*
@@ -42,16 +45,15 @@ enum {
 
 struct looped_frame {
 	STAILQ_ENTRY(looped_frame) link;
-	const struct context *sender; /* only compared: it may be gone */
+	const void *sender; /* a transport domain or a context, only compared: it may be gone */
 	uint32_t length;
 	uint8_t bytes[];
 };
 
 static struct delivery
-choose_rq(const struct rule *rule, const struct frame *frame)
+choose_rq(const struct tir *tir, uint32_t tag, const struct frame *frame)
 {
-	const struct tir *tir = rule->tir;
-	struct delivery delivery = {.frame = frame, .rq = tir->rq, .tag = rule->tag};
+	struct delivery delivery = {.frame = frame, .rq = tir->rq, .tag = tag};
 
 	if (tir->rqt != NULL) {
 		sim.model->hash(&delivery, tir);
@@ -146,7 +148,9 @@ fill_buffer(struct queue *rq, struct mlx5_wqe_data_seg buffer, uint32_t room, co
 static uint32_t
 room_in(const struct mlx5_wqe_data_seg *segment)
 {
-	return segment->byte_count != 0 ? be32toh(segment->byte_count) : UINT32_C(1) << 31;
+	uint32_t count = be32toh(segment->byte_count) & ~START_PADDING;
+
+	return count != 0 ? count : UINT32_C(1) << 31;
 }
 
 /* Copies a frame into the buffers of the RQ's next WQE. Returns 0 or a syndrome. */
@@ -312,51 +316,59 @@ deliver(struct card *card, struct delivery *delivery)
 	complete(delivery);
 }
 
-/* The sender is NULL for a frame from the wire. A TIR turns its own context's frames away. */
-static unsigned int
-find_rules(const struct card *card, const struct context *sender, const struct frame *frame,
-	   const struct rule *rules[MAX_DESTINATIONS])
+static const void *
+domain_or_context(const struct object *domain, const struct object *object)
 {
-	unsigned int wanted = frame->bytes[0] & 1 ? LOOPBACK_MULTICAST : LOOPBACK_UNICAST;
-	unsigned int count = steering_match(card, frame, rules), kept = 0;
+	return domain != NULL ? (const void *)domain : object->context;
+}
 
-	for (unsigned int i = 0; i < count; i++) {
-		if (rules[i]->tir->object.context != sender ||
-		    (rules[i]->tir->self_loopback & wanted))
-			rules[kept++] = rules[i];
+/* The sender is NULL for a frame from the wire. A TIR turns its own domain's frames away. */
+static void
+steer(const struct card *card, const void *sender, const struct frame *frame,
+      struct verdict *verdict)
+{
+	unsigned int wanted = frame->bytes[0] & 1 ? LOOPBACK_MULTICAST : LOOPBACK_UNICAST, kept = 0;
+
+	flow_steer(card, frame, verdict);
+	for (unsigned int i = 0; i < verdict->count; i++) {
+		const struct tir *tir = verdict->to[i].tir;
+
+		if (domain_or_context(tir->domain, &tir->object) != sender ||
+		    (tir->self_loopback & wanted))
+			verdict->to[kept++] = verdict->to[i];
 	}
-	return kept;
+	verdict->count = kept;
 }
 
 /* Steers and delivers one frame. Returns false if the frame is to wait for a WQE. */
 static bool
-receive_frame(struct card *card, const struct context *sender, uint8_t *bytes, uint32_t length,
-	      bool may_wait)
+receive_frame(struct card *card, const void *sender, uint8_t *bytes, uint32_t length, bool may_wait)
 {
 	struct delivery deliveries[MAX_DESTINATIONS];
-	const struct rule *rules[MAX_DESTINATIONS];
+	struct verdict verdict;
 	struct frame frame;
-	unsigned int count;
 
 	frame_parse(&frame, bytes, length);
-	count = find_rules(card, sender, &frame, rules);
-	for (unsigned int i = 0; i < count; i++) {
-		deliveries[i] = choose_rq(rules[i], &frame);
+	steer(card, sender, &frame, &verdict);
+	for (unsigned int i = 0; i < verdict.count; i++) {
+		deliveries[i] = choose_rq(verdict.to[i].tir, verdict.to[i].tag, &frame);
 		write_filler_if_due(&deliveries[i]);
 		if (may_wait && should_wait_for_wqe(deliveries[i].rq))
 			return false;
 	}
-	for (unsigned int i = 0; i < count; i++)
+	flow_count(&verdict, &frame);
+	for (unsigned int i = 0; i < verdict.count; i++)
 		deliver(card, &deliveries[i]);
-	card->account.rx_no_rule += count == 0;
+	card->account.rx_no_rule += verdict.count == 0;
 	return true;
 }
 
 bool
-receive_looped(const struct context *sender, uint8_t *bytes, uint32_t length)
+receive_looped(const struct queue *sq, uint8_t *bytes, uint32_t length)
 {
-	const struct rule *rules[MAX_DESTINATIONS];
-	struct card *card = sender->card;
+	const void *sender = domain_or_context(sq->send.domain, &sq->object);
+	struct card *card = sq->object.context->card;
+	struct verdict verdict;
 	struct looped_frame *looped;
 	struct frame frame;
 
@@ -364,7 +376,8 @@ receive_looped(const struct context *sender, uint8_t *bytes, uint32_t length)
 	if (card->loopback_qps == 0 && card->account.contexts < 2)
 		return false;
 	frame_parse(&frame, bytes, length);
-	if (find_rules(card, sender, &frame, rules) == 0)
+	steer(card, sender, &frame, &verdict);
+	if (verdict.count == 0)
 		return false;
 	looped = allocate(1, sizeof(*looped) + length);
 	looped->sender = sender;
@@ -465,16 +478,4 @@ receive_round(struct card *card, unsigned int budget, bool may_wait)
 	}
 	cq_raise_events(card);
 	return moved;
-}
-
-int
-receive_add_rule(struct card *card, struct rule *rule)
-{
-	int error = steering_check(rule);
-
-	if (error != 0)
-		return error;
-	if (LIST_EMPTY(&card->rules) && !sim.paused)
-		receive_round(card, UINT_MAX, false);
-	return steering_add(card, rule);
 }

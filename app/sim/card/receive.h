@@ -9,7 +9,6 @@
 
 #include "card/core/device.h"
 #include "card/queue.h"
-#include "card/steering.h"
 #include "net/frame.h"
 
 /* One frame on its way into one RQ, with all that its CQE reports. */
@@ -27,13 +26,11 @@ struct delivery {
 };
 
 /* Keeps a copy of a sent frame if a rule of the same card takes it, and returns whether it did. */
-bool receive_looped(const struct context *sender, uint8_t *bytes, uint32_t length);
+bool receive_looped(const struct queue *sq, uint8_t *bytes, uint32_t length);
 /*
  * Receives up to `budget` frames, and returns whether anything moved. With `may_wait`, a frame
  * whose RQ has no WQE stays on the wire for a while before it is dropped.
  */
 bool receive_round(struct card *card, unsigned int budget, bool may_wait);
-/* Adds a steering rule. Frames that arrived before the port's first rule are not for it. */
-int receive_add_rule(struct card *card, struct rule *rule);
 
 #endif /* SIM_CARD_RECEIVE_H */

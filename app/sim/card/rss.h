@@ -40,7 +40,8 @@ struct tir {
 	struct object object;
 	struct queue *rq;
 	struct rqt *rqt;
-	unsigned int fields; /* the hash's input, in the model's own encoding */
+	const struct object *domain; /* its transport domain, or NULL if that is its context */
+	unsigned int fields;	     /* the hash's input, in the model's own encoding */
 	uint8_t ip_version;
 	uint8_t protocol;
 	uint8_t self_loopback;

@@ -112,7 +112,7 @@ put_on_wire(struct sender *sender, uint32_t length)
 
 	/* A frame that loops back goes on the wire too, unless it is for the port's own address. */
 	if (sim.model->has_loopback && !wire_returns_it &&
-	    receive_looped(sender->sq->object.context, sender->bytes, length) &&
+	    receive_looped(sender->sq, sender->bytes, length) &&
 	    memcmp(sender->bytes, card->netdev.address, ETH_ALEN) == 0)
 		return;
 	if (!sender->link)

@@ -91,3 +91,17 @@ check_features(uint32_t mask, bool connectx3)
 			       connectx3 ? "cx3" : "cx5");
 	}
 }
+
+void
+check_features_for_linux(uint32_t mask)
+{
+	/* Without the first five, Linux makes no netdev. The others are its own doing. */
+	mask &= SIM_FEATURE_CHECKSUM | SIM_FEATURE_TSO | SIM_FEATURE_VLAN_STRIP |
+		SIM_FEATURE_ETHERNET | SIM_FEATURE_VPORT_QUERY | SIM_FEATURE_CLOCK |
+		SIM_FEATURE_HW_COUNTERS | SIM_FEATURE_QUEUE_COUNTERS | SIM_FEATURE_WQS |
+		SIM_FEATURE_DDIO;
+	for (const struct feature *feature = features; feature < FEATURES_END; feature++) {
+		if (mask & feature->mask)
+			refuse("--without %s does not work with --kernel linux", feature->name);
+	}
+}

@@ -12,5 +12,7 @@ void print_features(void);
 uint32_t parse_features(char *list);
 /* Exits if the mask has a capability that the model does not know. */
 void check_features(uint32_t mask, bool connectx3);
+/* Exits if the mask has a capability that a real kernel cannot do without. */
+void check_features_for_linux(uint32_t mask);
 
 #endif /* SIM_LAUNCHER_FEATURES_H */

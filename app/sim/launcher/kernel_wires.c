@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "card/core/shared.h"
-#include "launcher/interfaces.h"
 #include "launcher/kernel_wires.h"
 #include "launcher/process.h"
 #include "net/wire.h"
@@ -34,13 +33,13 @@ static atomic_bool stopping;
 static pthread_t thread;
 
 void
-kernel_wires_make(struct shared *shared)
+kernel_wires_make(struct shared *shared, int (*make_interface)(unsigned int index))
 {
 	tap_count = shared->cards;
 	for (unsigned int i = 0; i < tap_count; i++) {
 		shared->ports[i].peer = tap_count + i;
 		taps[i] = (struct tap){
-			.fd = make_tap(i),
+			.fd = make_interface(i),
 			.to_card = &shared->ports[i].inbound,
 			.to_linux = &shared->ports[tap_count + i].inbound,
 		};
@@ -53,17 +52,19 @@ carry_to_linux(const struct tap *tap)
 	struct wire_end end;
 	const uint8_t *bytes;
 	uint32_t length;
+	int frames = 0;
 
 	if (!wire_begin_reading(&end, tap->to_linux))
 		return false;
-	for (int i = 0; i < BATCH_FRAMES && (bytes = wire_peek(&end, &length)) != NULL; i++) {
+	for (; frames < BATCH_FRAMES && (bytes = wire_peek(&end, &length)) != NULL; frames++) {
 		/* An interface that is down or gone loses the frame, as on a real wire. */
-		if (write(tap->fd, bytes, length) < 0 && (errno == ENOMEM || errno == ENOBUFS))
+		if (write(tap->fd, bytes, length) < 0 &&
+		    (errno == ENOMEM || errno == ENOBUFS || errno == EAGAIN))
 			break;
 		wire_pop(&end, length);
 	}
 	wire_end_reading(&end);
-	return true;
+	return frames != 0;
 }
 
 /* Returns whether any frame came. `watch` is left to wait for more, if there is room for it. */

@@ -7,7 +7,7 @@
 #include "card/core/shared.h"
 
 /* Joins each port to a Linux interface. Frames move only between start and stop. */
-void kernel_wires_make(struct shared *shared);
+void kernel_wires_make(struct shared *shared, int (*make_interface)(unsigned int index));
 void kernel_wires_start(void);
 void kernel_wires_stop(void);
 

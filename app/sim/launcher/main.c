@@ -23,6 +23,9 @@
 #include "launcher/files.h"
 #include "launcher/interfaces.h"
 #include "launcher/kernel_wires.h"
+#include "launcher/linux/agent.h"
+#include "launcher/linux/guest.h"
+#include "launcher/linux/qemu.h"
 #include "launcher/process.h"
 #include "net/capture.h"
 #include "net/wire.h"
@@ -30,8 +33,10 @@
 static const char help[] =
 	"Usage: pinion-sim [--cards N] [--model cx5|cx3] [--wire loop|pair|kernel]\n"
 	"                  [--without LIST] [--pci-id ID] [--speed GBPS] [--pcap FILE]\n"
-	"                  [--bus-report FILE] -- COMMAND...\n"
-	"Runs a command with software ConnectX cards. Card i is 0000:f<i>:00.0.\n"
+	"                  [--bus-report FILE] [--kernel none|linux] [--cpus N] [--dual-port]\n"
+	"                  -- COMMAND...\n"
+	"Runs a command with software ConnectX cards. Card i is 0000:f<i>:00.0, which\n"
+	"the command also finds in $PINION_SIM_CARD<i>.\n"
 	"\n"
 	"  --cards N      how many cards, from 1 to 16 (default 2)\n"
 	"  --model cx5    ConnectX-5: mlx5_<i>, with one port (default)\n"
@@ -44,6 +49,10 @@ static const char help[] =
 	"  --speed GBPS   the speed to report: 10 (default), 25, 40, 100, 200 or 400\n"
 	"  --pcap FILE    writes every frame that crosses a wire to FILE\n"
 	"  --bus-report FILE  writes the PCIe traffic that the work would cause to FILE, as JSON\n"
+	"  --kernel none  a preloaded library stands in for the kernel (default)\n"
+	"  --kernel linux runs the command in QEMU, on Debian's kernel and its mlx5 drivers\n"
+	"  --cpus N       the guest's processors, from 1 to 8 (default 2)\n"
+	"  --dual-port    makes the guest's cards 0-1, 2-3 and so on one adapter, for bonds\n"
 	"\n"
 	"Exits with the command's status, 70 after a violation, or 125 if set-up fails.\n"
 	"\n"
@@ -51,10 +60,16 @@ static const char help[] =
 	"  pinion-sim -- ibv_devinfo\n"
 	"  pinion-sim --wire pair -- dpdk-testpmd -l 0,1 --no-huge -m 512 -- \\\n"
 	"      -i --total-num-mbufs=8192\n"
+	"  pinion-sim --kernel linux -- ibv_devinfo\n"
 	"  pinion-sim --wire kernel --pcap wires.pcap -- bash\n"
 	"  pinion-sim --without empw,header-by-pointer -- bash\n"
 	"\n"
 	"Capabilities, and what holds without them:\n";
+
+enum {
+	DEFAULT_PROCESSORS = 2,
+	MAX_PROCESSORS = 8,
+};
 
 enum wiring {
 	WIRING_LOOP,
@@ -65,6 +80,9 @@ enum wiring {
 struct options {
 	unsigned int cards;
 	bool connectx3;
+	bool in_guest;
+	bool dual_port;
+	unsigned int processors;
 	uint32_t withheld;
 	uint16_t pci_device;
 	uint32_t link_gbps;
@@ -75,14 +93,14 @@ struct options {
 };
 
 static unsigned int
-parse_cards(const char *text)
+parse_count(const char *option, const char *text, int least, int most)
 {
 	char *end;
-	long cards = strtol(text, &end, 10);
+	long count = strtol(text, &end, 10);
 
-	if (*end != '\0' || cards < 1 || cards > MAX_CARDS)
-		refuse("--cards takes a number from 1 to %d, not '%s'", MAX_CARDS, text);
-	return cards;
+	if (end == text || *end != '\0' || count < least || count > most)
+		refuse("%s takes a number from %d to %d, not '%s'", option, least, most, text);
+	return count;
 }
 
 static uint16_t
@@ -119,6 +137,24 @@ parse_wiring(const char *text)
 	return WIRING_KERNEL;
 }
 
+static void
+check_kernel(const struct options *options)
+{
+	if (!options->in_guest) {
+		if (options->processors != 0 || options->dual_port)
+			refuse("%s needs --kernel linux",
+			       options->dual_port ? "--dual-port" : "--cpus");
+		return;
+	}
+	if (options->connectx3)
+		refuse("--model cx3 does not work with --kernel linux");
+	if (options->link_gbps > 100)
+		refuse("--speed %u does not work with --kernel linux", options->link_gbps);
+	if (options->dual_port && options->cards % 2 != 0)
+		refuse("--dual-port needs an even number of cards, not %u", options->cards);
+	check_features_for_linux(options->withheld);
+}
+
 static struct options
 parse_options(int argc, char **argv)
 {
@@ -131,17 +167,32 @@ parse_options(int argc, char **argv)
 		{"pci-id", required_argument, NULL, 'i'},
 		{"speed", required_argument, NULL, 's'},
 		{"bus-report", required_argument, NULL, 'b'},
+		{"kernel", required_argument, NULL, 'k'},
+		{"cpus", required_argument, NULL, 'u'},
+		{"dual-port", no_argument, NULL, 'd'},
 		{"help", no_argument, NULL, 'h'},
 		{0},
 	};
-	struct options options = {.cards = 2, .link_gbps = 10};
+	struct options options = {.link_gbps = 10};
+	const char *cards = "2";
 	int option;
 
 	for (int at = optind; (option = getopt_long(argc, argv, "+:h", known, NULL)) != -1;
 	     at = optind) {
 		switch (option) {
 		case 'c':
-			options.cards = parse_cards(optarg);
+			cards = optarg;
+			break;
+		case 'k':
+			options.in_guest = strcmp(optarg, "linux") == 0;
+			if (!options.in_guest && strcmp(optarg, "none") != 0)
+				refuse("--kernel takes none or linux, not '%s'", optarg);
+			break;
+		case 'u':
+			options.processors = parse_count("--cpus", optarg, 1, MAX_PROCESSORS);
+			break;
+		case 'd':
+			options.dual_port = true;
 			break;
 		case 'm':
 			options.connectx3 = strcmp(optarg, "cx3") == 0;
@@ -180,9 +231,12 @@ parse_options(int argc, char **argv)
 			refuse("unknown option '%s'", argv[at]);
 		}
 	}
+	/* A guest without cards is for the kernel's other RDMA devices. */
+	options.cards = parse_count("--cards", cards, !options.in_guest, MAX_CARDS);
 	if (options.wiring == WIRING_PAIR && options.cards % 2 != 0)
 		refuse("--wire pair needs an even number of cards, not %u", options.cards);
 	check_features(options.withheld, options.connectx3);
+	check_kernel(&options);
 	if (optind == argc)
 		refuse("no command to run");
 	options.command = argv + optind;
@@ -223,12 +277,13 @@ enter_namespaces(bool real_root)
 }
 
 static void
-lay_wires(struct shared *shared, enum wiring wiring)
+lay_wires(struct shared *shared, enum wiring wiring, bool in_guest)
 {
 	wire_join(&shared->capture);
 	if (wiring == WIRING_KERNEL) {
-		make_private_run_folder();
-		kernel_wires_make(shared);
+		if (!in_guest)
+			make_private_run_folder();
+		kernel_wires_make(shared, in_guest ? qemu_add_wire : make_tap);
 		return;
 	}
 	for (unsigned int card = 0; card < shared->cards; card++)
@@ -240,7 +295,6 @@ start_command(char **command, const sigset_t *original_mask)
 {
 	pid_t launcher = getpid();
 	pid_t child = fork();
-	int error;
 
 	if (child < 0)
 		fail("cannot start a process");
@@ -250,10 +304,7 @@ start_command(char **command, const sigset_t *original_mask)
 	if (getppid() != launcher)
 		_exit(EXIT_SETUP);
 	sigprocmask(SIG_SETMASK, original_mask, NULL);
-	execvp(command[0], command);
-	error = errno;
-	fprintf(stderr, "pinion-sim: cannot run '%s': %s\n", command[0], strerror(error));
-	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+	run_command(command);
 }
 
 static int
@@ -270,10 +321,8 @@ wait_for_command(pid_t command, const sigset_t *signals)
 		if (info.si_signo != SIGCHLD && info.si_code != SI_KERNEL)
 			kill(command, info.si_signo);
 		while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
-			if (ended != command)
-				continue;
-			return WIFEXITED(status) ? WEXITSTATUS(status) :
-						   EXIT_SIGNAL_BASE + WTERMSIG(status);
+			if (ended == command)
+				return exit_status_of(status);
 		}
 	}
 }
@@ -308,36 +357,64 @@ end_descendants(void)
 	}
 }
 
-int
-main(int argc, char **argv)
+static struct shared *
+make_cards(const struct options *options)
+{
+	bool real_root = geteuid() == 0;
+	struct shared *shared;
+
+	if (options->in_guest)
+		return guest_make_shared(options->cards, options->withheld, options->pci_device);
+	find_library();
+	enter_namespaces(real_root);
+	shared = make_private_files(options->cards, options->connectx3, options->withheld,
+				    options->pci_device, real_root);
+	make_netdevs(shared->cards);
+	return shared;
+}
+
+static void
+export_addresses(const struct options *options)
+{
+	for (unsigned int card = 0; card < MAX_CARDS; card++) {
+		char name[32], address[PCI_ADDRESS_BYTES];
+
+		snprintf(name, sizeof(name), CARD_VARIABLE, card);
+		format_pci_address(address, card, options->dual_port);
+		/* A run inside another must not see the outer one's cards. */
+		if (card >= options->cards)
+			unsetenv(name);
+		else if (setenv(name, address, 1) != 0)
+			fail("cannot set %s", name);
+	}
+}
+
+static int
+launch(struct options options)
 {
 	static const int watched[] = {SIGCHLD, SIGHUP,	SIGINT,	 SIGQUIT,
 				      SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
-	struct options options = parse_options(argc, argv);
-	bool real_root = geteuid() == 0;
 	sigset_t signals, original_mask;
 	struct shared *shared;
 	pthread_t capture_thread = 0;
 	FILE *bus_report = NULL;
-	pid_t command;
+	pid_t command = 0;
 	int status;
 
 	fill_closed_streams();
-	find_library();
 	/* The capture is opened first, so that its path means what it does to the user. */
 	if (options.pcap != NULL && !capture_open(options.pcap))
 		fail("cannot write the capture to '%s'", options.pcap);
 	if (options.bus_report != NULL && (bus_report = fopen(options.bus_report, "we")) == NULL)
 		fail("cannot write the bus report to '%s'", options.bus_report);
-	enter_namespaces(real_root);
-	shared = make_private_files(options.cards, options.connectx3, options.withheld,
-				    options.pci_device, real_root);
+	export_addresses(&options);
+	shared = make_cards(&options);
 	shared->reports_bus = bus_report != NULL;
 	shared->link_gbps = options.link_gbps;
-	make_netdevs(shared->cards);
+	shared->dual_port = options.dual_port;
 	shared->capture.reader = getpid();
 	shared->capture.enabled = options.pcap != NULL;
-	lay_wires(shared, options.wiring);
+	lay_wires(shared, options.wiring, options.in_guest);
 	sched_getaffinity(0, sizeof(shared->processors), &shared->processors);
 
 	sigemptyset(&signals);
@@ -346,12 +423,15 @@ main(int argc, char **argv)
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &signals, &original_mask);
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	command = start_command(options.command, &original_mask);
+	if (options.in_guest)
+		guest_start(shared, options.processors ?: DEFAULT_PROCESSORS, options.command);
+	else
+		command = start_command(options.command, &original_mask);
 	if (shared->capture.enabled)
 		capture_thread = start_thread(capture_run, &shared->capture.ring);
 	if (options.wiring == WIRING_KERNEL)
 		kernel_wires_start();
-	status = wait_for_command(command, &signals);
+	status = options.in_guest ? guest_wait(&signals) : wait_for_command(command, &signals);
 	end_descendants();
 	/* The capture may be a pipe that nobody reads, so from here a signal ends us. */
 	if (shared->capture.enabled)
@@ -367,4 +447,12 @@ main(int argc, char **argv)
 	if (bus_report != NULL && !bus_report_write(bus_report, shared, options.cards))
 		fail("cannot write the bus report to '%s'", options.bus_report);
 	return shared->violations != 0 ? EXIT_VIOLATION : status;
+}
+
+int
+main(int argc, char **argv)
+{
+	if (strcmp(basename(argv[0]), AGENT_NAME) == 0)
+		agent_main();
+	return launch(parse_options(argc, argv));
 }

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "launcher/process.h"
 
@@ -34,6 +36,24 @@ refuse(const char *format, ...)
 	va_end(arguments);
 	fputs("\nTry 'pinion-sim --help'.\n", stderr);
 	exit(EXIT_USAGE);
+}
+
+_Noreturn void
+run_command(char **command)
+{
+	int error;
+
+	execvp(command[0], command);
+	error = errno;
+	fprintf(stderr, "pinion-sim: cannot run '%s': %s\n", command[0], strerror(error));
+	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
+int
+exit_status_of(int wait_status)
+{
+	return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) :
+					EXIT_SIGNAL_BASE + WTERMSIG(wait_status);
 }
 
 pthread_t

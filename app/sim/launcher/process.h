@@ -19,6 +19,10 @@ enum {
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Prints a message about bad arguments, and exits with EXIT_USAGE. */
 _Noreturn void refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Becomes the command, or exits with the status that a shell would. */
+_Noreturn void run_command(char **command);
+/* Turns what wait() says of a process into an exit status. */
+int exit_status_of(int wait_status);
 /* Starts a thread that takes no signals. */
 pthread_t start_thread(void *(*body)(void *), void *argument);
 

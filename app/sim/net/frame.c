@@ -272,7 +272,9 @@ frame_set_checksums(uint8_t *bytes, uint32_t length, bool l3, bool l4)
 }
 
 uint16_t
-frame_raw_checksum(const struct frame *frame)
+frame_raw_checksum(const struct frame *frame, bool without_tag)
 {
-	return ~complement(add_bytes(0, frame->bytes + ETH_HLEN, frame->length - ETH_HLEN));
+	uint32_t from = ETH_HLEN + (without_tag ? VLAN_TAG_BYTES : 0);
+
+	return ~complement(add_bytes(0, frame->bytes + from, frame->length - from));
 }

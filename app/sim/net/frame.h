@@ -76,7 +76,7 @@ uint32_t frame_tcp_payload_at(const struct frame *frame);
 void frame_make_segment(const struct frame *whole, uint8_t *copy, uint32_t length, uint32_t nth,
 			uint32_t offset, bool last);
 /* Returns the one's complement sum of all behind the Ethernet header, in network order. */
-uint16_t frame_raw_checksum(const struct frame *frame);
+uint16_t frame_raw_checksum(const struct frame *frame, bool without_tag);
 /* Computes the frame check sequence, whose low byte is sent first. */
 uint32_t frame_fcs(const struct frame *frame);
 void toeplitz_init(struct toeplitz *toeplitz, const uint8_t key[RSS_KEY_BYTES]);

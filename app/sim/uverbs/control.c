@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include <infiniband/verbs.h>
-
 #include "card/core/device.h"
 #include "card/core/id_table.h"
 #include "card/core/util.h"
@@ -61,16 +59,7 @@ list_keys(unsigned int card, struct sim_key *keys, size_t max)
 
 		if (mkey == NULL)
 			continue;
-		keys[count++] = (struct sim_key){
-			.start = mkey->start,
-			.length = mkey->pin.length,
-			.key = mkey->lkey,
-			.pd_number = mkey->pd->number,
-			.access = mkey->access & ~IBV_ACCESS_RELAXED_ORDERING,
-			.relaxed_read = mkey->relaxed_read,
-			.relaxed_write = mkey->relaxed_write,
-			.devx = mkey->object.devx,
-		};
+		keys[count++] = mkey_describe(mkey);
 	}
 	sim_unlock();
 	return live;

@@ -9,10 +9,6 @@
 #include "card/core/util.h"
 #include "net/wire.h"
 
-enum {
-	DEFAULT_MINI_CQES = 32
-};
-
 struct sim sim;
 
 void

@@ -25,6 +25,7 @@
 
 enum {
 	CLOCK_KHZ = 156250,
+	DEFAULT_MINI_CQES = 32,
 	MAX_LISTED_ADDRESSES = 256,
 };
 
@@ -46,6 +47,13 @@ enum kind {
 	KIND_FLOW,
 	KIND_WQ, /* a ConnectX-3's WQ, which is more than an RQ */
 	KIND_DBREC_PAGE,
+	KIND_FLOW_TABLE,
+	KIND_FLOW_GROUP,
+	KIND_FLOW_ENTRY,
+	KIND_FLOW_COUNTER,
+	KIND_EQ,
+	KIND_USER,
+	KIND_UNUSED, /* what a kernel makes for RDMA transports, which the card lacks */
 	KIND_COUNT,
 };
 
@@ -91,8 +99,13 @@ struct card {
 	LIST_HEAD(, context) contexts;
 	LIST_HEAD(, queue) sqs;
 	LIST_HEAD(, queue) rqs;
-	LIST_HEAD(, rule_group) rules; /* in the order in which they are tried */
+	struct flow_table *root_table;
 	struct netdev netdev;
+	/* While two functions are bonded, the first serves the users of both ports. */
+	struct {
+		struct card *sends_by;	 /* on the first: the port for its users' frames */
+		struct card *steered_by; /* on the second: the first */
+	} bond;
 	/* These frames have looped back inside the card, and wait to be received. */
 	STAILQ_HEAD(, looped_frame) looped;
 	unsigned int looped_count;

@@ -31,6 +31,9 @@ struct pin {
 
 /* The card calls these with its lock held. */
 struct host_ops {
+	/* The host is a PCI bus. Its commands list physical pages, which card/pages.h pins. */
+	bool physical;
+
 	/* These move packet data. They return false if a page was replaced after it was pinned. */
 	bool (*dma_read)(const struct pin *pin, uintptr_t from, void *to, size_t length);
 	bool (*dma_write)(const struct pin *pin, uintptr_t to, const void *from, size_t length);
@@ -54,6 +57,8 @@ struct host_ops {
 	void (*read_port)(struct card *card, bool now);
 	/* Tells the owner of an armed CQ that it has a new CQE. */
 	void (*raise_completion)(struct cq *cq);
+	/* Sends an MSI-X interrupt. Only a PCI bus needs it. */
+	void (*interrupt)(struct card *card, unsigned int vector);
 	/* Announces a new value of the port's out_of_buffer counter. False asks for a retry. */
 	bool (*publish_out_of_buffer)(const struct card *card);
 	/* Shows the user one line about a violation. */

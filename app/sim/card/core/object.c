@@ -12,7 +12,7 @@
 static uint32_t
 first_number(const struct card *card, enum kind kind)
 {
-	if (kind == KIND_COUNTER) /* An RQ's context names its counter in eight bits. */
+	if (kind == KIND_COUNTER || kind == KIND_EQ) /* These are named in eight bits. */
 		return 1;
 	if (kind == KIND_MKEY)
 		return 0x1000 + card->index * 0x10000;
@@ -73,6 +73,15 @@ object_destroy(struct object *object)
 	}
 	free(object->held);
 	free(object);
+}
+
+void
+object_put(void *used)
+{
+	struct object *object = used;
+
+	if (--object->users == 0)
+		object_destroy(object);
 }
 
 int

@@ -17,6 +17,8 @@ struct object {
 	uint32_t number; /* the firmware's name for it */
 	uint32_t label;	 /* its name in a violation: the number, an lkey or a QP number */
 	uint32_t handle; /* the host's name for it, once it is published */
+	uint16_t uid;	 /* under a real kernel, the user that it is for, or 0 */
+	bool physical;	 /* a PD of a real kernel's own, which has an mkey for all memory */
 	bool published;	 /* the host owns it; if not, it goes with the last object that holds it */
 	bool devx;	 /* an application made it with a firmware command of its own */
 	unsigned int users;
@@ -33,6 +35,8 @@ void object_hold(struct object *holder, void *held);
 void object_drop(struct object *holder, void *held);
 /* Destroys an object, and the unpublished objects that only it held. */
 void object_destroy(struct object *object);
+/* Ends a use that was counted in `users` by hand. The last one destroys the object. */
+void object_put(void *used);
 /* Destroys an object that a command could not finish, and returns the command's error. */
 int object_abandon(struct object *object, int error);
 /* Returns NULL unless the object exists and belongs to this context. */

@@ -8,10 +8,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "net/wire.h"
 
 #define PCI_ADDRESS "0000:f%x:00.0"
+#define PCI_ADDRESS_BYTES sizeof("0000:f0:00.0")
+#define CARD_VARIABLE "PINION_SIM_CARD%u"
 
 enum {
 	MAX_CARDS = 16,
@@ -65,6 +68,7 @@ struct shared {
 	uint32_t cards; /* counting each port: all the first ones, then all the second */
 	bool connectx3;
 	bool reports_bus;
+	bool dual_port; /* cards 0 and 1, 2 and 3 and so on are the functions of one adapter */
 	uint16_t pci_device;
 	uint32_t link_gbps;
 	_Atomic uint32_t violations;
@@ -79,6 +83,16 @@ static inline size_t
 shared_size(unsigned int cards)
 {
 	return sizeof(struct shared) + 2 * sizeof(struct shared_port) * cards;
+}
+
+/* The second function of an adapter is on the bus of the first. */
+static inline void
+format_pci_address(char text[PCI_ADDRESS_BYTES], unsigned int card, bool dual_port)
+{
+	unsigned int function = dual_port ? card % 2 : 0;
+
+	snprintf(text, PCI_ADDRESS_BYTES, "0000:f%x:00.%u", (card - function) % MAX_CARDS,
+		 function);
 }
 
 /* A firmware version is a major, a minor and a build number, in 32, 16 and 16 bits. */

@@ -13,6 +13,22 @@ enum {
 };
 
 void
+card_violation(const struct card *card, const char *format, ...)
+{
+	va_list arguments;
+	char line[320];
+
+	/* The count is in the launcher's memory, so the run fails even if this process is killed.
+	 */
+	if (sim.shared->violations++ >= MAX_VIOLATION_LINES)
+		return;
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	sim.host->report_violation(card, line);
+}
+
+void
 violation(const struct object *where, const char *format, ...)
 {
 	static const char *const names[KIND_COUNT] = {
@@ -22,16 +38,10 @@ violation(const struct object *where, const char *format, ...)
 		[KIND_RQ] = "receive queue",
 	};
 	va_list arguments;
-	char what[256], line[320];
+	char what[256];
 
-	/*
-	 * The count is in the launcher's memory, so the run fails even if this process is killed.
-	 */
-	if (sim.shared->violations++ >= MAX_VIOLATION_LINES)
-		return;
 	va_start(arguments, format);
 	vsnprintf(what, sizeof(what), format, arguments);
 	va_end(arguments);
-	snprintf(line, sizeof(line), "%s 0x%x: %s", names[where->kind], where->label, what);
-	sim.host->report_violation(where->context->card, line);
+	card_violation(where->context->card, "%s 0x%x: %s", names[where->kind], where->label, what);
 }

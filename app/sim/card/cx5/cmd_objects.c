@@ -28,13 +28,8 @@ enum {
 	MKEY_MODE_PAGES = 1,
 	MKEY_ANY_QP = 0xffffff,
 	TRANSLATIONS_PER_OCTWORD = 2,
-	WQ_CYCLIC = 1,
-	WQ_CYCLIC_STRIDING = 3,
-	HASH_NONE = 0,
-	HASH_TOEPLITZ = 2,
+	HASH_IPSEC_SPI = 1 << 4,
 	RQT_CHANGE_LIST = 1,
-	RQ_CHANGE_VLAN = 2,
-	RQ_CHANGE_COUNTER = 8,
 	CQE_128_BYTES = 1,
 	MAX_COUNTERS = 64,
 	/* The QPs of verbs use this transport domain, which is the kernel's own. */
@@ -127,6 +122,15 @@ translation_fits(const struct command *command, const struct umem *umem, const s
 	       actual <= DEVX_GET(mkc, mkc, translations_octword_size);
 }
 
+uint32_t
+mkc_access(const void *mkc)
+{
+	return (DEVX_GET(mkc, mkc, lw) ? IBV_ACCESS_LOCAL_WRITE : 0) |
+	       (DEVX_GET(mkc, mkc, rw) ? IBV_ACCESS_REMOTE_WRITE : 0) |
+	       (DEVX_GET(mkc, mkc, rr) ? IBV_ACCESS_REMOTE_READ : 0) |
+	       (DEVX_GET(mkc, mkc, a) ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+}
+
 enum firmware_status
 cmd_create_mkey(struct command *command)
 {
@@ -136,10 +140,7 @@ cmd_create_mkey(struct command *command)
 					 DEVX_GET(create_mkey_in, command->in, mkey_umem_id));
 	bool relaxed_read = DEVX_GET(mkc, mkc, relaxed_ordering_read);
 	bool relaxed_write = DEVX_GET(mkc, mkc, relaxed_ordering_write);
-	uint32_t access = (DEVX_GET(mkc, mkc, lw) ? IBV_ACCESS_LOCAL_WRITE : 0) |
-			  (DEVX_GET(mkc, mkc, rw) ? IBV_ACCESS_REMOTE_WRITE : 0) |
-			  (DEVX_GET(mkc, mkc, rr) ? IBV_ACCESS_REMOTE_READ : 0) |
-			  (DEVX_GET(mkc, mkc, a) ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+	uint32_t access = mkc_access(mkc);
 	struct mkey *mkey;
 	struct pin pin;
 
@@ -210,6 +211,16 @@ cmd_create_cq(struct command *command)
 	cq->format = compress ? format : MINI_HASH;
 	cq->base.uar_page = uar->page;
 	cq->ignore_overrun = DEVX_GET(cqc, cqc, oi);
+	cq->base.events.eq_number = DEVX_GET(cqc, cqc, c_eqn);
+	if (sim.host->physical && !DEVX_GET(create_cq_in, command->in, cq_umem_valid)) {
+		cq->base.ring.dbrec = pin_physical(DEVX_GET64(cqc, cqc, dbr_addr), DBREC_BYTES);
+		return command_pin_ring(
+			       command, &cq->base.ring.entries, DEVX_ST_SZ_BYTES(create_cq_in),
+			       DEVX_GET(cqc, cqc, log_page_size), DEVX_GET(cqc, cqc, page_offset),
+			       sizeof(union cqe) << (log_size + wide)) ?
+			       STATUS_OK :
+			       STATUS_BAD_PARAMETER;
+	}
 	if (!place_in_umem(command, &cq->base.ring.entries,
 			   DEVX_GET(create_cq_in, command->in, cq_umem_id),
 			   DEVX_GET64(create_cq_in, command->in, cq_umem_offset),
@@ -218,6 +229,23 @@ cmd_create_cq(struct command *command)
 			   DEVX_GET64(cqc, cqc, dbr_addr), DBREC_BYTES))
 		return STATUS_BAD_PARAMETER;
 	return STATUS_OK;
+}
+
+static bool
+place_queue(struct command *command, struct ring *ring, const void *wq)
+{
+	size_t bytes = (size_t)ring->size << DEVX_GET(wq, wq, log_wq_stride);
+
+	if (sim.host->physical && !DEVX_GET(wq, wq, wq_umem_valid)) {
+		ring->dbrec = pin_physical(DEVX_GET64(wq, wq, dbr_addr), DBREC_BYTES);
+		return command_pin_ring(command, &ring->entries, DEVX_ST_SZ_BYTES(queue_in),
+					DEVX_GET(wq, wq, log_wq_pg_sz),
+					DEVX_GET(wq, wq, page_offset), bytes);
+	}
+	return place_in_umem(command, &ring->entries, DEVX_GET(wq, wq, wq_umem_id),
+			     DEVX_GET64(wq, wq, wq_umem_offset), bytes) &&
+	       place_in_umem(command, &ring->dbrec, DEVX_GET(wq, wq, dbr_umem_id),
+			     DEVX_GET64(wq, wq, dbr_addr), DBREC_BYTES);
 }
 
 static enum firmware_status
@@ -236,16 +264,15 @@ create_queue(struct command *command, enum kind kind)
 	    DEVX_GET(queue_context, ctx, state) != QUEUE_RESET ||
 	    DEVX_GET(queue_context, ctx, hairpin) || DEVX_GET(queue_context, ctx, real_time_ts))
 		return STATUS_BAD_PARAMETER;
+	/* Linux names no PD for the RQ that drops, which gets one without any mkey. */
+	if (cq != NULL && command->trusted && DEVX_GET(wq, wq, pd) == 0)
+		pd = object_create(command->context, KIND_PD, sizeof(*pd), NULL);
 	if (cq == NULL || pd == NULL)
 		return STATUS_BAD_RESOURCE;
 	queue = queue_create(command->context, kind, pd, cq, 1U << log_size);
 	command->object = &queue->object;
 	queue->user_index = DEVX_GET(queue_context, ctx, user_index);
-	if (!place_in_umem(command, &queue->ring.entries, DEVX_GET(wq, wq, wq_umem_id),
-			   DEVX_GET64(wq, wq, wq_umem_offset),
-			   (size_t)queue->ring.size << DEVX_GET(wq, wq, log_wq_stride)) ||
-	    !place_in_umem(command, &queue->ring.dbrec, DEVX_GET(wq, wq, dbr_umem_id),
-			   DEVX_GET64(wq, wq, dbr_addr), DBREC_BYTES))
+	if (!place_queue(command, &queue->ring, wq))
 		return STATUS_BAD_PARAMETER;
 	queue_attach(queue);
 	return STATUS_OK;
@@ -265,17 +292,21 @@ cmd_create_sq(struct command *command)
 	if (DEVX_GET(wq, wq, log_wq_stride) != MLX5_SEND_WQE_SHIFT ||
 	    !card_has(command->card, SIM_FEATURE_NET_RAW))
 		return STATUS_BAD_PARAMETER;
-	if (uar == NULL || tis == NULL)
+	/* Linux has SQs without a TIS, for NOPs that raise an interrupt. */
+	if (uar == NULL || (tis == NULL && !command->trusted))
 		return STATUS_BAD_RESOURCE;
 	status = create_queue(command, KIND_SQ);
 	if (status != STATUS_OK)
 		return status;
 	sq = (struct queue *)command->object;
-	object_hold(&sq->object, tis);
+	if (tis != NULL)
+		object_hold(&sq->object, tis);
+	if (tis != NULL && sim.host->physical)
+		sq->send.domain = tis->held[0];
 	sq->flush_in_error = DEVX_GET(sqc, ctx, flush_in_error_en);
 	sq->send.uar_page = uar->page;
 	command->card->account.uncached_sqs += uar->uncached;
-	sq->send.allow_empw = DEVX_GET(sqc, ctx, allow_multi_pkt_send_wqe) &&
+	sq->send.allow_empw = (DEVX_GET(sqc, ctx, allow_multi_pkt_send_wqe) || sq->pd->physical) &&
 			      card_has(command->card, SIM_FEATURE_EMPW);
 	return STATUS_OK;
 }
@@ -330,26 +361,41 @@ cmd_create_rq(struct command *command)
 	return STATUS_OK;
 }
 
+/* A kernel names the state that it last commanded, and so misses that a queue has failed. */
+static bool
+forgives_old_state(const struct command *command, enum queue_state named, enum queue_state to)
+{
+	const struct queue *queue = (const struct queue *)command->object;
+
+	return (command->trusted || (sim.host->physical && !queue->object.devx)) &&
+	       named == queue->commanded_state && to != QUEUE_READY &&
+	       card_has(queue->object.context->card, SIM_FEATURE_LENIENT_RESET);
+}
+
 enum firmware_status
 cmd_modify_queue(struct command *command)
 {
 	const void *ctx = DEVX_ADDR_OF(queue_in, command->in, ctx);
 	struct queue *queue = (struct queue *)command->object;
+	enum queue_state from = DEVX_GET(queue_in, command->in, current_state);
 	enum queue_state to = DEVX_GET(queue_context, ctx, state);
 	uint64_t changes = DEVX_GET64(queue_in, command->in, modify_bitmask), offered = 0;
 
 	if (queue->object.kind == KIND_RQ)
 		offered = RQ_CHANGE_COUNTER |
-			  (card_has(command->card, SIM_FEATURE_VLAN_STRIP) ? RQ_CHANGE_VLAN : 0);
-	if (DEVX_GET(queue_in, command->in, current_state) != queue->state)
+			  (card_has(command->card, SIM_FEATURE_VLAN_STRIP) ? RQ_CHANGE_VLAN : 0) |
+			  (queue->pd->physical ? RQ_CHANGE_FCS : 0);
+	if (from != queue->state && !forgives_old_state(command, from, to))
 		return STATUS_BAD_STATE;
-	if ((changes & ~offered) || !queue_change_is_legal(queue->state, to))
+	if ((changes & ~offered) || !queue_change_is_legal(from, to))
 		return STATUS_BAD_PARAMETER;
 	if (changes & RQ_CHANGE_COUNTER) {
 		if (!counter_exists(command, DEVX_GET(rqc, ctx, counter_set_id)))
 			return STATUS_BAD_RESOURCE;
 		queue->receive.counter = DEVX_GET(rqc, ctx, counter_set_id);
 	}
+	if (changes & RQ_CHANGE_FCS)
+		queue->receive.keep_fcs = DEVX_GET(rqc, ctx, scatter_fcs);
 	if (changes & RQ_CHANGE_VLAN)
 		queue->receive.strip_vlan = !DEVX_GET(rqc, ctx, vsd);
 	queue_set_state(queue, to);
@@ -413,27 +459,43 @@ cmd_modify_rqt(struct command *command)
 		       STATUS_BAD_PARAMETER;
 }
 
+/* Linux's netdev asks for hashes that are not modelled, and gets the nearest that is. */
+bool
+tirc_read_hash(const struct command *command, struct tir *tir, const void *tirc)
+{
+	uint32_t function = DEVX_GET(tirc, tirc, rx_hash_fn);
+	uint32_t fields = DEVX_GET(tirc, tirc, selected_fields);
+
+	if (function > HASH_TOEPLITZ || (fields & ~(HASH_IP | HASH_PORTS | HASH_IPSEC_SPI)) ||
+	    DEVX_GET(tirc, tirc, inner_selected_fields))
+		return false;
+	if (!command->trusted && (function == HASH_XOR || (fields & HASH_IPSEC_SPI) ||
+				  DEVX_GET(tirc, tirc, rx_hash_symmetric)))
+		return false;
+	tir->fields = function != HASH_NONE ? fields & ~HASH_IPSEC_SPI : 0;
+	tir->ip_version = DEVX_GET(tirc, tirc, l3_prot_type) ? 6 : 4;
+	tir->protocol = DEVX_GET(tirc, tirc, l4_prot_type) ? IPPROTO_UDP : IPPROTO_TCP;
+	toeplitz_init(&tir->toeplitz, DEVX_ADDR_OF(tirc, tirc, rx_hash_toeplitz_key));
+	return true;
+}
+
 enum firmware_status
 cmd_create_tir(struct command *command)
 {
 	const void *tirc = DEVX_ADDR_OF(create_tir_in, command->in, tirc);
 	struct object *domain = command_find(command, KIND_TRANSPORT_DOMAIN,
 					     DEVX_GET(tirc, tirc, transport_domain));
-	uint64_t function = DEVX_GET(tirc, tirc, rx_hash_fn);
 	bool indirect = DEVX_GET(tirc, tirc, disp_type);
 	struct object *target =
 		indirect ? command_find(command, KIND_RQT, DEVX_GET(tirc, tirc, indirect_table)) :
 			   command_find(command, KIND_RQ, DEVX_GET(tirc, tirc, inline_rqn));
 	struct tir *tir;
 
-	if ((function != HASH_NONE && function != HASH_TOEPLITZ) ||
-	    DEVX_GET(tirc, tirc, lro_enable_mask) || DEVX_GET(tirc, tirc, rx_hash_symmetric) ||
-	    DEVX_GET(tirc, tirc, inner_selected_fields) ||
-	    (DEVX_GET(tirc, tirc, selected_fields) & ~(uint64_t)(HASH_IP | HASH_PORTS)))
+	if (DEVX_GET(tirc, tirc, lro_enable_mask))
 		return STATUS_BAD_PARAMETER;
 	/* DPDK makes the TIR of its drop queue in domain 0, before it has learnt its own. */
 	if ((domain == NULL && DEVX_GET(tirc, tirc, transport_domain) > VERBS_TRANSPORT_DOMAIN) ||
-	    target == NULL || !target->published)
+	    target == NULL || !(target->published || command->trusted))
 		return STATUS_BAD_RESOURCE;
 	tir = object_create(command->context, KIND_TIR, sizeof(*tir), NULL);
 	command->object = &tir->object;
@@ -444,10 +506,7 @@ cmd_create_tir(struct command *command)
 		tir->rqt = (struct rqt *)target;
 	else
 		tir->rq = (struct queue *)target;
-	tir->fields = function == HASH_TOEPLITZ ? DEVX_GET(tirc, tirc, selected_fields) : 0;
-	tir->ip_version = DEVX_GET(tirc, tirc, l3_prot_type) ? 6 : 4;
-	tir->protocol = DEVX_GET(tirc, tirc, l4_prot_type) ? IPPROTO_UDP : IPPROTO_TCP;
 	tir->self_loopback = DEVX_GET(tirc, tirc, self_lb_en);
-	toeplitz_init(&tir->toeplitz, DEVX_ADDR_OF(tirc, tirc, rx_hash_toeplitz_key));
-	return STATUS_OK;
+	tir->domain = sim.host->physical ? domain : NULL;
+	return tirc_read_hash(command, tir, tirc) ? STATUS_OK : STATUS_BAD_PARAMETER;
 }

@@ -6,6 +6,12 @@
 
 #include "card/cx5/command.h"
 #include "card/cx5/layouts.h"
+#include "card/rss.h"
+
+/* Returns the rights in an mkey's context, as IBV_ACCESS_* bits. */
+uint32_t mkc_access(const void *mkc);
+/* Gives a TIR the hash that a context describes. Returns false if the card has no such hash. */
+bool tirc_read_hash(const struct command *command, struct tir *tir, const void *tirc);
 
 enum firmware_status cmd_alloc_pd(struct command *command);
 enum firmware_status cmd_alloc_transport_domain(struct command *command);

@@ -8,15 +8,13 @@
 #include "card/cx5/cmd_objects.h"
 #include "card/cx5/command.h"
 #include "card/cx5/firmware.h"
+#include "card/cx5/flow/commands.h"
+#include "card/cx5/flow/layouts.h"
 #include "card/cx5/layouts.h"
 
 #define HEADER_BYTES DEVX_ST_SZ_BYTES(mbox_in)
 
-static const struct operation {
-	enum firmware_opcode opcode;
-	size_t in_length;
-	enum firmware_status (*run)(struct command *command);
-} operations[] = {
+static const struct operation operations[] = {
 	{OP_QUERY_HCA_CAP, HEADER_BYTES, cmd_query_hca_cap},
 	{OP_QUERY_NIC_VPORT_CONTEXT, HEADER_BYTES, cmd_query_nic_vport_context},
 	{OP_ALLOC_PD, HEADER_BYTES, cmd_alloc_pd},
@@ -35,13 +33,23 @@ static const struct operation {
 	{OP_CREATE_RQT, DEVX_ST_SZ_BYTES(rqt_in), cmd_create_rqt},
 	{OP_MODIFY_RQT, DEVX_ST_SZ_BYTES(rqt_in), cmd_modify_rqt},
 	{OP_CREATE_TIR, DEVX_ST_SZ_BYTES(create_tir_in), cmd_create_tir},
+	{OP_CREATE_FLOW_TABLE, DEVX_ST_SZ_BYTES(flow_table_in), cmd_create_flow_table},
+	{OP_MODIFY_FLOW_TABLE, DEVX_ST_SZ_BYTES(flow_table_in), cmd_modify_flow_table},
+	{OP_DESTROY_FLOW_TABLE, DEVX_ST_SZ_BYTES(flow_table_in), cmd_destroy_flow_table},
+	{OP_SET_FLOW_TABLE_ROOT, DEVX_ST_SZ_BYTES(flow_table_in), cmd_set_flow_table_root},
+	{OP_CREATE_FLOW_GROUP, DEVX_ST_SZ_BYTES(create_flow_group_in), cmd_create_flow_group},
+	{OP_DESTROY_FLOW_GROUP, DEVX_ST_SZ_BYTES(destroy_flow_group_in), cmd_destroy_flow_group},
+	{OP_SET_FLOW_TABLE_ENTRY, DEVX_ST_SZ_BYTES(set_fte_in), cmd_set_flow_entry},
+	{OP_DELETE_FLOW_TABLE_ENTRY, DEVX_ST_SZ_BYTES(delete_fte_in), cmd_delete_flow_entry},
+	{OP_ALLOC_FLOW_COUNTER, HEADER_BYTES, cmd_alloc_flow_counter},
+	{OP_QUERY_FLOW_COUNTER, DEVX_ST_SZ_BYTES(query_flow_counter_in), cmd_query_flow_counter},
 };
 
-static const struct operation *
-find_operation(const struct command *command)
+const struct operation *
+firmware_find(unsigned int opcode)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(operations); i++) {
-		if (operations[i].opcode == DEVX_GET(mbox_in, command->in, opcode))
+		if (operations[i].opcode == opcode)
 			return &operations[i];
 	}
 	return NULL;
@@ -50,15 +58,14 @@ find_operation(const struct command *command)
 bool
 firmware_command_is_whole(const struct command *command)
 {
-	const struct operation *operation = find_operation(command);
+	const struct operation *operation = firmware_find(DEVX_GET(mbox_in, command->in, opcode));
 
 	return operation != NULL && command->in_length >= operation->in_length;
 }
 
 enum firmware_status
-firmware_execute(struct command *command)
+firmware_run(const struct operation *operation, struct command *command)
 {
-	const struct operation *operation = find_operation(command);
 	enum firmware_status status = STATUS_BAD_OPCODE;
 	bool had_object = command->object != NULL;
 
@@ -75,4 +82,10 @@ firmware_execute(struct command *command)
 	}
 	DEVX_SET(mbox_out, command->out, status, status);
 	return status;
+}
+
+enum firmware_status
+firmware_execute(struct command *command)
+{
+	return firmware_run(firmware_find(DEVX_GET(mbox_in, command->in, opcode)), command);
 }

@@ -37,15 +37,28 @@ enum firmware_status {
 	STATUS_BAD_OPCODE = 0x2,
 	STATUS_BAD_PARAMETER = 0x3,
 	STATUS_BAD_RESOURCE = 0x5,
+	STATUS_BUSY = 0x6,
 	STATUS_OVER_LIMIT = 0x8,
 	STATUS_BAD_STATE = 0x9,
 	STATUS_BAD_INPUT_LENGTH = 0x50,
 };
 
+/* These are values of the fields below. */
+enum {
+	WQ_CYCLIC = 1,
+	WQ_CYCLIC_STRIDING = 3,
+	RQ_CHANGE_VLAN = 2,
+	RQ_CHANGE_FCS = 4,
+	RQ_CHANGE_COUNTER = 8,
+	HASH_NONE = 0,
+	HASH_XOR = 1,
+	HASH_TOEPLITZ = 2,
+};
+
 /* The start of every command. One that changes or queries an object has its number here. */
 struct mlx5_ifc_mbox_in_bits {
 	uint8_t opcode[0x10];
-	uint8_t unused_at_10[0x10];
+	uint8_t uid[0x10];
 	uint8_t vhca_tunnel_id[0x10];
 	uint8_t op_mod[0x10];
 	uint8_t unused_at_40[0x8];
@@ -202,12 +215,18 @@ struct mlx5_ifc_cqc_bits {
 	uint8_t unused_at_14[0x5];
 	uint8_t cqe_comp_layout[0x7];
 	uint8_t dbr_umem_id[0x20];
-	uint8_t unused_at_40[0x1c];
+	uint8_t unused_at_40[0x14];
+	uint8_t page_offset[0x6];
+	uint8_t unused_at_5a[0x2];
 	uint8_t mini_cqe_res_format_ext[0x2];
 	uint8_t unused_at_5e[0x5];
 	uint8_t log_cq_size[0x5];
 	uint8_t uar_page[0x18];
-	uint8_t unused_at_80[0x140];
+	uint8_t unused_at_80[0x20];
+	uint8_t c_eqn[0x20];
+	uint8_t unused_at_c0[0x3];
+	uint8_t log_page_size[0x5];
+	uint8_t unused_at_c8[0xf8];
 	uint8_t dbr_addr[0x40];
 };
 
@@ -216,7 +235,8 @@ struct mlx5_ifc_create_cq_in_bits {
 	struct mlx5_ifc_cqc_bits cqc;
 	uint8_t cq_umem_offset[0x40];
 	uint8_t cq_umem_id[0x20];
-	uint8_t unused_at_2e0[0x5a0];
+	uint8_t cq_umem_valid[0x1];
+	uint8_t unused_at_2e1[0x59f];
 };
 
 /* The ring of an SQ or RQ. */
@@ -224,16 +244,22 @@ struct mlx5_ifc_wq_bits {
 	uint8_t wq_type[0x4];
 	uint8_t unused_at_4[0x1];
 	uint8_t end_padding_mode[0x2];
-	uint8_t unused_at_7[0x41];
+	uint8_t unused_at_7[0x24];
+	uint8_t page_offset[0x5];
+	uint8_t unused_at_30[0x18];
 	uint8_t pd[0x18];
 	uint8_t unused_at_60[0x8];
 	uint8_t uar_page[0x18];
 	uint8_t dbr_addr[0x40];
 	uint8_t unused_at_c0[0x4c];
 	uint8_t log_wq_stride[0x4];
-	uint8_t unused_at_110[0xb];
+	uint8_t unused_at_110[0x3];
+	uint8_t log_wq_pg_sz[0x5];
+	uint8_t unused_at_118[0x3];
 	uint8_t log_wq_sz[0x5];
-	uint8_t unused_at_120[0x14];
+	uint8_t unused_at_120[0x1];
+	uint8_t wq_umem_valid[0x1];
+	uint8_t unused_at_122[0x12];
 	uint8_t log_wqe_num_of_strides[0x4];
 	uint8_t two_byte_shift_en[0x1];
 	uint8_t unused_at_139[0x4];

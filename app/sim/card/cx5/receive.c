@@ -109,9 +109,9 @@ describe_frame(const struct delivery *delivery)
 	enum mini_format format = ((const struct cx5_cq *)rq->cq)->format;
 	union cqe cqe = {.words = {0}};
 
-	/* The sum takes time, and nothing asks for it but these formats. */
-	if (format == MINI_CHECKSUM || format == MINI_CHECKSUM_STRIDE)
-		cqe.rss.checksum = frame_raw_checksum(frame);
+	/* The sum takes time, and nothing asks for it but these formats and Linux's netdev. */
+	if (format == MINI_CHECKSUM || format == MINI_CHECKSUM_STRIDE || rq->pd->physical)
+		cqe.rss.checksum = frame_raw_checksum(frame, delivery->vlan_stripped);
 	cqe.rss.hash = htobe32(delivery->hash);
 	cqe.rss.hash_type = delivery->hash_type;
 	cqe.plain.hds_ip_ext = CQE_L2_OK;

@@ -252,10 +252,13 @@ has_room(const struct sender *sender)
 	       sender->card->looped_count < MAX_LOOPED_FRAMES;
 }
 
-static bool
-serve_sq(struct queue *sq)
+bool
+cx5_serve_sq(struct queue *sq)
 {
-	struct card *card = sq->object.context->card;
+	struct card *own = sq->object.context->card;
+	/* In a bond, the kernel's netdevs keep to their own ports. */
+	struct card *card =
+		own->bond.sends_by != NULL && !sq->pd->physical ? own->bond.sends_by : own;
 	uint64_t enough = card->account.tx_frames + ROUND_FRAMES;
 	struct sender sender;
 	bool moved = false;
@@ -275,5 +278,5 @@ serve_sq(struct queue *sq)
 bool
 cx5_transmit(struct card *card)
 {
-	return transmit_each_sq(card, serve_sq);
+	return transmit_each_sq(card, cx5_serve_sq);
 }

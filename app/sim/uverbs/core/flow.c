@@ -10,8 +10,6 @@
 #include "card/core/device.h"
 #include "card/core/object.h"
 #include "card/core/util.h"
-#include "card/receive.h"
-#include "card/steering.h"
 #include "sim_control.h"
 #include "uverbs/core/call.h"
 #include "uverbs/core/driver.h"
@@ -29,7 +27,7 @@ release_flow(struct object *object)
 	struct flow *flow = (struct flow *)object;
 
 	for (size_t i = 0; i < ARRAY_SIZE(flow->rules); i++)
-		steering_remove(flow->port, &flow->rules[i]);
+		rule_remove(flow->port, &flow->rules[i]);
 }
 
 int
@@ -40,10 +38,8 @@ flow_install(struct context *context, struct card *port, const struct rule *rule
 
 	flow->port = port;
 	for (unsigned int i = 0; i < count; i++) {
-		int error;
+		int error = rule_install(port, &rules[i], &flow->rules[i]);
 
-		flow->rules[i] = rules[i];
-		error = receive_add_rule(port, &flow->rules[i]);
 		if (error != 0) {
 			object_destroy(&flow->object);
 			return error;

@@ -13,8 +13,8 @@
 #include "card/core/device.h"
 #include "card/core/object.h"
 #include "card/rss.h"
-#include "card/steering.h"
 #include "uverbs/core/call.h"
+#include "uverbs/core/rules.h"
 
 enum {
 	/* The default flow for all traffic is one rule for multicast and one for unicast. */
@@ -24,7 +24,7 @@ enum {
 struct flow {
 	struct object object;
 	struct card *port;
-	struct rule rules[MAX_FLOW_RULES];
+	struct installed_rule rules[MAX_FLOW_RULES];
 };
 
 /* A CREATE_FLOW whose sizes and handles the core has checked. */

@@ -10,7 +10,6 @@
 #include <rdma/ib_user_verbs.h>
 
 #include "card/core/util.h"
-#include "card/steering.h"
 #include "uverbs/core/flow.h"
 #include "uverbs/mlx4/flow.h"
 

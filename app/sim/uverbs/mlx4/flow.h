@@ -4,7 +4,6 @@
 #ifndef SIM_UVERBS_MLX4_FLOW_H
 #define SIM_UVERBS_MLX4_FLOW_H
 
-#include "card/steering.h"
 #include "uverbs/core/flow.h"
 
 int mlx4_make_flow_rules(const struct flow_request *request, struct rule *rules);

@@ -15,7 +15,6 @@
 #include "card/core/object.h"
 #include "card/core/util.h"
 #include "card/rss.h"
-#include "card/steering.h"
 #include "sim_control.h"
 #include "uverbs/core/call.h"
 #include "uverbs/core/flow.h"
@@ -25,7 +24,6 @@
 enum {
 	MATCH_OUTER_HEADERS = 1 << 0,
 	MATCH_MISCELLANEOUS = 1 << 1,
-	FLOW_LABEL_AT = MATCH_OUTER_BYTES + 28,
 };
 
 struct matcher {
@@ -219,14 +217,8 @@ read_match(struct call *call, uint16_t id, union match *match)
 	*match = (union match){.words = {0}};
 	if (bytes == NULL)
 		return false;
-	memcpy(match, bytes, MIN(length, MATCH_OUTER_BYTES));
-	for (size_t at = MATCH_OUTER_BYTES; at < length; at++) {
-		if (at >= FLOW_LABEL_AT && at < FLOW_LABEL_AT + sizeof(match->flow_label))
-			((uint8_t *)&match->flow_label)[at - FLOW_LABEL_AT] = bytes[at];
-		else if (bytes[at] != 0)
-			return false;
-	}
-	return true;
+	memcpy(match, bytes, MIN(length, sizeof(*match)));
+	return match_is_modelled(match);
 }
 
 int
@@ -251,7 +243,7 @@ mlx5_create_matcher(struct call *call)
 	matcher->priority = priority;
 	matcher->modelled =
 		outer_only && egress == 0 &&
-		((criteria & MATCH_OUTER_HEADERS) || all_zero(&mask, MATCH_OUTER_BYTES)) &&
+		((criteria & MATCH_OUTER_HEADERS) || all_zero(&mask, MATCH_PART_BYTES)) &&
 		((criteria & MATCH_MISCELLANEOUS) || mask.flow_label == 0);
 	call_reply_object(call, MLX5_IB_ATTR_FLOW_MATCHER_CREATE_HANDLE, &matcher->object);
 	return 0;

@@ -4,7 +4,6 @@
 #ifndef SIM_UVERBS_MLX5_FLOW_H
 #define SIM_UVERBS_MLX5_FLOW_H
 
-#include "card/steering.h"
 #include "uverbs/core/call.h"
 #include "uverbs/core/flow.h"
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <errno.h>
-#include <netinet/in.h>
 #include <stddef.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include <infiniband/mlx5dv.h>
@@ -16,6 +16,7 @@
 #include "card/core/util.h"
 #include "card/cq.h"
 #include "card/cx5/cq.h"
+#include "card/cx5/layouts.h"
 #include "card/cx5/limits.h"
 #include "card/cx5/receive.h"
 #include "card/queue.h"
@@ -27,11 +28,10 @@
 #include "uverbs/core/device.h"
 #include "uverbs/core/events.h"
 #include "uverbs/core/qp.h"
-#include "uverbs/core/rings.h"
+#include "uverbs/mlx5/commands.h"
 #include "uverbs/mlx5/qp.h"
 
 enum {
-	LOG_SEGMENT_BYTES = 4,
 	MAX_USER_INDEX = (1 << 24) - 1,
 	SELF_LOOPBACK_FLAGS = MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC | MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC,
 	RAW_QP_FLAGS = SELF_LOOPBACK_FLAGS | MLX5_QP_FLAG_SCATTER_CQE |
@@ -72,8 +72,10 @@ mlx5_create_cq(struct call *call)
 	uint64_t vector = call_number(call, UVERBS_ATTR_CREATE_CQ_COMP_VECTOR);
 	uint64_t flags = call_optional_number(call, UVERBS_ATTR_CREATE_CQ_FLAGS);
 	struct mlx5_ib_create_cq request;
-	struct cx5_cq *cq;
+	__be32 in[DEVX_ST_SZ_DW(create_cq_in)] = {0};
+	void *cqc = DEVX_ADDR_OF(create_cq_in, in, cqc);
 	const struct uar *uar;
+	struct object *cq;
 	uint32_t size;
 	bool wide;
 	int error;
@@ -98,42 +100,105 @@ mlx5_create_cq(struct call *call)
 	     !cx5_offers_format(call->card, mini_format_of(request.cqe_comp_res_format))))
 		return -EOPNOTSUPP;
 	size = next_power_of_two(entries + 1);
-	cq = cx5_cq_create(call->context, size, wide);
-	cq->compress = request.cqe_comp_en;
-	if (cq->compress)
-		cq->format = mini_format_of(request.cqe_comp_res_format);
-	cq->ignore_overrun = flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
-	cq->base.uar_page = uar->page;
-	error = ring_pin(&cq->base.ring, &cq->base.object, request.buf_addr,
-			 (size_t)size * request.cqe_size, request.db_addr);
-	if (error == 0)
-		error = events_bind(call, &cq->base);
+	DEVX_SET(cqc, cqc, log_cq_size, __builtin_ctz(size));
+	DEVX_SET(cqc, cqc, cqe_sz, wide);
+	DEVX_SET(cqc, cqc, oi, !!(flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN));
+	DEVX_SET(cqc, cqc, uar_page, uar->object.number);
+	DEVX_SET(cqc, cqc, cqe_comp_en, request.cqe_comp_en);
+	if (request.cqe_comp_en)
+		DEVX_SET(cqc, cqc, mini_cqe_res_format,
+			 mini_format_of(request.cqe_comp_res_format));
+	error = mlx5_create_with_ring(call->context, OP_CREATE_CQ, in, sizeof(in),
+				      (struct user_ring){request.buf_addr,
+							 (size_t)size * request.cqe_size,
+							 request.db_addr},
+				      &cq);
 	if (error != 0)
-		return object_abandon(&cq->base.object, error);
+		return error;
+	error = events_bind(call, (struct cq *)cq);
+	if (error != 0)
+		return object_abandon(cq, error);
 	call_reply_u32(call, UVERBS_ATTR_CREATE_CQ_RESP_CQE, size - 1);
-	call_reply_u32(call, UVERBS_ATTR_UHW_OUT, cq->base.object.number);
-	call_reply_object(call, UVERBS_ATTR_CREATE_CQ_HANDLE, &cq->base.object);
+	call_reply_u32(call, UVERBS_ATTR_UHW_OUT, cq->number);
+	call_reply_object(call, UVERBS_ATTR_CREATE_CQ_HANDLE, cq);
 	return 0;
 }
 
+/* A CREATE_SQ or CREATE_RQ, and what is still to go into it. */
+struct queue_request {
+	__be32 in[DEVX_ST_SZ_DW(queue_in)];
+	const struct cq *cq;
+	uint64_t entries;
+	uint64_t dbrec;
+	uint32_t size;
+	uint32_t log_stride;
+	uint32_t user_index;
+};
+
 static int
-pin_queue(struct queue *queue, uint64_t entries, uint32_t log_stride, uint64_t dbrec,
-	  uint32_t user_index)
+create_queue(struct queue_request *request, unsigned int opcode, const struct object *pd,
+	     struct queue **queue)
 {
-	uint32_t size = queue->ring.size;
+	void *ctx = DEVX_ADDR_OF(queue_in, request->in, ctx);
+	struct object *object;
 	int error;
 
-	if (size == 0 || !powerof2(size) || size > 1 << LOG_MAX_QUEUE ||
-	    log_stride < LOG_SEGMENT_BYTES || log_stride > __builtin_ctz(MAX_RECEIVE_WQE_BYTES) ||
-	    user_index > MAX_USER_INDEX)
+	if (request->size == 0 || !powerof2(request->size) || request->size > 1 << LOG_MAX_QUEUE ||
+	    request->log_stride > __builtin_ctz(MAX_RECEIVE_WQE_BYTES) ||
+	    request->user_index > MAX_USER_INDEX)
 		return -EINVAL;
-	error = ring_pin(&queue->ring, &queue->object, entries, (size_t)size << log_stride, dbrec);
-	if (error != 0)
-		return error;
-	queue->user_index = user_index;
-	queue->receive.segments = 1 << (log_stride - LOG_SEGMENT_BYTES);
-	queue_attach(queue);
-	return 0;
+	DEVX_SET(queue_context, ctx, user_index, request->user_index);
+	DEVX_SET(queue_context, ctx, cqn, request->cq->object.number);
+	DEVX_SET(queue_context, ctx, wq.pd, pd->number);
+	DEVX_SET(queue_context, ctx, wq.log_wq_sz, __builtin_ctz(request->size));
+	DEVX_SET(queue_context, ctx, wq.log_wq_stride, request->log_stride);
+	if (DEVX_GET(queue_context, ctx, wq.wq_type) == 0)
+		DEVX_SET(queue_context, ctx, wq.wq_type, WQ_CYCLIC);
+	error = mlx5_create_with_ring(
+		pd->context, opcode, request->in, sizeof(request->in),
+		(struct user_ring){request->entries, (size_t)request->size << request->log_stride,
+				   request->dbrec},
+		&object);
+	*queue = (struct queue *)object;
+	return error;
+}
+
+static int
+create_rq(struct queue_request *request, const struct object *pd, bool strip_vlan, bool keep_fcs,
+	  bool pad_end, struct queue **rq)
+{
+	void *ctx = DEVX_ADDR_OF(queue_in, request->in, ctx);
+
+	DEVX_SET(rqc, ctx, flush_in_error_en, 1);
+	DEVX_SET(rqc, ctx, counter_set_id, PORT_COUNTER);
+	DEVX_SET(rqc, ctx, vsd, !strip_vlan);
+	DEVX_SET(rqc, ctx, scatter_fcs, keep_fcs);
+	DEVX_SET(queue_context, ctx, wq.end_padding_mode, pad_end);
+	return create_queue(request, OP_CREATE_RQ, pd, rq);
+}
+
+static int
+create_sq(struct queue_request *request, const struct object *pd, const struct uar *uar,
+	  struct queue **sq)
+{
+	void *ctx = DEVX_ADDR_OF(queue_in, request->in, ctx);
+
+	DEVX_SET(sqc, ctx, flush_in_error_en, 1);
+	DEVX_SET(sqc, ctx, allow_multi_pkt_send_wqe, 1);
+	DEVX_SET(queue_context, ctx, wq.uar_page, uar->object.number);
+	return create_queue(request, OP_CREATE_SQ, pd, sq);
+}
+
+/* Returns false if the firmware's fields cannot hold the strides. It checks the rest itself. */
+static bool
+ask_for_strides(struct queue_request *request, uint32_t log_count, uint32_t log_bytes)
+{
+	void *wq = DEVX_ADDR_OF(queue_in, request->in, ctx.wq);
+
+	DEVX_SET(wq, wq, wq_type, WQ_CYCLIC_STRIDING);
+	DEVX_SET(wq, wq, log_wqe_num_of_strides, log_count - LOG_MIN_STRIDES_IF_OLD);
+	DEVX_SET(wq, wq, log_wqe_stride_size, log_bytes - LOG_MIN_STRIDE_BYTES);
+	return log_count - 1 < 16 && log_bytes - LOG_MIN_STRIDE_BYTES < 8;
 }
 
 static uint32_t
@@ -155,6 +220,7 @@ mlx5_create_wq(struct call *call)
 	uint32_t max_sge = call_number(call, UVERBS_ATTR_CREATE_WQ_MAX_SGE);
 	uint64_t flags = call_optional_number(call, UVERBS_ATTR_CREATE_WQ_FLAGS);
 	struct mlx5_ib_create_wq request;
+	struct queue_request ring;
 	struct queue *rq;
 	int error;
 
@@ -171,18 +237,21 @@ mlx5_create_wq(struct call *call)
 	    (request.comp_mask & ~MLX5_IB_CREATE_WQ_STRIDING_RQ) || request.two_byte_shift_en ||
 	    (request.comp_mask != 0 && !card_has(call->card, SIM_FEATURE_STRIDING_RQ)))
 		return -EOPNOTSUPP;
-	rq = queue_create(call->context, KIND_RQ, pd, cq, request.rq_wqe_count);
-	rq->receive.strip_vlan = flags & IB_UVERBS_WQ_FLAGS_CVLAN_STRIPPING;
-	rq->receive.keep_fcs = flags & IB_UVERBS_WQ_FLAGS_SCATTER_FCS;
-	rq->receive.pad_end = flags & IB_UVERBS_WQ_FLAGS_PCI_WRITE_END_PADDING;
-	error = pin_queue(rq, request.buf_addr, request.rq_wqe_shift, request.db_addr,
-			  request.user_index);
-	if (error == 0 && request.comp_mask != 0 &&
-	    !cx5_set_strides(rq, request.single_wqe_log_num_of_strides,
-			     request.single_stride_log_num_of_bytes))
-		error = -EINVAL;
+	ring = (struct queue_request){{0},
+				      cq,
+				      request.buf_addr,
+				      request.db_addr,
+				      request.rq_wqe_count,
+				      request.rq_wqe_shift,
+				      request.user_index};
+	if (request.comp_mask != 0 && !ask_for_strides(&ring, request.single_wqe_log_num_of_strides,
+						       request.single_stride_log_num_of_bytes))
+		return -EINVAL;
+	error = create_rq(&ring, pd, flags & IB_UVERBS_WQ_FLAGS_CVLAN_STRIPPING,
+			  flags & IB_UVERBS_WQ_FLAGS_SCATTER_FCS,
+			  flags & IB_UVERBS_WQ_FLAGS_PCI_WRITE_END_PADDING, &rq);
 	if (error != 0)
-		return object_abandon(&rq->object, error);
+		return error;
 	call_reply_u32(call, UVERBS_ATTR_CREATE_WQ_RESP_MAX_WR, max_wr);
 	call_reply_u32(call, UVERBS_ATTR_CREATE_WQ_RESP_MAX_SGE, max_sge);
 	call_reply_u32(call, UVERBS_ATTR_CREATE_WQ_RESP_WQ_NUM, rq->object.number);
@@ -190,16 +259,21 @@ mlx5_create_wq(struct call *call)
 	return 0;
 }
 
-/*
- * Returns whether the firmware takes a change that starts from the state that the kernel names.
- * That may be out of date, as a queue enters the error state by itself.
- */
-static bool
-firmware_accepts(const struct queue *queue, enum queue_state named)
+/* `from` may be out of date, as a queue enters the error state by itself. */
+static int
+change_queue(struct queue *queue, enum queue_state from, enum queue_state to, uint64_t changes,
+	     bool strip_vlan)
 {
-	return named == queue->state ||
-	       (named == queue->commanded_state &&
-		card_has(queue->object.context->card, SIM_FEATURE_LENIENT_RESET));
+	__be32 in[DEVX_ST_SZ_DW(queue_in)] = {0};
+	struct object *object = &queue->object;
+
+	DEVX_SET(queue_in, in, current_state, from);
+	DEVX_SET(queue_in, in, ctx.state, to);
+	DEVX_SET64(queue_in, in, modify_bitmask, changes);
+	if (changes & RQ_CHANGE_VLAN)
+		DEVX_SET(rqc, DEVX_ADDR_OF(queue_in, in, ctx), vsd, !strip_vlan);
+	return mlx5_command(object->context, object->kind == KIND_SQ ? OP_MODIFY_SQ : OP_MODIFY_RQ,
+			    in, sizeof(in), &object);
 }
 
 int
@@ -237,29 +311,23 @@ mlx5_modify_wq(struct call *call)
 			return -EINVAL;
 		to = states[request.wq_state];
 	}
-	if (!firmware_accepts(rq, from) || !queue_change_is_legal(from, to) ||
-	    (rq->state == QUEUE_ERROR && to == QUEUE_READY))
-		return -EINVAL;
-	/* Each start ties the RQ to the kernel's counter again, whatever DevX has set. */
-	if (from == QUEUE_RESET && to == QUEUE_READY)
-		rq->receive.counter = PORT_COUNTER;
-	if (changes != 0)
-		rq->receive.strip_vlan = request.flags & IB_UVERBS_WQ_FLAGS_CVLAN_STRIPPING;
-	queue_set_state(rq, to);
-	return 0;
+	return change_queue(rq, from, to, changes != 0 ? RQ_CHANGE_VLAN : 0,
+			    request.flags & IB_UVERBS_WQ_FLAGS_CVLAN_STRIPPING);
 }
 
 struct object *
 mlx5_create_rqt(struct context *context, struct object *const *wqs, uint32_t size, uint32_t *rqtn)
 {
-	struct rqt *rqt = rqt_create(context, size);
-	struct queue *rqs[1 << LOG_MAX_RQT];
+	__be32 in[DEVX_ST_SZ_DW(rqt_in) + (1 << LOG_MAX_RQT)] = {0};
+	struct object *rqt = NULL;
 
+	DEVX_SET(rqt_in, in, rqtc.rqt_max_size, size);
+	DEVX_SET(rqt_in, in, rqtc.rqt_actual_size, size);
 	for (uint32_t i = 0; i < size; i++)
-		rqs[i] = (struct queue *)wqs[i];
-	rqt_fill(rqt, rqs, size);
-	*rqtn = rqt->object.number;
-	return &rqt->object;
+		DEVX_SET(rqt_entry, &in[DEVX_ST_SZ_DW(rqt_in) + i], rq_num, wqs[i]->number);
+	if (mlx5_command(context, OP_CREATE_RQT, in, sizeof(in), &rqt) == 0)
+		*rqtn = rqt->number;
+	return rqt;
 }
 
 static void
@@ -268,23 +336,36 @@ release_tir(struct object *object)
 	object->context->card->loopback_qps -= ((struct tir *)object)->self_loopback != 0;
 }
 
-static void
-add_tir(struct verbs_qp *qp, uint32_t flags)
+/* Completes a CREATE_TIR with the QP's flags, and runs it. */
+static int
+add_tir(struct verbs_qp *qp, void *in, uint32_t flags)
 {
-	qp->tir = object_create(qp->object.context, KIND_TIR, sizeof(*qp->tir), release_tir);
-	if (flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC)
-		qp->tir->self_loopback |= LOOPBACK_UNICAST;
-	if (flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC)
-		qp->tir->self_loopback |= LOOPBACK_MULTICAST;
-	qp->object.context->card->loopback_qps += qp->tir->self_loopback != 0;
-	object_hold(&qp->object, qp->tir);
+	unsigned int loopback =
+		(flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC ? LOOPBACK_UNICAST : 0) |
+		(flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC ? LOOPBACK_MULTICAST : 0);
+	struct object *tir = NULL;
+	int error;
+
+	DEVX_SET(create_tir_in, in, tirc.self_lb_en, loopback);
+	error = mlx5_command(qp->object.context, OP_CREATE_TIR, in, DEVX_ST_SZ_BYTES(create_tir_in),
+			     &tir);
+	if (error != 0)
+		return error;
+	tir->release = release_tir;
+	tir->context->card->loopback_qps += loopback != 0;
+	qp->tir = (struct tir *)tir;
+	object_hold(&qp->object, tir);
+	return 0;
 }
 
 static int
 set_up_rss(struct call *call, struct verbs_qp *qp)
 {
 	struct rqt *rqt = call_object(call, UVERBS_ATTR_CREATE_QP_IND_TABLE_HANDLE, KIND_RQT);
+	__be32 in[DEVX_ST_SZ_DW(create_tir_in)] = {0};
+	void *tirc = DEVX_ADDR_OF(create_tir_in, in, tirc);
 	struct mlx5_ib_create_qp_rss request;
+	unsigned int fields = 0;
 	uint64_t mask;
 
 	call_struct(call, UVERBS_ATTR_UHW_IN, &request, sizeof(request), sizeof(request));
@@ -299,22 +380,23 @@ set_up_rss(struct call *call, struct verbs_qp *qp)
 	    (mask == 0 && rqt->size != 1) || ((mask & RSS_IPV4) && (mask & RSS_IPV6)) ||
 	    ((mask & RSS_TCP) && (mask & RSS_UDP)))
 		return -EINVAL;
-	add_tir(qp, request.flags);
-	mlx5_qp_of(qp)->rss = true;
-	qp->tir->rqt = rqt;
-	object_hold(&qp->tir->object, rqt);
-	qp->tir->ip_version = mask & RSS_IPV6 ? 6 : 4;
-	qp->tir->protocol = mask & RSS_UDP ? IPPROTO_UDP : IPPROTO_TCP;
 	if (mask & (MLX5_RX_HASH_SRC_IPV4 | MLX5_RX_HASH_SRC_IPV6))
-		qp->tir->fields |= HASH_SOURCE_IP;
+		fields |= HASH_SOURCE_IP;
 	if (mask & (MLX5_RX_HASH_DST_IPV4 | MLX5_RX_HASH_DST_IPV6))
-		qp->tir->fields |= HASH_DESTINATION_IP;
+		fields |= HASH_DESTINATION_IP;
 	if (mask & (MLX5_RX_HASH_SRC_PORT_TCP | MLX5_RX_HASH_SRC_PORT_UDP))
-		qp->tir->fields |= HASH_SOURCE_PORT;
+		fields |= HASH_SOURCE_PORT;
 	if (mask & (MLX5_RX_HASH_DST_PORT_TCP | MLX5_RX_HASH_DST_PORT_UDP))
-		qp->tir->fields |= HASH_DESTINATION_PORT;
-	toeplitz_init(&qp->tir->toeplitz, request.rx_hash_key);
-	return 0;
+		fields |= HASH_DESTINATION_PORT;
+	DEVX_SET(tirc, tirc, disp_type, 1);
+	DEVX_SET(tirc, tirc, indirect_table, rqt->object.number);
+	DEVX_SET(tirc, tirc, rx_hash_fn, HASH_TOEPLITZ);
+	DEVX_SET(tirc, tirc, l3_prot_type, !!(mask & RSS_IPV6));
+	DEVX_SET(tirc, tirc, l4_prot_type, !!(mask & RSS_UDP));
+	DEVX_SET(tirc, tirc, selected_fields, fields);
+	memcpy(DEVX_ADDR_OF(tirc, tirc, rx_hash_toeplitz_key), request.rx_hash_key, RSS_KEY_BYTES);
+	mlx5_qp_of(qp)->rss = true;
+	return add_tir(qp, in, request.flags);
 }
 
 static int
@@ -323,8 +405,10 @@ set_up_queues(struct call *call, struct verbs_qp *qp, struct object *pd, uint32_
 	struct cq *send_cq = call_object(call, UVERBS_ATTR_CREATE_QP_SEND_CQ_HANDLE, KIND_CQ);
 	struct cq *receive_cq = call_object(call, UVERBS_ATTR_CREATE_QP_RECV_CQ_HANDLE, KIND_CQ);
 	struct mlx5_ib_create_qp request;
+	__be32 tir_in[DEVX_ST_SZ_DW(create_tir_in)] = {0};
+	struct queue_request ring;
 	const struct uar *uar;
-	int error = 0;
+	int error;
 
 	call_struct(call, UVERBS_ATTR_UHW_IN, &request, sizeof(request),
 		    offsetof(struct mlx5_ib_create_qp, ece_options));
@@ -337,26 +421,35 @@ set_up_queues(struct call *call, struct verbs_qp *qp, struct object *pd, uint32_
 	object_hold(&qp->object, send_cq);
 	object_hold(&qp->object, receive_cq);
 	if (request.sq_wqe_count != 0) {
-		qp->sq = queue_create(call->context, KIND_SQ, pd, send_cq, request.sq_wqe_count);
+		ring = (struct queue_request){{0},
+					      send_cq,
+					      request.sq_buf_addr,
+					      request.db_addr,
+					      request.sq_wqe_count,
+					      MLX5_SEND_WQE_SHIFT,
+					      request.uidx};
+		error = create_sq(&ring, pd, uar, &qp->sq);
+		if (error != 0)
+			return error;
 		object_hold(&qp->object, qp->sq);
-		qp->sq->send.uar_page = uar->page;
-		call->card->account.uncached_sqs += uar->uncached;
-		qp->sq->send.allow_empw = card_has(call->card, SIM_FEATURE_EMPW);
-		error = pin_queue(qp->sq, request.sq_buf_addr, MLX5_SEND_WQE_SHIFT, request.db_addr,
-				  request.uidx);
 	}
-	if (request.rq_wqe_count != 0 && error == 0) {
-		qp->rq = queue_create(call->context, KIND_RQ, pd, receive_cq, request.rq_wqe_count);
-		object_hold(&qp->object, qp->rq);
-		qp->rq->receive.strip_vlan = flags & IB_UVERBS_QP_CREATE_CVLAN_STRIPPING;
-		qp->rq->receive.keep_fcs = flags & IB_UVERBS_QP_CREATE_SCATTER_FCS;
-		qp->rq->receive.pad_end = flags & IB_UVERBS_QP_CREATE_PCI_WRITE_END_PADDING;
-		add_tir(qp, request.flags);
-		qp->tir->rq = qp->rq;
-		error = pin_queue(qp->rq, request.buf_addr, request.rq_wqe_shift, request.db_addr,
-				  request.uidx);
-	}
-	return error;
+	if (request.rq_wqe_count == 0)
+		return 0;
+	ring = (struct queue_request){{0},
+				      receive_cq,
+				      request.buf_addr,
+				      request.db_addr,
+				      request.rq_wqe_count,
+				      request.rq_wqe_shift,
+				      request.uidx};
+	error = create_rq(&ring, pd, flags & IB_UVERBS_QP_CREATE_CVLAN_STRIPPING,
+			  flags & IB_UVERBS_QP_CREATE_SCATTER_FCS,
+			  flags & IB_UVERBS_QP_CREATE_PCI_WRITE_END_PADDING, &qp->rq);
+	if (error != 0)
+		return error;
+	object_hold(&qp->object, qp->rq);
+	DEVX_SET(create_tir_in, tir_in, tirc.inline_rqn, qp->rq->object.number);
+	return add_tir(qp, tir_in, request.flags);
 }
 
 /* A DevX context learns the numbers of the firmware's objects inside a QP. */
@@ -431,12 +524,9 @@ mlx5_create_qp(struct call *call)
 static bool
 modify_queue(struct queue *queue, enum queue_state state)
 {
-	if (queue == NULL)
+	if (queue == NULL || (state == queue->commanded_state && state != QUEUE_RESET))
 		return true;
-	if (!firmware_accepts(queue, queue->commanded_state))
-		return false;
-	queue_set_state(queue, state);
-	return true;
+	return change_queue(queue, queue->commanded_state, state, 0, false) == 0;
 }
 
 int

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "card/cx5/hca/caps.h"
+#include "card/cx5/cmd_caps.h"
+#include "card/cx5/hca/function.h"
+#include "card/cx5/hca/layouts.h"
+#include "card/cx5/limits.h"
+#include "card/flow_table.h"
+#include "card/transmit.h"
+
+enum {
+	CAPS_GENERAL = 0,
+	CAPS_ETHERNET = 1,
+	CAPS_NIC_FLOWS = 7,
+	CAPS_SWITCH_FLOWS = 8,
+	USER_MAY_SEND_RAW = 1,
+};
+
+#define SET(field, value) DEVX_SET(kernel_hca_cap, caps, field, value)
+
+static void
+set_general_caps(const struct card *card, void *caps)
+{
+	SET(vhca_id, card->index);
+	SET(log_max_eq, 6);
+	SET(log_max_eq_sz, 22);
+	SET(log_max_msg, 30);
+	SET(log_max_klm_list_size, 16);
+	SET(umr_extended_translation_offset, 1);
+	SET(cq_moderation, 1);
+	SET(nic_flow_table, 1);
+	SET(max_flow_counter_15_0, UINT16_MAX);
+	/* mlx5_ib makes shared receive queues for itself, and gives up if it cannot. */
+	SET(xrc, 1);
+	SET(log_max_srq_sz, LOG_MAX_QUEUE);
+	SET(uar_sz, __builtin_ctz(HCA_BAR_BYTES >> 20));
+	SET(bf, 1);
+	SET(log_bf_reg_size, 9);
+	SET(max_wqe_sz_sq, MAX_SEND_WQE_BYTES);
+	SET(max_wqe_sz_rq, MAX_RECEIVE_WQE_BYTES);
+	SET(log_max_transport_domain, 16);
+	SET(log_max_rq, 17);
+	SET(log_max_sq, 17);
+	SET(log_max_tir, 17);
+	SET(log_max_tis, 17);
+	SET(log_max_rqt, 16);
+	SET(log_max_vlan_list, 12);
+	SET(log_max_current_uc_list, __builtin_ctz(MAX_LISTED_ADDRESSES / 2));
+	SET(log_max_current_mc_list, __builtin_ctz(MAX_LISTED_ADDRESSES / 2));
+	SET(disable_local_lb_uc, 1);
+	SET(disable_local_lb_mc, 1);
+	if (card_has(card, SIM_FEATURE_DEVX)) {
+		SET(log_max_uctx, 16);
+		SET(log_max_umem, 24);
+		SET(uctx_cap, USER_MAY_SEND_RAW);
+	}
+	if (hca_is_virtual(card))
+		return;
+	SET(vport_group_manager, 1);
+	SET(eswitch_manager, 1);
+	SET(log_max_l2_table, 9);
+	if (hca_sibling(card) != NULL) {
+		SET(lag_master, 1);
+		SET(num_lag_ports, 2);
+	}
+}
+
+static void
+set_table_caps(void *caps)
+{
+	DEVX_SET(flow_table_cap, caps, ft_support, 1);
+	DEVX_SET(flow_table_cap, caps, log_max_ft_size, LOG_MAX_FLOW_TABLE);
+	DEVX_SET(flow_table_cap, caps, max_ft_level, MAX_FLOW_LEVEL);
+}
+
+static void
+set_nic_flow_caps(void *all)
+{
+	void *caps = DEVX_ADDR_OF(nic_flow_cap, all, receive);
+
+	DEVX_SET(nic_flow_cap, all, nic_rx_multi_path_tirs, 1);
+	set_table_caps(caps);
+	DEVX_SET(flow_table_cap, caps, flow_counter, 1);
+	DEVX_SET(flow_table_cap, caps, flow_modify_en, 1);
+	DEVX_SET(flow_table_cap, caps, modify_root, 1);
+	DEVX_SET(flow_table_cap, caps, identified_miss_table_mode, 1);
+	DEVX_SET(flow_table_cap, caps, flow_table_modify, 1);
+	DEVX_SET(flow_table_cap, caps, log_max_destination, __builtin_ctz(MAX_DESTINATIONS));
+	DEVX_SET(flow_table_cap, caps, outer_ip_version, 1);
+}
+
+enum firmware_status
+cmd_query_all_caps(struct command *command)
+{
+	void *caps = DEVX_ADDR_OF(query_hca_cap_out, command->out, capability);
+
+	switch (DEVX_GET(mbox_in, command->in, op_mod) >> 1) {
+	case CAPS_GENERAL:
+		set_general_caps(command->card, caps);
+		break;
+	case CAPS_ETHERNET:
+		DEVX_SET(kernel_eth_cap, caps, self_lb_en_modifiable, 1);
+		/* Only with this does mlx5_ib allow an SQ to use eMPW. */
+		DEVX_SET(kernel_eth_cap, caps, multi_pkt_send_wqe,
+			 card_has(command->card, SIM_FEATURE_EMPW));
+		break;
+	case CAPS_NIC_FLOWS:
+		set_nic_flow_caps(caps);
+		break;
+	case CAPS_SWITCH_FLOWS:
+		set_table_caps(DEVX_ADDR_OF(switch_flow_cap, caps, fdb));
+		set_table_caps(DEVX_ADDR_OF(switch_flow_cap, caps, ingress));
+		set_table_caps(DEVX_ADDR_OF(switch_flow_cap, caps, egress));
+		break;
+	default:
+		break;
+	}
+	return cmd_query_hca_cap(command);
+}
