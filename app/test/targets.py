@@ -131,6 +131,14 @@ TARGETS = [
     Target("mlx4", "cx3", "verbs", "verbs", "none", "mlx4", driver="mlx4"),
     Target("mlx4-port1", "cx3", "verbs", "verbs", "none", "port1", driver="mlx4", devargs="port=1"),
 
+    # Linux's own mlx5 drivers, in a guest. Each scenario costs seconds there.
+    *[Target(name, "cx5", datapath, backend, "linux", plays, long, driver=driver, full_repeats=False)
+      for name, datapath, backend, driver, plays, long in [
+          ("linux", "direct", "verbs", "pinion", "smoke", ""),
+          ("linux-devx", "direct", "devx", "pinion", "smoke", ""),
+          ("linux-verbs", "verbs", "verbs", "pinion", "smoke", ""),
+          ("linux-mlx5", "direct", "verbs", "mlx5", "smoke", "")]],
+
     Target("asan", "cx5", "direct", "verbs", "none", "all", sanitizer="asan"),
     Target("asan-devx", "cx5", "direct", "devx", "none", "mr rings ethdev", sanitizer="asan"),
     Target("asan-verbs", "cx5", "verbs", "verbs", "none", "quick", long="all", sanitizer="asan"),
@@ -165,10 +173,12 @@ def suite_of(scenario, target):
         tags |= {"all"} if scenario.slow else {"all", "quick"}
     if not target.fits(scenario):
         return None
+    # A guest takes too long to fetch and to boot for the fast suite.
+    at_best = "slow" if target.kernel == "linux" else "fast"
     if target == home_of(scenario):
-        return "fast" if scenario == named(scenario.name) else "slow"
+        return at_best if scenario == named(scenario.name) else "slow"
     if tags & set(target.plays.split()):
-        return "fast" if "smoke" in tags else "slow"
+        return at_best if "smoke" in tags else "slow"
     return "long" if tags & set(target.long.split()) else None
 
 
@@ -192,9 +202,13 @@ def played_on(name):
             if run.target.name == name and run.suite != "long"}
 
 
-def each_run(area):
-    """Parametrizes a test with each scenario and target of this folder."""
+def each_run(area, card=None):
+    """Parametrizes a test with each scenario and target of this folder, or only one card's."""
+    runs = [run for run in all_runs() if run.target.area == area and card in (None, run.target.card)]
+    # Scenarios that need the same guest then share its boot.
+    if area == "kernel":
+        runs.sort(key=lambda run: (run.scenario.without, run.scenario.wire))
     return pytest.mark.parametrize("scenario, target", [
         pytest.param(scenario, target, id=f"{scenario}-{target.name}",
                      marks=[] if suite == "fast" else getattr(pytest.mark, suite))
-        for scenario, target, suite in all_runs() if target.area == area])
+        for scenario, target, suite in runs])

@@ -1,45 +1,20 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Boots Debian's kernel in QEMU, with the host's files read-only and no network device."""
+"""One boot of `pinion-sim --kernel linux`, in which tests run many programs."""
 
-import lzma
 import os
-import platform
-import re
 import shlex
-import shutil
 import time
 from pathlib import Path
 
-from harness import BUILD, TOP, environment, run
+from harness import BUILD, SIM, TOP, environment, run
 from lab import PATIENCE, Program, Testpmd
+from scenario import command_for, joined
 
 KERNEL = os.environ.get("PINION_GUEST_KERNEL", "linux-image-amd64")
-MODULES = ["virtio_pci", "9pnet_virtio", "9p", "veth", "crc32_generic", "ib_uverbs", "rdma_rxe"]
-HUGEPAGES = 256
+CONTROL_LIBRARY = BUILD / "app/sim/libpinion-sim-guest.so"
+# Without that capability from the start, the lock limit needs no change of credentials.
+WITHOUT_IPC_LOCK = ["setpriv", "--bounding-set=-ipc_lock"]
 ALL_DRIVERS = "/run/all-drivers"
-# QEMU is slow at copying byte by byte, and at five levels of page tables. The guest gets one
-# processor, as with two it does the same work at more than twice the cost.
-PROCESSOR = "max,erms=off,la57=off"
-# Without norandmaps, QEMU would translate each library again for each process.
-KERNEL_OPTIONS = ("console=ttyS0 quiet panic=-1 oops=panic mitigations=off norandmaps "
-                  f"tsc=reliable cryptomgr.notests hugepages={HUGEPAGES}")
-# rxe0 faces rxe1, over IPv4. rxe2 faces rxe3, over IPv6 and with Ethernet's usual MTU.
-SOFT_ROCE = """
-echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
-ip -batch - <<END
-link set lo up
-link add v0 mtu 9000 type veth peer name v1 mtu 9000
-link add v2 type veth peer name v3
-address add 192.0.2.1/24 dev v0
-address add 192.0.2.2/24 dev v1
-link set v0 up
-link set v1 up
-link set v2 up
-link set v3 up
-END
-for i in 0 1; do echo 1 >/proc/sys/net/ipv4/conf/v$i/accept_local; done
-for i in 0 1 2 3; do rdma link add rxe$i type rxe netdev v$i; done
-"""
 # EAL loads every driver in its folder, which under emulation takes most of a program's time.
 FEWER_DRIVERS = f"""
 folder=$(echo "$(pkg-config --variable=libdir libdpdk)"/dpdk/pmds-*)
@@ -50,51 +25,10 @@ for name in bus_pci bus_vdev mempool_ring; do ln -s {ALL_DRIVERS}/librte_$name.s
 """
 
 
-def unpack_kernel():
-    """Returns a folder with the files of the kernel's package and of busybox."""
-    folder = BUILD / "guest" / KERNEL
-    if not (folder / "packages").exists():
-        image = re.search(r"Depends: (linux-image-\S+)", run(["apt-cache", "depends", KERNEL]))
-        assert image, f"{KERNEL} is unknown, or depends on no kernel. Try apt-get update"
-        run([TOP / "devtools/unpack-packages", folder, image[1], "busybox-static"], timeout=900)
-    return folder
-
-
-def modules_in_order(folder):
-    """Each module's content, after those that it needs."""
-    def name_of(path):
-        return Path(path).name.split(".")[0].replace("-", "_")
-
-    (top,) = folder.glob("**/lib/modules/*")
-    files = {name_of(path): path for path in top.glob("kernel/**/*.ko*")}
-    built_in = set(map(name_of, (top / "modules.builtin").read_text().split()))
-    found = {}
-
-    def add(name):
-        if name in found or name in built_in:
-            return
-        content = files[name].read_bytes()
-        if files[name].suffix == ".xz":
-            content = lzma.decompress(content)
-        for needed in re.findall(r"[^,]+", re.search(rb"\0depends=(.*?)\0", content)[1].decode()):
-            add(name_of(needed))
-        found[name] = content
-
-    for name in MODULES:
-        add(name)
-    return found
-
-
-def make_initramfs(packages, folder):
-    root = folder / "root"
-    (root / "modules").mkdir(parents=True)
-    shutil.copy(next(packages.glob("**/bin/busybox")), root)
-    shutil.copy(Path(__file__).with_name("init"), root)
-    for place, (name, content) in enumerate(modules_in_order(packages).items()):
-        (root / f"modules/{place:02}-{name}.ko").write_bytes(content)
-    run(["sh", "-c", "find . | ./busybox cpio -o -H newc >../initramfs"], cwd=root)
-    shutil.rmtree(root)
-    return folder / "initramfs"
+def guest_environment():
+    """Installs and unpacks what is missing. The environment makes pinion-sim boot that kernel."""
+    folder = run([TOP / "devtools/prepare-guest", KERNEL], timeout=900).splitlines()[-1]
+    return environment(PINION_SIM_GUEST=folder)
 
 
 class Job:
@@ -109,7 +43,7 @@ class Job:
 
     def write(self, text):
         for line in text.splitlines():
-            self.guest.type(f"echo {shlex.quote(line)} 1<>/input{self.number}")
+            self.guest.type(f"echo {shlex.quote(line)} 1<>/run/input{self.number}")
 
     def flush(self):
         pass
@@ -123,7 +57,7 @@ class Job:
 
     def kill(self):
         if self.poll() is None:
-            self.guest.type(f"kill -KILL -$(cat /group{self.number})")
+            self.guest.type(f"kill -KILL -$(cat /run/group{self.number})")
 
 
 class GuestProgram(Program):
@@ -151,47 +85,77 @@ class GuestTestpmd(GuestProgram, Testpmd):
 
 
 class Guest:
-    def __init__(self, folder):
-        assert platform.machine() == "x86_64", "the guest runs the host's programs, as x86-64"
-        run([TOP / "devtools/install-packages", "qemu-system-x86"], timeout=900)
-        packages = unpack_kernel()
+    def __init__(self, folder, options=()):
+        """`options` go to pinion-sim. A second processor would more than double the cost."""
         self.jobs, self.programs = folder / "jobs", []
         self.jobs.mkdir()
-        share = "local,security_model=none,multidevs=remap"
-        self.qemu = Program([
-            "qemu-system-x86_64", "-accel", "tcg", "-cpu", PROCESSOR, "-smp", "1", "-m", "2048",
-            "-nodefaults", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
-            "-kernel", next(packages.glob("boot/vmlinuz-*")),
-            "-initrd", make_initramfs(packages, folder), "-append", KERNEL_OPTIONS,
-            "-virtfs", f"{share},mount_tag=host,readonly=on,path=/",
-            "-virtfs", f"{share},mount_tag=jobs,path={self.jobs}",
-        ], folder / "console.log", None)
+        self.launcher = Program([SIM, "--kernel", "linux", "--cpus", 1, *options, "--", "sh",
+                                 Path(__file__).with_name("jobs"), self.jobs],
+                                folder / "launcher.log", guest_environment())
 
-    def set_up(self):
-        self.qemu.expect("The guest is ready")
-        self.run(SOFT_ROCE + FEWER_DRIVERS)
+    def set_up(self, script=""):
+        self.launcher.expect("The guest is ready")
+        self.run(script + FEWER_DRIVERS)
+
+    def trouble(self):
+        """Returns what the launcher has said, if the guest has died or has had a violation."""
+        output = self.launcher.output()
+        sound = self.launcher.process.poll() is None and "pinion-sim: " not in output
+        return "" if sound else f"the guest has failed\n{output[-9000:]}"
 
     def check_alive(self):
-        assert self.qemu.process.poll() is None, f"the guest died\n{self.qemu.output()[-6000:]}"
+        assert not self.trouble(), self.trouble()
 
     def type(self, line):
         self.check_alive()
-        self.qemu.process.stdin.write(f"{line}\n")
-        self.qemu.process.stdin.flush()
+        self.launcher.process.stdin.write(f"{line}\n")
+        self.launcher.process.stdin.flush()
 
     def start(self, command, kind=GuestProgram):
         """`command` is a list of words, or a shell script."""
         if not isinstance(command, str):
             command = "exec " + shlex.join(map(str, command))
         libraries = shlex.quote(f"{environment()['LD_LIBRARY_PATH']}:{ALL_DRIVERS}")
-        script = f"export PATH=/usr/sbin:/usr/bin:/sbin:/bin LD_LIBRARY_PATH={libraries}\n{command}"
+        path = shlex.quote(f"/run/pinion-sim/bin:{BUILD}/app/sim:/usr/sbin:/usr/bin:/sbin:/bin")
+        script = f"export PATH={path} LD_LIBRARY_PATH={libraries}\n{command}"
         self.programs.append(kind(Job(self, len(self.programs), script)))
         return self.programs[-1]
 
     def run(self, command, status=0):
         return self.start(command).finish(status=status)
 
+    def play(self, scenario, driver="pinion", devargs="", eal=(), options=(), status=0):
+        """As scenario.play(), on the guest's cards, and never with the full repeat counts."""
+        devargs = joined(devargs, scenario.devargs, scenario.mlx5_devargs * (driver == "mlx5"))
+        eal = [*eal, *["-d", "librte_net_mlx5.so"] * (driver == "mlx5"),
+               *["-m", "128"] * ("fills-heap" in scenario.tags)]
+        command = [*WITHOUT_IPC_LOCK, *command_for(scenario, driver, devargs, eal, options, cpus="0")]
+        output = self.run(f"pinion-sim-control reset\nLD_PRELOAD={shlex.quote(str(CONTROL_LIBRARY))} "
+                          f"exec {shlex.join(map(str, command))}", status)
+        assert status != 0 or "scenario passed" in output, output
+        return output
+
     def end_programs(self):
         for program in self.programs:
             if program.process.returncode is None:
                 program.kill()
+
+
+class Guests:
+    """Keeps the last guest for the next test, if that asks for the same options."""
+
+    def __init__(self, folders):
+        self.folders, self.guest, self.options = folders, None, None
+
+    def get(self, *others, wire="loop", without=""):
+        options = ["--wire", wire, *["--without", without] * bool(without), *others]
+        if self.guest is None or options != self.options or self.guest.trouble():
+            self.end()
+            self.guest, self.options = Guest(self.folders.mktemp("guest"), options), options
+            self.guest.set_up()
+        return self.guest
+
+    def end(self):
+        if self.guest is not None:
+            self.guest.launcher.kill()
+        self.guest = None

@@ -8,12 +8,31 @@ import pytest
 
 from harness import BUILD, PLUGIN, TOP, simulate
 from kernel.answers import ANSWERS, CARD_DIFFERS, answers_in
-from kernel.guest import Guest, GuestTestpmd
+from kernel.guest import WITHOUT_IPC_LOCK, Guest, GuestTestpmd
 from scenario import command_for, named
 from targets import each_run
 
 MEMORY_RULES = BUILD / "app/test/kernel/memory-rules"
 TWO_LCORES = "--lcores (0,1)@0"
+# rxe0 faces rxe1, over IPv4. rxe2 faces rxe3, over IPv6 and with Ethernet's usual MTU.
+SOFT_ROCE = """
+modprobe -a veth crc32_generic rdma_rxe
+echo 0 >/proc/sys/net/ipv6/conf/default/addr_gen_mode
+echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
+ip -batch - <<END
+link set lo up
+link add v0 mtu 9000 type veth peer name v1 mtu 9000
+link add v2 type veth peer name v3
+address add 192.0.2.1/24 dev v0
+address add 192.0.2.2/24 dev v1
+link set v0 up
+link set v1 up
+link set v2 up
+link set v3 up
+END
+for i in 0 1; do echo 1 >/proc/sys/net/ipv4/conf/v$i/accept_local; done
+for i in 0 1 2 3; do rdma link add rxe$i type rxe netdev v$i; done
+"""
 REFUSALS = {
     "": "devarg ibdev is missing",
     ",ibdev=rxe9": "no verbs device is named rxe9",
@@ -24,12 +43,12 @@ REFUSALS = {
 
 @pytest.fixture(scope="module")
 def booted(tmp_path_factory):
-    guest = Guest(tmp_path_factory.mktemp("guest"))
+    guest = Guest(tmp_path_factory.mktemp("guest"), ["--cards", 0])
     try:
-        guest.set_up()
+        guest.set_up(SOFT_ROCE)
         yield guest
     finally:
-        guest.qemu.kill()
+        guest.launcher.kill()
 
 
 @pytest.fixture
@@ -71,15 +90,14 @@ def play(guest):
         for number, device in enumerate(devices):
             options += ["--device", f"net_pinion{number},ibdev={device}"]
         eal = ["-m", "128"] * ("fills-heap" in scenario.tags)
-        # Without that capability from the start, the lock limit needs no change of credentials.
-        output = guest.run(["setpriv", "--bounding-set=-ipc_lock",
+        output = guest.run([*WITHOUT_IPC_LOCK,
                             *command_for(scenario, eal=eal, options=options, cpus="0")])
         assert "driver: net_pinion\n" in output and "scenario passed" in output, output
         return output
     return play_in_guest
 
 
-@each_run("kernel")
+@each_run("kernel", "soft-roce")
 def test_scenario(play, scenario, target):
     play(scenario)
 
