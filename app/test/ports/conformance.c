@@ -62,6 +62,18 @@ get_table_size(void)
 }
 
 static int
+get_kept_rules(void)
+{
+	return port_info(&port).dev_capa & RTE_ETH_DEV_CAPA_FLOW_RULE_KEEP ? 0 : -ENOTSUP;
+}
+
+static int
+get_switch(void)
+{
+	return port_info(&port).switch_info.name != NULL ? 0 : -ENOTSUP;
+}
+
+static int
 get_firmware(void)
 {
 	char version[64];
@@ -183,6 +195,16 @@ static int
 set_up_txq(void)
 {
 	return rte_eth_tx_queue_setup(port.id, QUEUE, RING, SOCKET_ID_ANY, NULL);
+}
+
+static int
+set_up_tiny_rxq(void)
+{
+	struct rte_mempool *pool = port.pool != NULL ? port.pool : (port.pool = POOL(1024));
+	int ret = rte_eth_rx_queue_setup(port.id, QUEUE, 8, SOCKET_ID_ANY, NULL, pool);
+
+	set_up_rxq();
+	return ret;
 }
 
 static int
@@ -365,6 +387,13 @@ get_link(void)
 	int ret = rte_eth_link_get(port.id, &link);
 
 	return judge(ret, link.link_status == RTE_ETH_LINK_UP && link.link_speed != 0);
+}
+
+/* The software card's interface does not negotiate. */
+static int
+get_negotiation(void)
+{
+	return judge(0, link_of(port.id).link_autoneg == RTE_ETH_LINK_FIXED);
 }
 
 static int
@@ -632,6 +661,8 @@ static const struct call {
 } calls[] = {
 	{"rte_eth_dev_info_get", "dev_infos_get", get_info, "0", NULL},
 	{"reta_size", "dev_infos_get", get_table_size, "0", "0 0 0 WRONG WRONG WRONG"},
+	{"RTE_ETH_DEV_CAPA_FLOW_RULE_KEEP", "dev_infos_get", get_kept_rules, "0", "ENOTSUP"},
+	{"switch_info", "dev_infos_get", get_switch, "ENOTSUP", "0"},
 	{"rte_eth_dev_fw_version_get", "fw_version_get", get_firmware, "0", NULL},
 	{"rte_eth_dev_get_supported_ptypes", "dev_supported_ptypes_get", get_packet_types, "0",
 	 "ENOTSUP ENOTSUP ENOTSUP 0 0 ENOTSUP"},
@@ -647,6 +678,7 @@ static const struct call {
 	{"rte_eth_dev_close", "dev_close rx_queue_release tx_queue_release", close_port,
 	 "0 0 0 EINVAL EINVAL 0", NULL},
 	{"rte_eth_rx_queue_setup", "rx_queue_setup", set_up_rxq, "EINVAL 0 0 EBUSY EBUSY 0", NULL},
+	{"nb_min", "rx_queue_setup", set_up_tiny_rxq, "EINVAL", "EINVAL 0 0 EBUSY EBUSY 0"},
 	{"rte_eth_tx_queue_setup", "tx_queue_setup", set_up_txq, "EINVAL 0 0 EBUSY EBUSY 0", NULL},
 	{"RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE", "tx_queue_setup", free_fast_on_one_queue,
 	 "EINVAL 0 0 EBUSY EBUSY 0", "EINVAL EINVAL EINVAL EBUSY EBUSY EINVAL"},
@@ -679,6 +711,7 @@ static const struct call {
 	{"rte_eth_dev_set_mtu", "mtu_set", set_mtu_beyond_the_mbufs, "EINVAL 0 0 EINVAL EINVAL 0",
 	 "EINVAL 0 0 0 0 0"},
 	{"rte_eth_link_get", "link_update", get_link, "0", NULL},
+	{"link_autoneg", "link_update", get_negotiation, "0", "WRONG"},
 	{"rte_eth_dev_set_link_down", "dev_set_link_down dev_set_link_up", bounce_link, "0", NULL},
 	{"rte_eth_dev_flow_ctrl_set", "flow_ctrl_set flow_ctrl_get", set_pause, "0", NULL},
 	{"rte_eth_stats_reset", "stats_reset stats_get", reset_statistics, "0", NULL},
