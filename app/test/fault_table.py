@@ -34,6 +34,7 @@ if __name__ == "__main__":
         if " ".join(sys.argv[1:]) not in title:
             continue
         first = named(names[0])
-        results = [outcome(first, "pinion", f"mr_backend={backend}") for backend in BACKENDS]
+        results = [outcome(first, "pinion", f"mr_backend={backend}") for backend in BACKENDS
+                   if backend == "verbs" or "verbs-mr" not in first.needs]
         results.append("has no API" if "pinion-api" in first.program else outcome(first, "mlx5"))
         print(f"| {title} | {' | '.join(results)} |", flush=True)
