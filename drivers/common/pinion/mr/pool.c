@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Registers mempools; see register_pool(). A pool gets one MR for each extent of pages under its
- * buffers, and pools that have the same extent share that MR.
+ * Registers mempools. A pool gets one MR for each extent of pages under its buffers, and pools that
+ * have the same extent share that MR.
+ *
+ * It takes two steps: pinion_mr_pool_plan() finds the extents and checks the limits, and
+ * pinion_mr_pool_carry_out() makes the MRs. register_pool() leads there for a pool that the
+ * application names, and ahead.c and miss.c for the others.
  *
  * Invariant: the MRs whose lkeys a running Rx queue has copied stay until it stops, even if the
  * pool grows and gets new ones.

@@ -3,6 +3,10 @@
 /*
  * The Tx burst: it takes the CQEs that have come, writes WQEs, rings the doorbell, and frees what
  * has been sent. Start reading at tx_burst(). The WQEs are written in runs.h and send.c.
+ * queue/txq.h explains "signalled" and "patient".
+ *
+ * The entry points are at the end. tx_dispatch() gives a few packets for which no CQE is due to
+ * tx_burst_short(), the "short way", and all else to tx_burst().
  */
 
 #include "mlx5/tx/burst.h"

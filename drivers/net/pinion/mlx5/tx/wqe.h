@@ -17,6 +17,7 @@
 #define PINION_WQEBB_SEGMENTS 4u
 /* These are the control segment and the Ethernet segment. */
 #define PINION_HEADER_SEGMENTS 2u
+/* The largest WQE: the last whole WQEBB that the control segment's 6-bit count can name. */
 #define PINION_WQE_SEGMENTS 60u
 /* A SEND's inline bytes begin in the last two of its Ethernet segment. */
 #define PINION_INLINE_OFFSET (PINION_HEADER_SEGMENTS * PINION_SEGMENT - 2)
@@ -70,7 +71,9 @@ tx_write_wqe_header(const struct pinion_mlx5_txq *txq, void *wqe, uint32_t wqebb
 	 */
 	control[0] = txq->qp_number | rte_cpu_to_be_64((uint64_t)(uint16_t)wqebb << 40 |
 						       (uint64_t)opcode << 32 | segments);
+	/* This half has the signature, fm_ce_se and the immediate. */
 	control[1] = RTE_BE64((uint64_t)PINION_CQE_ON_FIRST_ERROR << 32);
+	/* The next two words are the Ethernet segment. */
 	control[2] = txq->checksums;
 	memset(&control[3], 0, inlined == 0 ? sizeof(control[3]) : sizeof(ethernet->rsvd2));
 	if (inlined != 0)
