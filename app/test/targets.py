@@ -92,6 +92,7 @@ def lesser(name, without, plays="sample", long="all", **others):
 
 
 SCALAR = ("--force-max-simd-bitwidth", "64")
+MPRQ = "mprq_en=1,rxqs_min_mprq=1,mprq_log_stride_num=5"
 CX4 = "empw,header-by-pointer,relaxed-ordering"
 
 # A scenario's home is the first of these that fits it.
@@ -106,6 +107,8 @@ TARGETS = [
     # The other bursts.
     Target("scalar", "cx5", "direct", "verbs", "none", "smoke rx tx", eal=SCALAR),
     Target("plain-cqes", "cx5", "direct", "devx", "none", "smoke rx", devargs="rxq_cqe_comp_en=0"),
+    Target("mprq", "cx5", "direct", "verbs", "none", "smoke rx recovery", long="rings mr flow steering",
+           devargs=MPRQ),
     Target("send", "cx5", "direct", "verbs", "none", "smoke tx", devargs="txq_mpw_en=0"),
     Target("inline", "cx5", "direct", "devx", "none", "smoke tx", devargs="txqs_min_inline=0"),
     Target("scalar-inline", "cx5", "direct", "devx", "none", "smoke secondary", eal=SCALAR,

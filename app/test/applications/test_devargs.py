@@ -24,6 +24,9 @@ def table(heading):
 IN_EFFECT = table("Keys that take effect")
 IGNORED = table("Keys that have no effect")
 REFUSED = table("Keys that fail the probe")
+# A bad value for one of these only gets a warning.
+LENIENT = {"mprq_en", "mprq_log_stride_num", "mprq_log_stride_size", "mprq_max_memcpy_len",
+           "rxqs_min_mprq", "rxq_pkt_pad_en", "sq_db_nc", "tx_db_nc"}
 LISTED = [*IN_EFFECT, *IGNORED, *REFUSED]
 
 
@@ -90,7 +93,7 @@ def test_slips_are_named(attach, long_run):
             assert driver is None and f"devarg {key} " in message.splitlines()[-1], slip
         for value in ["9" * 20, *["-1"] * (key != "tx_skew")]:
             driver, message = attach(f"{key}={value}")
-            assert (driver is None) == (key not in IGNORED), key
+            assert (driver is None) == (key not in {*IGNORED, *LENIENT}), key
             assert re.match(f"bad value '{value}' for devarg {key},|devarg {key} asks", message)
 
 

@@ -186,9 +186,13 @@ any_kind(struct stream *stream, unsigned int kind)
 static uint32_t
 digest_mbuf(const struct rte_mbuf *m, uint32_t digest)
 {
+	/* Multi-packet Rx attaches an mbuf to a stride, which is its one mark on the mbuf. */
+	const bool attached = strstr(common_devargs, "mprq_en=1") != NULL && RTE_MBUF_HAS_EXTBUF(m);
+	const uint64_t flags = m->ol_flags ^ (attached ? RTE_MBUF_F_EXTERNAL : 0);
+	const uint16_t room = attached ? rte_pktmbuf_data_room_size(m->pool) : m->buf_len;
 	const uint64_t fields[] = {m->data_off, m->refcnt,	m->nb_segs, m->port,
-				   m->ol_flags, m->packet_type, m->pkt_len, m->data_len,
-				   m->vlan_tci, m->hash.rss,	m->buf_len, (uintptr_t)m->next};
+				   flags,	m->packet_type, m->pkt_len, m->data_len,
+				   m->vlan_tci, m->hash.rss,	room,	    (uintptr_t)m->next};
 
 	digest = rte_hash_crc(fields, sizeof(fields), digest);
 	return rte_hash_crc(rte_pktmbuf_mtod(m, const void *), m->data_len, digest);

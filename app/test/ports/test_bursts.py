@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from scenario import named, tagged
-from targets import SCALAR
+from targets import MPRQ, SCALAR
 
 BEST = "Vector AVX2" if " avx2 " in Path("/proc/cpuinfo").read_text() else "Scalar"
 
@@ -34,6 +34,13 @@ VARIANTS = {
                                 "fast-free", eal=SCALAR),
     "scalar-rx-plain": Variant("Scalar", f"{BEST} eMPW", "empw",
                                devargs="rx_vec_en=0,rxq_cqe_comp_en=0"),
+    "mprq": Variant(f"{BEST}, MPRQ", f"{BEST} eMPW", "empw compressed", devargs=MPRQ),
+    "mprq-scalar-plain": Variant("Scalar, MPRQ", "Scalar eMPW", "empw", eal=SCALAR,
+                                 devargs=f"{MPRQ},rxq_cqe_comp_en=0"),
+    "mprq-fast-free": Variant(f"{BEST}, MPRQ", f"{BEST} eMPW, fast free", "empw compressed",
+                              "fast-free", devargs=MPRQ),
+    "padded-uncached": Variant(BEST, f"{BEST} eMPW", "empw compressed",
+                               devargs="rxq_pkt_pad_en=1,sq_db_nc=1"),
     "send": Variant(BEST, f"{BEST} SEND", "compressed", devargs="txq_mpw_en=0"),
     "inline": Variant(BEST, f"{BEST} eMPW, inline", "empw inline compressed",
                       devargs="txqs_min_inline=0"),
@@ -65,7 +72,7 @@ def test_every_length(play, variant):
 
 
 @pytest.mark.slow
-@variants("fast-free", "send", "inline", "inline-send", "scalar-rx-plain")
+@variants("fast-free", "send", "inline", "inline-send", "scalar-rx-plain", "mprq")
 def test_every_length_with_in_tree_mlx5(play, variant):
     variant.play(play, "every_length", driver="mlx5")
 
@@ -100,7 +107,7 @@ def test_all_variants_deliver_the_same_mbufs(play):
 
 
 @pytest.mark.slow
-@variants("default", "scalar", "send", "inline")
+@variants("default", "scalar", "send", "inline", "mprq")
 @pytest.mark.parametrize("devargs", ["mr_backend=verbs", "mr_backend=devx,mr_miss=drop"])
 def test_bursts_never_call_lock_or_allocate(play, variant, devargs):
     play(named("bursts_are_pure"), eal=variant.eal,

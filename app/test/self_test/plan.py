@@ -8,6 +8,8 @@ from scenario import Scenario, declared, named, tagged
 # The other bursts, as the card has its own opinion of each descriptor and completion format.
 DIRECT_VARIANTS = {
     "plain-completions": "rx_vec_en=0,rxq_cqe_comp_en=0",
+    "multi-packet": "mprq_en=1,rxqs_min_mprq=1",
+    "padded-uncached": "rxq_pkt_pad_en=1,sq_db_nc=1",
     "send": "txq_mpw_en=0",
     "inline": "txqs_min_inline=0",
     "inline-send": "txqs_min_inline=0,txq_mpw_en=0",

@@ -128,8 +128,8 @@ TEST(unknown_and_repeated_keys_are_named)
 
 TEST(in_tree_keys_are_noticed_or_refused_by_name)
 {
-	assert_int_equal(parse("mprq_en=1,delay_drop=0"), 0);
-	assert_non_null(strstr(message, "mprq_en"));
+	assert_int_equal(parse("decap_en=1,delay_drop=0"), 0);
+	assert_non_null(strstr(message, "decap_en"));
 	check_refused("tx_pp=-500", -ENOTSUP, "tx_pp", "send scheduling");
 	check_refused("delay_drop=1", -ENOTSUP, "delay_drop", "class=eth");
 	check_refused("representor=[0,1]", -ENOTSUP, "representor", "lacks");

@@ -92,7 +92,8 @@ static int
 query_mlx5(const char *name, struct ibv_context *context, struct pinion_caps *caps)
 {
 	const uint64_t empw = MLX5DV_CONTEXT_FLAGS_MPW_ALLOWED | MLX5DV_CONTEXT_FLAGS_ENHANCED_MPW;
-	struct mlx5dv_context direct = {.comp_mask = MLX5DV_CONTEXT_MASK_CQE_COMPRESION};
+	struct mlx5dv_context direct = {.comp_mask = MLX5DV_CONTEXT_MASK_CQE_COMPRESION |
+						     MLX5DV_CONTEXT_MASK_STRIDING_RQ};
 	int ret = -mlx5dv_query_device(context, &direct);
 
 	if (ret < 0)
@@ -101,6 +102,7 @@ query_mlx5(const char *name, struct ibv_context *context, struct pinion_caps *ca
 	caps->ports = 1;
 	caps->empw = (direct.flags & empw) == empw;
 	caps->cqe_compression = direct.cqe_comp_caps.supported_format & MLX5DV_CQE_RES_FORMAT_HASH;
+	caps->strides = direct.striding_rq_caps;
 	/*
 	 * Only DevX can tell the inline mode. Cards from before eMPW may need the L2 header inline,
 	 * and all accept it.
@@ -127,6 +129,7 @@ query_verbs(struct ibv_context *context, struct pinion_caps *caps)
 	caps->needs_steering_option &=
 		!(attr.device_cap_flags_ex & IBV_DEVICE_MANAGED_FLOW_STEERING);
 	caps->checksums = attr.device_cap_flags_ex & IBV_DEVICE_RAW_IP_CSUM;
+	caps->end_padding = attr.device_cap_flags_ex & IBV_DEVICE_PCI_WRITE_END_PADDING;
 	caps->vlan_strip = attr.raw_packet_caps & IBV_RAW_PACKET_CAP_CVLAN_STRIPPING;
 	caps->timestamps = attr.completion_timestamp_mask != 0 && attr.hca_core_clock != 0;
 	if (ibv_is_qpt_supported(attr.tso_caps.supported_qpts, IBV_QPT_RAW_PACKET))

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include <infiniband/verbs.h>
+#include <infiniband/mlx5dv.h>
 
 /* The provider in rdma-core that serves a device. */
 enum pinion_provider {
@@ -43,6 +43,7 @@ struct pinion_caps {
 	bool timestamps;
 	bool empw;
 	bool cqe_compression;
+	bool end_padding; /* of a received frame, to a whole cache line */
 	/* The relaxed ordering that a DevX mkey may ask for. With verbs the kernel decides. */
 	bool relaxed_read;
 	bool relaxed_write;
@@ -51,6 +52,7 @@ struct pinion_caps {
 	uint32_t max_rss_table;
 	uint32_t max_segments; /* of a verbs work request */
 	uint32_t max_tso;      /* 0 without TSO */
+	struct mlx5dv_striding_rq_caps strides;
 	char firmware[sizeof(((struct ibv_device_attr *)NULL)->fw_ver)];
 };
 

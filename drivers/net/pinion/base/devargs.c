@@ -24,6 +24,9 @@ struct syntax {
 	const char *accepts;
 	bool (*read)(const char *text, uint64_t *value); /* NULL for a choice of words */
 	const char *words[2];
+	/* In-tree mlx5 reads any word as 0, so such command lines are in use, and only get a
+	 * warning. */
+	bool lenient;
 };
 
 /* Takes the number at the start of the text, and returns what follows it, or NULL. */
@@ -68,6 +71,12 @@ static bool
 read_period(const char *text, uint64_t *value)
 {
 	return read_number(text, value) && *value >= 1 && *value <= 1000;
+}
+
+static bool
+read_doorbell(const char *text, uint64_t *value)
+{
+	return read_number(text, value) && *value <= PINION_DOORBELL_FLUSHED_IF_SHORT;
 }
 
 /* The formats differ in speed only, and ours is the first. */
@@ -125,20 +134,25 @@ static const struct syntax number = {"a number from 0 to 4294967295", .read = re
 static const struct syntax signed_number = {"a number of up to 32 bits, with or without a sign",
 					    .read = read_signed};
 static const struct syntax flag = {"0 or 1", .read = read_flag};
+static const struct syntax tuning = {"a number from 0 to 4294967295", .read = read_number,
+				     .lenient = true};
+static const struct syntax doorbell = {"0, 1 or 2", .read = read_doorbell, .lenient = true};
 static const struct syntax compression = {"0 (off), or 1 to 4 or 0x80 to 0x84 (on)",
 					  .read = read_compression};
 static const struct syntax size = {"a number of bytes above 0, such as 512M or 4G",
 				   .read = read_size};
 static const struct syntax period = {"1 to 1000 milliseconds", .read = read_period};
-static const struct syntax backend = {"verbs or devx", NULL, {"verbs", "devx"}};
-static const struct syntax miss = {"copy or drop", NULL, {"copy", "drop"}};
-static const struct syntax datapath = {"direct or verbs", NULL, {"direct", "verbs"}};
+static const struct syntax backend = {"verbs or devx", .words = {"verbs", "devx"}};
+static const struct syntax miss = {"copy or drop", .words = {"copy", "drop"}};
+static const struct syntax datapath = {"direct or verbs", .words = {"direct", "verbs"}};
 static const struct syntax port = {"0 or 1", .read = read_port};
 
 const char pinion_devargs_help[] =
 	"mr_backend=verbs|devx mr_budget=<size> mr_miss=copy|drop mr_mempool_reg_en=0|1 "
 	"datapath=direct|verbs port=0|1 ibdev=<name> vf_nl_en=0|1 control_period_ms=<1-1000> "
-	"rx_vec_en=0|1 rxq_cqe_comp_en=<0-4> txq_mpw_en=0|1 "
+	"rx_vec_en=0|1 rxq_cqe_comp_en=<0-4> rxq_pkt_pad_en=0|1 mprq_en=0|1 rxqs_min_mprq=<int> "
+	"mprq_log_stride_num=<int> mprq_log_stride_size=<int> mprq_max_memcpy_len=<int> "
+	"sq_db_nc=<0-2> txq_mpw_en=0|1 "
 	"txqs_min_inline=<int> txq_inline_min=<int> txq_inline_max=<int> txq_inline_mpw=<int>";
 
 #define MEMBER(name) offsetof(struct pinion_devargs, name)
@@ -157,14 +171,22 @@ static const struct {
 	{"mr_miss", MEMBER(mr_miss), &miss, false},
 	{"port", MEMBER(port), &port, false},
 	{"vf_nl_en", MEMBER(vf_nl_en), &flag, false},
+	{"mprq_en", MEMBER(mprq_en), &tuning, true},
+	{"mprq_log_stride_num", MEMBER(mprq_log_stride_num), &tuning, true},
+	{"mprq_log_stride_size", MEMBER(mprq_log_stride_size), &tuning, true},
+	{"mprq_max_memcpy_len", MEMBER(mprq_max_memcpy_len), &tuning, true},
 	{"rx_vec_en", MEMBER(rx_vec_en), &flag, true},
 	{"rxq_cqe_comp_en", MEMBER(rxq_cqe_comp_en), &compression, true},
+	{"rxq_pkt_pad_en", MEMBER(rxq_pkt_pad_en), &tuning, true},
+	{"rxqs_min_mprq", MEMBER(rxqs_min_mprq), &tuning, true},
+	{"sq_db_nc", MEMBER(sq_db_nc), &doorbell, true},
 	{"txq_inline_max", MEMBER(txq_inline_max), &number, true},
 	{"txq_inline_min", MEMBER(txq_inline_min), &number, true},
 	{"txq_inline_mpw", MEMBER(txq_inline_mpw), &number, true},
 	{"txq_mpw_en", MEMBER(txq_mpw_en), &flag, true},
 	{"txqs_min_inline", MEMBER(txqs_min_inline), &number, true},
 	/* Older names that in-tree mlx5 still takes. */
+	{"tx_db_nc", MEMBER(sq_db_nc), &doorbell, true},
 	{"txq_inline", MEMBER(txq_inline_max), &number, true},
 	{"txq_max_inline_len", MEMBER(txq_inline_mpw), &number, true},
 };
@@ -178,6 +200,8 @@ static const struct pinion_devargs defaults = {
 	.vf_nl_en = 1,
 	.rx_vec_en = 1,
 	.rxq_cqe_comp_en = 1,
+	.rxqs_min_mprq = 12,
+	.mprq_max_memcpy_len = 128,
 	.txq_mpw_en = 1,
 	.txqs_min_inline = 8,
 	.txq_inline_max = 290,
@@ -208,11 +232,9 @@ static const struct {
 /* clang-format off */
 static const char *const foreign_tuning_keys[] = {
 	"allow_duplicate_pattern", "decap_en", "dv_esw_en", "dv_flow_en", "fdb_def_rule_en",
-	"hp_buf_log_sz", "lro_timeout_usec", "max_dump_files_num", "mprq_en", "mprq_log_stride_num",
-	"mprq_log_stride_size", "mprq_max_memcpy_len", "mr_ext_memseg_en", "probe_opt_en",
-	"reclaim_mem_mode", "repr_matching_en", "rxq_pkt_pad_en", "rxqs_min_mprq", "service_core",
-	"sq_db_nc", "svc_cycle_time", "sys_mem_en", "tx_db_nc", "tx_vec_en", "txq_mem_algn",
-	"txq_mpw_hdr_dseg_en", "txqs_max_vec",
+	"hp_buf_log_sz", "lro_timeout_usec", "max_dump_files_num", "mr_ext_memseg_en",
+	"probe_opt_en", "reclaim_mem_mode", "repr_matching_en", "service_core", "svc_cycle_time",
+	"sys_mem_en", "tx_vec_en", "txq_mem_algn", "txq_mpw_hdr_dseg_en", "txqs_max_vec",
 };
 /* clang-format on */
 
@@ -225,6 +247,23 @@ bad_value(const char *device, const char *key, const char *text, const char *acc
 		PINION_LOG(ERR, device, "bad value '%s' for devarg %s, which accepts %s", text, key,
 			   accepts);
 	return -EINVAL;
+}
+
+static int
+parse_own(const char *device, const char *key, const char *text, const struct syntax *syntax,
+	  uint64_t *member)
+{
+	uint64_t value = *member;
+
+	if (read_value(syntax, text, &value))
+		*member = value;
+	else if (syntax->lenient && text[0] != '\0')
+		PINION_LOG(WARNING, device,
+			   "bad value '%s' for devarg %s, which accepts %s, and keeps its default",
+			   text, key, syntax->accepts);
+	else
+		return bad_value(device, key, text, syntax->accepts);
+	return 0;
 }
 
 static int
@@ -260,15 +299,10 @@ parse_pair(const char *device, const char *key, const char *text, struct pinion_
 			return 0;
 		return bad_value(device, key, text, "the name of a verbs device");
 	}
-	for (size_t i = 0; i < RTE_DIM(devargs_in_effect); i++) {
-		const struct syntax *syntax = devargs_in_effect[i].syntax;
-
-		if (strcmp(key, devargs_in_effect[i].key) != 0)
-			continue;
-		if (read_value(syntax, text, RTE_PTR_ADD(devargs, devargs_in_effect[i].offset)))
-			return 0;
-		return bad_value(device, key, text, syntax->accepts);
-	}
+	for (size_t i = 0; i < RTE_DIM(devargs_in_effect); i++)
+		if (strcmp(key, devargs_in_effect[i].key) == 0)
+			return parse_own(device, key, text, devargs_in_effect[i].syntax,
+					 RTE_PTR_ADD(devargs, devargs_in_effect[i].offset));
 	for (size_t i = 0; i < RTE_DIM(foreign_devargs); i++)
 		if (strcmp(key, foreign_devargs[i].key) == 0)
 			return parse_foreign(device, key, text, foreign_devargs[i].syntax,
@@ -367,8 +401,8 @@ pinion_devargs_parse(const char *device, const char *text, struct pinion_devargs
 			if (strcasestr(value, "pinion") == NULL)
 				PINION_LOG(WARNING, device,
 					   "devarg driver=%s does not choose the driver, and "
-					   "Pinion takes the "
-					   "device. Add class=eth to use the in-tree one",
+					   "Pinion takes the device. Add class=eth to use the "
+					   "in-tree one",
 					   value);
 			continue;
 		}

@@ -23,6 +23,11 @@ enum {
 	PINION_DATAPATH_VERBS,
 	PINION_DATAPATH_BEST
 };
+enum {
+	PINION_DOORBELL_FLUSHED,
+	PINION_DOORBELL_UNCACHED,
+	PINION_DOORBELL_FLUSHED_IF_SHORT
+};
 
 /* Each member holds the devarg of its name; for a choice of words, the value above. */
 struct pinion_devargs {
@@ -35,6 +40,13 @@ struct pinion_devargs {
 	uint64_t vf_nl_en;
 	uint64_t rx_vec_en;
 	uint64_t rxq_cqe_comp_en;
+	uint64_t rxq_pkt_pad_en;
+	uint64_t mprq_en;
+	uint64_t rxqs_min_mprq;
+	uint64_t mprq_log_stride_num;
+	uint64_t mprq_log_stride_size;
+	uint64_t mprq_max_memcpy_len;
+	uint64_t sq_db_nc;
 	uint64_t txq_mpw_en;
 	uint64_t txqs_min_inline;
 	uint64_t txq_inline_min;

@@ -25,12 +25,33 @@ create_cache(struct pinion_adapter *adapter)
 	return pinion_mr_cache_create(&adapter->device, &config, &adapter->cache);
 }
 
+/* Only this variable makes libmlx5 map a new context's doorbell registers uncached. */
+static int
+open_device(struct pinion_adapter *adapter, const struct rte_device *bus_device)
+{
+	static const char variable[] = "MLX5_SHUT_UP_BF";
+	const struct pinion_devargs *devargs = &adapter->devargs;
+	const bool uncached = devargs->sq_db_nc == PINION_DOORBELL_UNCACHED &&
+			      devargs->datapath != PINION_DATAPATH_VERBS;
+	const char *value = getenv(variable);
+	const char *before = value == NULL ? NULL : strdupa(value);
+	int ret;
+
+	if (uncached)
+		setenv(variable, "1", 1);
+	ret = pinion_device_open(&adapter->device, bus_device->name, devargs->pci_address,
+				 devargs->ibdev, bus_device->numa_node);
+	if (uncached && before != NULL)
+		setenv(variable, before, 1);
+	else if (uncached)
+		unsetenv(variable);
+	return ret;
+}
+
 int
 pinion_adapter_open(struct pinion_adapter *adapter, const struct rte_device *bus_device)
 {
-	int ret =
-		pinion_device_open(&adapter->device, bus_device->name, adapter->devargs.pci_address,
-				   adapter->devargs.ibdev, bus_device->numa_node);
+	int ret = open_device(adapter, bus_device);
 
 	pthread_mutex_init(&adapter->ports_mutex, NULL);
 	/*

@@ -6,6 +6,7 @@
 
 #include "device/log.h"
 #include "flow/steering.h"
+#include "mlx5/rx/stride_buffers.h"
 #include "port/control.h"
 #include "port/gates.h"
 #include "queue/rx_control.h"
@@ -154,6 +155,7 @@ serve_ports(struct pinion_adapter *adapter)
 		busy |= recover_queues(control->ports[i]);
 		busy |= pinion_gates_report_pools(control->ports[i]);
 	}
+	pinion_stride_buffers_review();
 	busy |= pinion_mr_cache_poll(adapter->cache);
 	for (unsigned int i = 0; i < control->port_count; i++) {
 		const struct rte_eth_dev_data *data = control->ports[i]->data;

@@ -132,7 +132,9 @@ pinion_datapath_rx_mode(struct rte_eth_dev *dev, uint16_t index, struct rte_eth_
 		return -EINVAL;
 	snprintf(mode->info, sizeof(mode->info), "%s%s",
 		 installed_burst(pinion_port(dev), PINION_RX)->name,
-		 rxq->segment_count > 1 ? ", scattered" : "");
+		 rxq->segment_count > 1		 ? ", scattered" :
+		 rxq->extras & PINION_RX_STRIDES ? ", MPRQ" :
+						   "");
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "device/log.h"
 #include "flow/flows.h"
 #include "flow/steering.h"
+#include "mlx5/rx/stride_buffers.h"
 #include "port/adapter.h"
 #include "port/control.h"
 #include "port/counters.h"
@@ -146,9 +147,11 @@ start_queue(struct pinion_port *port, enum pinion_direction direction, uint16_t 
 	int ret = direction == PINION_RX ? pinion_rxq_start(data->rx_queues[index]) :
 					   pinion_txq_start(data->tx_queues[index]);
 
-	if (ret == 0)
-		pinion_control_run_queue(port, direction, index);
-	return ret;
+	if (ret < 0)
+		return ret;
+	pinion_stride_buffers_review();
+	pinion_control_run_queue(port, direction, index);
+	return 0;
 }
 
 static int
@@ -348,6 +351,7 @@ pinion_port_close(struct rte_eth_dev *dev)
 		pinion_port_release_rxq(dev, i);
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)
 		pinion_port_release_txq(dev, i);
+	pinion_stride_buffers_review();
 	pinion_queue_counter_close(&port->config.missed);
 	pinion_netdev_close(&port->netdev);
 	pinion_adapter_remove_port(port);

@@ -47,6 +47,7 @@ enum pinion_rx_extra {
 	PINION_RX_FLOW = 1 << 1, /* rules may mark packets, and hash other types than the port */
 	PINION_RX_TIMESTAMP = 1 << 2,
 	PINION_RX_SCATTER = 1 << 3, /* a frame may go on in further mbufs */
+	PINION_RX_STRIDES = 1 << 4, /* the card writes frames to buffers of its own, not to mbufs */
 };
 
 /* One of a WQE's buffers, and the pool that it comes from. */

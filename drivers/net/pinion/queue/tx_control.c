@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include <ethdev_driver.h>
 #include <rte_cycles.h>
 #include <rte_malloc.h>
 
@@ -21,6 +22,30 @@
 
 _Static_assert(offsetof(struct pinion_txq, counters.total[PINION_BYTES + 1]) <= 3 * 64,
 	       "what every burst needs must be in three cache lines");
+
+/* These may have fast free as a queue's offload, which their port's configuration does not show. */
+static int fast_free_queues;
+
+static void
+set_fast_free(struct pinion_txq *txq, bool on)
+{
+	__atomic_fetch_add(&fast_free_queues, on - txq->fast_free, __ATOMIC_RELAXED);
+	txq->fast_free = on;
+}
+
+/* The application may be configuring another port, which the next call then sees. */
+__attribute__((no_sanitize("thread"))) bool
+pinion_tx_any_fast_free(void)
+{
+	for (uint16_t port = 0; port < RTE_MAX_ETHPORTS; port++) {
+		const struct rte_eth_dev_data *data = rte_eth_devices[port].data;
+
+		if (data != NULL &&
+		    (data->dev_conf.txmode.offloads & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE))
+			return true;
+	}
+	return __atomic_load_n(&fast_free_queues, __ATOMIC_RELAXED) > 0;
+}
 
 static void
 destroy_bounce_ring(struct pinion_txq *txq)
@@ -173,7 +198,7 @@ choose_offloads(struct pinion_txq *txq)
 	uint64_t offloads = config->tx_offloads;
 	bool tso = offloads & RTE_ETH_TX_OFFLOAD_TCP_TSO;
 
-	txq->fast_free = offloads & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
+	set_fast_free(txq, offloads & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE);
 	txq->max_tso = RTE_MIN(config->device->caps.max_tso, PINION_TSO_MAX_PACKET);
 	txq->offload_flags = (tso ? RTE_MBUF_F_TX_TCP_SEG : 0) |
 			     (offloads & RTE_ETH_TX_OFFLOAD_VLAN_INSERT ? RTE_MBUF_F_TX_VLAN : 0);
@@ -273,6 +298,7 @@ pinion_txq_stop(struct pinion_txq *txq, uint64_t deadline)
 		usleep(100);
 	take_down_rings(txq);
 	pinion_tx_free_any(txq, txq->head - txq->freed);
+	set_fast_free(txq, false);
 }
 
 /* The next burst frees the mbufs: pools and callbacks may expect its thread. */

@@ -27,5 +27,7 @@ void pinion_txq_stop(struct pinion_txq *txq, uint64_t deadline);
 void pinion_txq_recover(struct pinion_txq *txq);
 /* Takes the queue back from a process that died in a burst, and has it restarted. */
 void pinion_txq_reclaim(struct pinion_txq *txq);
+/* Whether any port of the process, of any driver, has fast free. */
+bool pinion_tx_any_fast_free(void);
 
 #endif /* PINION_QUEUE_TX_CONTROL_H */

@@ -5,6 +5,7 @@
 #include <rte_prefetch.h>
 
 #include "mlx5/rx/burst.h"
+#include "mlx5/rx/mprq_pass.h"
 #include "mlx5/rx/offloads.h"
 #include "mlx5/rx/slow.h"
 #include "queue/burst/rx_refill.h"
@@ -128,18 +129,35 @@ rx_refill(struct pinion_mlx5_rxq *rxq, bool received)
 	if (vacant < rxq->base.batch)
 		return;
 	rx_refill_ring(&rxq->base, rxq->wqes, vacant, received);
-	pinion_rx_ring_doorbell(rxq);
+	pinion_rx_ring_doorbell(rxq, rxq->base.posted);
+}
+
+/* The ring of mbufs and the RQ move apart here. A WQE returns once its CQEs have left the CQ. */
+static __rte_always_inline void
+rx_refill_strided(struct pinion_mlx5_rxq *rxq, bool received)
+{
+	const struct pinion_mprq *mprq = &rxq->mprq;
+	uint32_t vacant = rxq->cq.size - (rxq->base.posted - rxq->base.taken);
+	uint32_t released = mprq->taken - rxq->session_done % (uint32_t)PINION_MINI_CQES;
+
+	if (received)
+		pinion_rx_ring_doorbell(rxq, (released >> mprq->log_strides) + mprq->wqes);
+	if (vacant >= rxq->base.batch)
+		pinion_rx_refill(&rxq->base, NULL, vacant, received);
 }
 
 static __rte_always_inline uint16_t
 rx_receive(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted, bool extras)
 {
+	const bool strided = extras && rxq->mprq.buffers != NULL;
 	rx_sum_t sum = rx_sum_zero();
 	uint32_t received = 0;
-	bool healthy = true;
+	bool healthy = true, any;
 
 	if (unlikely(!pinion_queue_is(&rxq->base.state, PINION_QUEUE_RUNNING)))
 		return rx_decline(&rxq->base);
+	if (strided)
+		wanted = RTE_MIN((uint32_t)wanted, rxq->base.posted - rxq->base.taken);
 	while (received < wanted) {
 		uint32_t slot = rxq->base.taken & (rxq->cq.size - 1);
 		uint32_t max = RTE_MIN(wanted - received, rxq->cq.size - slot), count;
@@ -154,7 +172,8 @@ rx_receive(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t want
 			/* This comes first, as a session's title may be an error too. */
 			if (unlikely(PINION_CQE_OPCODE(op_own) != MLX5_CQE_RESP_SEND)) {
 				/* The sum stays in a register if no call has to be outlived. */
-				rxq->base.counters.total[PINION_BYTES] += rx_sum_bytes(sum);
+				if (!strided)
+					rxq->base.counters.total[PINION_BYTES] += rx_sum_bytes(sum);
 				healthy = pinion_rx_take_error(rxq);
 				sum = rx_sum_zero();
 				if (!healthy)
@@ -184,12 +203,18 @@ rx_receive(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t want
 			pinion_rx_add_extras(rxq, &packets[received], count, &rxq->title_cqe, 0);
 		received += count;
 	}
+	any = received > 0;
+	if (!strided)
+		rxq->base.counters.total[PINION_BYTES] += rx_sum_bytes(sum);
+	else if (any)
+		received = mprq_take_frames(rxq, packets, received);
 	rxq->base.counters.total[PINION_PACKETS] += received;
-	rxq->base.counters.total[PINION_BYTES] += rx_sum_bytes(sum);
-	if (likely(healthy))
-		rx_refill(rxq, received > 0);
-	else
+	if (unlikely(!healthy))
 		pinion_queue_fail(&rxq->base.state);
+	else if (strided)
+		rx_refill_strided(rxq, any);
+	else
+		rx_refill(rxq, any);
 	return received;
 }
 

@@ -95,7 +95,7 @@ pinion_rx_add_extras(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uin
 
 	if (extras & PINION_RX_SCATTER)
 		pinion_rx_link_chains(&rxq->base, packets, count);
-	if (extras == PINION_RX_SCATTER)
+	if ((extras & ~(PINION_RX_SCATTER | PINION_RX_STRIDES)) == 0)
 		return;
 	for (size_t i = 0; i < count; i++, cqe += step) {
 		struct rte_mbuf *m = packets[i];

@@ -3,6 +3,7 @@
 #include <rte_io.h>
 
 #include "device/log.h"
+#include "mlx5/rx/mprq.h"
 #include "mlx5/rx/offloads.h"
 #include "mlx5/rx/rq.h"
 #include "mlx5/rx/slow.h"
@@ -16,47 +17,63 @@ _Static_assert(offsetof(struct pinion_rxq, counters.total[PINION_BYTES + 1]) <= 
 	       "what every burst needs must be in two cache lines");
 
 static int
-create(struct pinion_rxq *base)
+create_rq(struct pinion_mlx5_rxq *rxq)
 {
-	struct pinion_mlx5_rxq *rxq = pinion_mlx5_rxq(base);
-	struct pinion_device *device = base->config->device;
+	struct pinion_rxq *base = &rxq->base;
+	const struct pinion_device *device = base->config->device;
+	const struct pinion_mprq *mprq = &rxq->mprq;
+	const bool strided = mprq->buffers != NULL;
+	const bool pads = base->config->devargs->rxq_pkt_pad_en && device->caps.end_padding;
 	struct ibv_wq_init_attr attr = {
 		.wq_type = IBV_WQT_RQ,
-		.max_wr = base->size,
+		.max_wr = strided ? mprq->wqes : base->size,
 		.max_sge = base->segment_stride,
 		.pd = device->pd.verbs,
+		.cq = base->cq_object,
+		.comp_mask = base->strips || pads ? IBV_WQ_INIT_ATTR_FLAGS : 0,
+		.create_flags = (base->strips ? IBV_WQ_FLAGS_CVLAN_STRIPPING : 0) |
+				(pads ? IBV_WQ_FLAGS_PCI_WRITE_END_PADDING : 0),
 	};
-	/* The packets of a compression session would share one timestamp. */
-	bool compressed = device->caps.cqe_compression && base->config->devargs->rxq_cqe_comp_en &&
-			  !(base->extras & PINION_RX_TIMESTAMP);
+	struct mlx5dv_wq_init_attr direct = {
+		.comp_mask = strided ? MLX5DV_WQ_INIT_ATTR_MASK_STRIDING_RQ : 0,
+		.striding_rq_attrs = {mprq->log_stride_size, mprq->log_strides},
+	};
 	struct mlx5dv_rwq ring = {0};
 	int ret;
 
-	ret = pinion_cq_create(device, base->size, compressed, base->channel, &rxq->cq,
-			       &base->cq_object);
-	if (ret < 0)
-		return ret;
-	rxq->session_end = rxq->session_left = rxq->session_done = 0;
-	memset(&rxq->title_cqe, 0, sizeof(rxq->title_cqe));
-	base->strips = base->extras & PINION_RX_VLAN;
-	if (base->strips) {
-		attr.comp_mask = IBV_WQ_INIT_ATTR_FLAGS;
-		attr.create_flags = IBV_WQ_FLAGS_CVLAN_STRIPPING;
-	}
-	attr.cq = base->cq_object;
-	base->wq = ibv_create_wq(device->context, &attr);
+	base->wq = mlx5dv_create_wq(device->context, &attr, &direct);
 	if (base->wq == NULL)
 		return pinion_errno();
 	ret = -mlx5dv_init_obj(&(struct mlx5dv_obj){.rwq = {base->wq, &ring}}, MLX5DV_OBJ_RWQ);
 	if (ret < 0)
 		return ret;
 	/* MLX5_RWQ_SIGNATURE in the environment would widen the WQEs. */
-	if (ring.wqe_cnt != base->size ||
-	    ring.stride != base->segment_stride * sizeof(rxq->wqes[0]))
+	if (ring.wqe_cnt != (strided ? mprq->wqes : base->size) ||
+	    ring.stride != (base->segment_stride + strided) * sizeof(rxq->wqes[0]))
 		return -ERANGE;
 	rxq->wqes = ring.buf;
 	rxq->db_record = ring.dbrec;
 	return 0;
+}
+
+static int
+create(struct pinion_rxq *base)
+{
+	struct pinion_mlx5_rxq *rxq = pinion_mlx5_rxq(base);
+	struct pinion_device *device = base->config->device;
+	/* The packets of a compression session would share one timestamp. */
+	bool compressed = device->caps.cqe_compression && base->config->devargs->rxq_cqe_comp_en &&
+			  !(base->extras & PINION_RX_TIMESTAMP);
+	int ret = pinion_cq_create(device, base->size, compressed, base->channel, &rxq->cq,
+				   &base->cq_object);
+
+	if (ret < 0)
+		return ret;
+	rxq->session_end = rxq->session_left = rxq->session_done = 0;
+	memset(&rxq->title_cqe, 0, sizeof(rxq->title_cqe));
+	base->strips = base->extras & PINION_RX_VLAN;
+	pinion_mprq_open(rxq);
+	return create_rq(rxq);
 }
 
 static void
@@ -66,6 +83,7 @@ destroy(struct pinion_rxq *base)
 		ibv_destroy_wq(base->wq);
 	if (base->cq_object != NULL)
 		ibv_destroy_cq(base->cq_object);
+	pinion_mprq_close(pinion_mlx5_rxq(base));
 }
 
 static int
@@ -76,10 +94,13 @@ run(struct pinion_rxq *base)
 
 	if (ret < 0)
 		return ret;
-	pinion_rx_write_ring(base, rxq->wqes);
+	if (rxq->mprq.buffers != NULL)
+		pinion_mprq_rewind(rxq);
+	else
+		pinion_rx_write_ring(base, rxq->wqes);
 	/* A failure has been logged, and the packets are good either way. */
 	pinion_rxq_update_vlan_strip(base);
-	pinion_rx_ring_doorbell(rxq);
+	pinion_rx_ring_doorbell(rxq, rxq->mprq.buffers != NULL ? rxq->mprq.wqes : base->posted);
 	return 0;
 }
 

@@ -31,6 +31,22 @@ struct pinion_mini_cqe {
 
 #define PINION_MINI_CQES (sizeof(struct mlx5_cqe64) / sizeof(struct pinion_mini_cqe))
 
+/* What a multi-packet RQ has besides; see mprq.h. */
+struct pinion_mprq {
+	/* NULL for an ordinary RQ. The first buffers are those of the WQEs, and the rest spares. */
+	struct pinion_stride_buffers *buffers;
+	uint32_t taken; /* strides */
+	uint32_t wqes;
+	uint32_t spare;		    /* the next to try or, while `lent`, to take */
+	uint32_t attached;	    /* mbufs, to the current buffer */
+	uint32_t longest_copied;    /* a longer frame is attached, if possible */
+	uint32_t longest_attached;  /* in one stride, which also has the next frame's headroom */
+	uint32_t longest_in_pieces; /* so much of a stride, and of an mbuf, is whole pieces */
+	uint8_t log_strides;
+	uint8_t log_stride_size;
+	bool lent; /* the current buffer has references for the application's mbufs */
+};
+
 struct pinion_mlx5_rxq {
 	struct pinion_rxq base;
 
@@ -46,6 +62,7 @@ struct pinion_mlx5_rxq {
 	/* The mbuf fields for each kind of packet, so that types and checksums cost one copy. */
 	struct pinion_rx_fields fields[PINION_RX_KINDS] __rte_cache_aligned;
 	struct mlx5_cqe64 title_cqe; /* a copy, for the extras */
+	struct pinion_mprq mprq;
 };
 
 static __rte_always_inline struct pinion_mlx5_rxq *
@@ -71,8 +88,9 @@ pinion_rx_fields_for(const struct pinion_mlx5_rxq *rxq, const volatile struct ml
 	return RTE_PTR_ADD(rxq->fields, times_four * (sizeof(rxq->fields[0]) / 4));
 }
 
+/* Gives the card the WQEs up to this one. */
 static __rte_always_inline void
-pinion_rx_ring_doorbell(struct pinion_mlx5_rxq *rxq)
+pinion_rx_ring_doorbell(struct pinion_mlx5_rxq *rxq, uint32_t posted)
 {
 	pinion_cq_release(&rxq->cq);
 	/*
@@ -80,7 +98,7 @@ pinion_rx_ring_doorbell(struct pinion_mlx5_rxq *rxq)
 	 * them.
 	 */
 	rte_io_wmb();
-	*rxq->db_record = rte_cpu_to_be_32(rxq->base.posted & UINT16_MAX);
+	*rxq->db_record = rte_cpu_to_be_32(posted & UINT16_MAX);
 }
 
 #endif /* PINION_MLX5_RX_RXQ_H */

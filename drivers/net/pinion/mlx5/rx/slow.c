@@ -18,9 +18,9 @@ pinion_rx_take_error(struct pinion_mlx5_rxq *rxq)
 		syndrome == MLX5_CQE_SYNDROME_WR_FLUSH_ERR ? 1 : count;
 	/*
 	 * These syndromes stop the RQ. After any other, such as that of an overlong frame, the card
-	 * goes on.
+	 * goes on. But an error CQE does not tell which strides it has used.
 	 */
-	if (syndrome == MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR ||
+	if (rxq->mprq.buffers != NULL || syndrome == MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR ||
 	    syndrome == MLX5_CQE_SYNDROME_LOCAL_PROT_ERR ||
 	    syndrome == MLX5_CQE_SYNDROME_WR_FLUSH_ERR) {
 		rxq->base.syndrome = syndrome;

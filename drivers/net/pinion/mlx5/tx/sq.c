@@ -64,6 +64,17 @@ plan(struct pinion_txq *base)
 	return RTE_MIN(rte_align32prevpow2(wqebbs), txq->base.config->limits.tx_ring);
 }
 
+static uint32_t
+flush_mask(uint64_t sq_db_nc, const struct mlx5dv_qp *ring)
+{
+	/* libmlx5 gives an uncached register no BlueFlame size, but nor some write-combining ones.
+	 */
+	if (sq_db_nc == PINION_DOORBELL_UNCACHED && ring->bf.size == 0)
+		return 0;
+	/* After a multiple of 64 packets, the application promises another burst. */
+	return sq_db_nc == PINION_DOORBELL_FLUSHED_IF_SHORT ? 63 : UINT32_MAX;
+}
+
 static int
 create(struct pinion_txq *base)
 {
@@ -96,7 +107,7 @@ create(struct pinion_txq *base)
 	base->uar_offset = ring.uar_mmap_offset + (uintptr_t)ring.bf.reg % pinion_base_page_size();
 	txq->qp_number = rte_cpu_to_be_64(base->qp->qp_num << 8);
 	txq->checksums = txq->short_flags = txq->short_packets = base->signals = 0;
-	txq->flush_mask = UINT32_MAX;
+	txq->flush_mask = flush_mask(base->config->devargs->sq_db_nc, &ring);
 	return 0;
 }
 
