@@ -2,6 +2,8 @@
 
 /* dpdk-test-pmd-perf: measures any poll-mode driver through the public ethdev and EAL calls. */
 
+#include <stdlib.h>
+
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_log.h>

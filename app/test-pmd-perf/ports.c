@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <stdlib.h>
+
 #include <rte_cycles.h>
 #include <rte_dev.h>
 #include <rte_errno.h>

@@ -8,6 +8,7 @@
 
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include <rte_launch.h>
 #include <rte_pause.h>
