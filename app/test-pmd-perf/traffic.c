@@ -436,6 +436,12 @@ traffic_start(void)
 		shape_compression(port);
 		port_configure(port);
 		port_set_up_rx(port, port->rx_pool);
+		/*
+		 * From 24.11.4 on, in-tree mlx5 of DPDK 24.11 makes no rule for a physical
+		 * function's own address. A port that refuses this mode is left to its filters.
+		 */
+		if (options.wire == WIRE_LOOP || options.wire == WIRE_PAIR)
+			rte_eth_promiscuous_enable(port->id);
 		port_start(port);
 		regions_map(&regions, port);
 	}
