@@ -234,7 +234,8 @@ static const char *const foreign_tuning_keys[] = {
 	"allow_duplicate_pattern", "decap_en", "dv_esw_en", "dv_flow_en", "fdb_def_rule_en",
 	"hp_buf_log_sz", "lro_timeout_usec", "max_dump_files_num", "mr_ext_memseg_en",
 	"probe_opt_en", "reclaim_mem_mode", "repr_matching_en", "service_core", "svc_cycle_time",
-	"sys_mem_en", "tx_vec_en", "txq_mem_algn", "txq_mpw_hdr_dseg_en", "txqs_max_vec",
+	"sys_mem_en", "tx_burst_bound", "tx_typical_pkt_sz", "tx_vec_en", "txq_mem_algn",
+	"txq_mpw_hdr_dseg_en", "txqs_max_vec",
 };
 /* clang-format on */
 
