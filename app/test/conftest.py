@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from pmd_bench import build
+
 HERE = Path(__file__).parent
 FOLDERS = sorted({path.parent.name for path in HERE.glob("*/test_*.py")})
 # The tests that each suite takes, by their speed. A folder's name takes the same as "all".
@@ -63,10 +65,12 @@ def speeds_of(items):
 def pytest_collection_modifyitems(config, items):
     suite = config.getoption("suite") or ("all" if config.getoption("keyword") else "fast")
     wanted = SUITES.get(suite, SUITES["all"])
+    is_base = build.current().is_base
     chosen, others = [], []
     for item, speed in zip(items, speeds_of(items)):
         takes = speed in wanted and (suite in SUITES or item.path.parent.name == suite)
-        (chosen if takes else others).append(item)
+        holds = is_base or not item.get_closest_marker("base_release")
+        (chosen if takes and holds else others).append(item)
     config.hook.pytest_deselected(items=others)
     items[:] = sorted(chosen, key=lambda item: item.path.name not in LONGEST_FILES)
 

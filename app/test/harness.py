@@ -2,6 +2,7 @@
 """Runs programs under the software card."""
 
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -12,6 +13,8 @@ SIM = BUILD / "app/sim/pinion-sim"
 CARDS = ["0000:f0:00.0", "0000:f1:00.0"]
 PLUGIN = "librte_net_pinion.so"
 NO_HUGE = ["--no-huge", "-m", "512"]
+# With such a DPDK every probe prints this. It is kept from the tests that count messages.
+UNKNOWN_RELEASE = re.compile(r"net_pinion: .* is newer than any that this Pinion knows.*\n")
 
 
 def environment(build=BUILD, **extra):
@@ -34,7 +37,7 @@ def run(command, status=0, timeout=120, stdin="", env=None, **popen):
             raise AssertionError(f"hung: {' '.join(command)}\n{output[-6000:]}") from None
     assert status in (None, process.returncode), (
         f"exit status {process.returncode}: {' '.join(command)}\n{output[-6000:]}")
-    return output
+    return UNKNOWN_RELEASE.sub("", output)
 
 
 def simulate(command, wire="loop", cards=2, model="cx5", without="", **options):

@@ -11,7 +11,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from harness import BUILD, NO_HUGE, PLUGIN, SIM, TOP, environment, run
+from harness import BUILD, NO_HUGE, PLUGIN, SIM, TOP, UNKNOWN_RELEASE, environment, run
 from scenario import CPUS
 
 PATIENCE = 120
@@ -71,7 +71,7 @@ class Program:
                 stderr=output, text=True, env=env)
 
     def output(self):
-        return self.log.read_text(errors="replace")
+        return UNKNOWN_RELEASE.sub("", self.log.read_text(errors="replace"))
 
     def wait_for(self, condition):
         deadline, pause = time.monotonic() + PATIENCE, 0.005

@@ -54,7 +54,9 @@ def test_the_page_lists_each_key_of_the_driver_once():
     assert sorted(LISTED) == sorted(keys - {"driver"})
 
 
+@pytest.mark.base_release
 def test_the_page_lists_each_key_of_the_in_tree_guides():
+    """Debian 13's package has no guides."""
     guides = unpack("dpdk-doc") / "share/doc/dpdk/guides/_sources"
     for guide in "nics/mlx5", "nics/mlx4", "platform/mlx5":
         keys = re.findall(r"``(\w+)`` parameter \[", (guides / f"{guide}.rst.txt").read_text())

@@ -9,9 +9,15 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import TOP, run
-from pmd_bench import cache, cases, compare, document, verdicts
+from pmd_bench import build, cache, cases, compare, document, verdicts
 
 BENCH = TOP / "devtools/bench"
+
+
+@pytest.fixture(autouse=True)
+def base_limits(monkeypatch):
+    """The invented figures are judged alike with any DPDK."""
+    monkeypatch.setattr(build.Build, "is_base", True)
 
 
 def invented_points(ratio):

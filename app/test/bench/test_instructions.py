@@ -70,6 +70,7 @@ def test_fewer_than_in_tree_mlx5(case, count):
     assert 0 < point.costs[INSTRUCTIONS].pinion < point.costs[INSTRUCTIONS].rival
 
 
+@pytest.mark.base_release
 @pytest.mark.sampled
 @pytest.mark.parametrize("case", cases.HEADLINE, ids=name_of)
 def test_the_card_does_not_handicap_in_tree_mlx5(case, count):
@@ -87,12 +88,14 @@ def test_ratio_still_meets_its_limit(case, count):
                 if point.costs[INSTRUCTIONS].ratio > point.limit(INSTRUCTIONS)}
 
 
+@pytest.mark.base_release
 @pytest.mark.sampled
 @pytest.mark.parametrize("case", guarded(INSTRUCTIONS), ids=name_of)
 def test_ratio_is_no_worse_than_recorded(case, count):
     check_no_worse(count(case), INSTRUCTIONS)
 
 
+@pytest.mark.base_release
 @pytest.mark.sampled
 @pytest.mark.parametrize("case", guarded(BUS), ids=name_of)
 def test_bus_ratio_is_no_worse_than_recorded(case, count):

@@ -2,11 +2,13 @@
 """What a user is told when a probe or a start goes otherwise than meant."""
 
 import re
+import subprocess
 from typing import Callable
 
 import pytest
 
-from harness import NO_HUGE, PLUGIN, SIM, run, simulate
+from harness import NO_HUGE, PLUGIN, SIM, TOP, UNKNOWN_RELEASE, environment, run, simulate
+from pmd_bench import build
 from scenario import CPUS, command_for, named
 
 Play = Callable[..., str]
@@ -76,3 +78,12 @@ def test_the_driver_devarg_points_to_class(play: Play) -> None:
 def test_a_start_warns_of_an_mtu_beyond_the_mbufs(play: Play) -> None:
     assert messages(play(named("mtu_raised_after_queue_set_up")))[0].startswith(
         "an MTU of 9000 is too large for Rx queue 0, which counts frames of over 2048 bytes")
+
+
+def test_only_a_release_newer_than_any_known_gets_a_warning() -> None:
+    (newest,) = re.findall(r"#define PINION_NEWEST_DPDK (\d+)",
+                           (TOP / "config/pinion_compat.h").read_text())
+    release = "".join(build.current().dpdk_version.split(".")[:2])
+    done = subprocess.run([SIM, "--wire", "loop", "--", *command_for(named("default_settings"))],
+                          capture_output=True, text=True, env=environment(), check=True)
+    assert bool(UNKNOWN_RELEASE.search(done.stderr)) == (int(release) > int(newest)), done.stderr
