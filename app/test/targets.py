@@ -13,7 +13,7 @@ from scenario import Scenario, declared, joined, named
 CAPABILITIES = {
     "cx5": "cx5 checksum tso vlan-strip clock header-by-pointer flow-rules vlan-filter rss-update "
            "loopback",
-    "cx3": "cx3 checksum header-by-pointer two-ports",
+    "cx3": "cx3 checksum tso header-by-pointer two-ports",
     "soft-roce": "soft-roce header-by-pointer",
 }
 DATAPATHS = ["direct", "verbs"]
@@ -77,9 +77,9 @@ class Target(NamedTuple):
         return scenario.needs <= has - set(self.without.split(","))
 
     def settings(self):
-        """The arguments of scenario.play(). Only a ConnectX-5 has a choice of data paths."""
+        """The arguments of scenario.play(). Soft-RoCE has no choice of data paths."""
         choices = []
-        if self.driver == "pinion" and self.card == "cx5":
+        if self.driver == "pinion" and self.card != "soft-roce":
             choices = [f"datapath={self.datapath}", "mr_backend=devx" * (self.backend == "devx")]
         return {"driver": self.driver, "model": self.card, "without": self.without, "eal": self.eal,
                 "options": self.options, "devargs": joined(*choices, self.devargs)}
@@ -101,18 +101,22 @@ TARGETS = [
     Target("cx5", "cx5", "direct", "verbs", "none", "all"),
     Target("cx5-devx", "cx5", "direct", "devx", "none", "mr rings ethdev"),
     Target("cx5-verbs", "cx5", "verbs", "verbs", "none", "quick", long="all"),
-    Target("cx3", "cx3", "verbs", "verbs", "none", "quick", long="all"),
+    Target("cx3", "cx3", "direct", "verbs", "none", "quick", long="all"),
+    Target("cx3-verbs", "cx3", "verbs", "verbs", "none", "sample", long="all", full_repeats=False),
     Target("soft-roce", "soft-roce", "verbs", "verbs", "linux", "soft-roce", full_repeats=False),
 
     # The other bursts.
     Target("scalar", "cx5", "direct", "verbs", "none", "smoke rx tx", eal=SCALAR),
     Target("plain-cqes", "cx5", "direct", "devx", "none", "smoke rx", devargs="rxq_cqe_comp_en=0"),
-    Target("mprq", "cx5", "direct", "verbs", "none", "smoke rx recovery", long="rings mr flow steering",
+    Target("mprq", "cx5", "direct", "verbs", "none", "smoke rx recovery",
+           long="rings mr flow steering",
            devargs=MPRQ),
     Target("send", "cx5", "direct", "verbs", "none", "smoke tx", devargs="txq_mpw_en=0"),
     Target("inline", "cx5", "direct", "devx", "none", "smoke tx", devargs="txqs_min_inline=0"),
     Target("scalar-inline", "cx5", "direct", "devx", "none", "smoke secondary", eal=SCALAR,
            devargs="txqs_min_inline=0"),
+    Target("cx3-scalar", "cx3", "direct", "verbs", "none", "sample", long="all", eal=SCALAR,
+           without="large-cqe", full_repeats=False),
 
     # Cards that lack capabilities.
     Target("wide-cqes", "cx5", "direct", "verbs", "none", "smoke rx", without="short-cache-line"),
@@ -135,7 +139,8 @@ TARGETS = [
     Target("mlx4-port1", "cx3", "verbs", "verbs", "none", "port1", driver="mlx4", devargs="port=1"),
 
     # Linux's own mlx5 drivers, in a guest. Each scenario costs seconds there.
-    *[Target(name, "cx5", datapath, backend, "linux", plays, long, driver=driver, full_repeats=False)
+    *[Target(name, "cx5", datapath, backend, "linux", plays, long, driver=driver,
+             full_repeats=False)
       for name, datapath, backend, driver, plays, long in [
           ("linux", "direct", "verbs", "pinion", "smoke", ""),
           ("linux-devx", "direct", "devx", "pinion", "smoke", ""),
@@ -145,10 +150,11 @@ TARGETS = [
     Target("asan", "cx5", "direct", "verbs", "none", "all", sanitizer="asan"),
     Target("asan-devx", "cx5", "direct", "devx", "none", "mr rings ethdev", sanitizer="asan"),
     Target("asan-verbs", "cx5", "verbs", "verbs", "none", "quick", long="all", sanitizer="asan"),
-    Target("asan-cx3", "cx3", "verbs", "verbs", "none", "sample recovery secondary", long="all",
+    Target("asan-cx3", "cx3", "direct", "verbs", "none", "sample recovery secondary", long="all",
            sanitizer="asan"),
     Target("tsan", "cx5", "direct", "verbs", "none", "races", sanitizer="tsan"),
     Target("tsan-devx", "cx5", "direct", "devx", "none", "races", sanitizer="tsan"),
+    Target("tsan-cx3", "cx3", "direct", "verbs", "none", "", long="races", sanitizer="tsan"),
     Target("tsan-verbs", "cx5", "verbs", "verbs", "none", "races", sanitizer="tsan"),
 ]
 
@@ -207,7 +213,8 @@ def played_on(name):
 
 def each_run(area, card=None):
     """Parametrizes a test with each scenario and target of this folder, or only one card's."""
-    runs = [run for run in all_runs() if run.target.area == area and card in (None, run.target.card)]
+    runs = [run for run in all_runs()
+            if run.target.area == area and card in (None, run.target.card)]
     # Scenarios that need the same guest then share its boot.
     if area == "kernel":
         runs.sort(key=lambda run: (run.scenario.without, run.scenario.wire))

@@ -40,10 +40,8 @@ def link(program, objects, driver, static):
     return [program]
 
 
-@pytest.mark.parametrize("static", [False, True], ids=["shared", "static"])
-def test_l3fwd_routes_tcp(tmp_path, objects, driver, static):
-    command = link(tmp_path / "l3fwd", objects, driver, static)
-    with open_lab(tmp_path, "--wire", "kernel") as lab:
+def route_tcp(tmp_path, command, driver, model="cx5"):
+    with open_lab(tmp_path, "--wire", "kernel", "--model", model) as lab:
         # Its built-in routes send 198.18.<i>.0/24 to port i. It does not answer ARP.
         hosts = [lab.add_host(i, f"198.18.{i}.2/16") for i in (0, 1)]
         for i, host in enumerate(hosts):
@@ -60,3 +58,14 @@ def test_l3fwd_routes_tcp(tmp_path, objects, driver, static):
         lab.transfer(*hosts, "198.18.1.2", 10_000_000)
         l3fwd.process.terminate()
         assert "Bye" in l3fwd.finish()
+
+
+@pytest.mark.parametrize("static", [False, True], ids=["shared", "static"])
+def test_l3fwd_routes_tcp(tmp_path, objects, driver, static):
+    route_tcp(tmp_path, link(tmp_path / "l3fwd", objects, driver, static), driver)
+
+
+def test_l3fwd_on_a_connectx3(tmp_path, objects):
+    first_ports = [word for card in CARDS for word in ("-a", f"{card},port=0")]
+    route_tcp(tmp_path, link(tmp_path / "l3fwd", objects, "pinion", False) + first_ports, "pinion",
+              "cx3")

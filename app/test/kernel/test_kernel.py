@@ -37,7 +37,7 @@ REFUSALS = {
     "": "devarg ibdev is missing",
     ",ibdev=rxe9": "no verbs device is named rxe9",
     ",ibdev=rxe0,mr_backend=devx": "mr_backend=devx needs DevX",
-    ",ibdev=rxe0,datapath=direct": "datapath=direct needs a ConnectX-4",
+    ",ibdev=rxe0,datapath=direct": "datapath=direct needs a ConnectX card",
 }
 
 

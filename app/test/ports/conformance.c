@@ -511,7 +511,7 @@ set_vlan_offload(int offload)
 	int ret = rte_eth_dev_set_vlan_offload(port.id, offload);
 
 	/* This is ethdev's answer for an offload that is not advertised. */
-	if (ret == -EINVAL && !has_metadata(&port))
+	if (ret == -EINVAL && (is_connectx3 || !has_metadata(&port)))
 		return -ENOTSUP;
 	return judge(ret, rte_eth_dev_get_vlan_offload(port.id) == offload);
 }
@@ -785,7 +785,7 @@ try_in_each_state(const struct call *call)
 	       call->mlx5 != NULL ? " differs" : "");
 	probe();
 	/* The verbs path and a ConnectX-3 may lack a feature, but must then say so. */
-	lesser = is_pinion && !has_metadata(&port);
+	lesser = is_pinion && (is_connectx3 || !has_metadata(&port));
 	for (enum state next = PROBED; next < STATES; next++) {
 		size_t length = strcspn(expected, " ");
 		const char *word;

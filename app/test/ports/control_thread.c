@@ -180,7 +180,7 @@ SCENARIO(cq_error_under_a_secondary, .needs = "direct", .tags = "secondary", .me
 	in_secondary(exchange);
 	CHECK(sim->fail_queue(0, SIM_TX, 0, SIM_CQ_ERROR));
 	CHECK(sim->fail_queue(0, SIM_RX, 1, SIM_CQ_ERROR));
-	await_rx_rebuild(PORT, 1);
+	await_rx_rebuild(PORT, is_connectx3 ? PORT->options.queues : 1);
 	WAIT_FOR(xstat(PORT, "tx_queue_recoveries") == 1);
 	in_secondary(exchange);
 	end_with_secondary();

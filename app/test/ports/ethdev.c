@@ -197,7 +197,14 @@ SCENARIO(rss, .needs = "direct", .tags = "ethdev mlx5", .arguments = {"3", "4"})
 	      (conf.rss_hf & RTE_ETH_RSS_NONFRAG_IPV4_TCP));
 	CHECK_OK(rte_eth_dev_info_get(port.id, &info));
 	memset(reta, 0xff, sizeof(reta));
-	CHECK_OK(rte_eth_dev_rss_reta_query(port.id, reta, info.reta_size));
+	if (is_connectx3) {
+		/* Its table is fixed, and has a power of two of the queues. */
+		port.options.queues = info.reta_size = rte_align32prevpow2(port.options.queues);
+		for (queue = 0; queue < info.reta_size; queue++)
+			reta[0].reta[queue] = queue;
+	} else {
+		CHECK_OK(rte_eth_dev_rss_reta_query(port.id, reta, info.reta_size));
+	}
 
 	for (int i = 0; i < 800; i++) {
 		unsigned int kind = i % RTE_DIM(kinds);

@@ -256,7 +256,8 @@ SCENARIO(fast_free_on_single_queues, .tags = "port")
 	CHECK(!frees_fast(&port, 1));
 
 	set_up_freeing_fast(&port, 1);
-	CHECK_EQUAL(frees_fast(&port, 1), has_metadata(&port));
+	/* Only the mlx5 path has a burst for it. */
+	CHECK_EQUAL(frees_fast(&port, 1), has_metadata(&port) && !is_connectx3);
 	port_close(&port);
 }
 

@@ -26,7 +26,7 @@ features = files(
     'lesser_cards.c', 'mprq.c', 'rules.c', 'rx_offloads.c', 'rx_rings.c', 'signals.c', 'secondaries.c', 'secondary.c',
     'secondary_deaths.c', 'secondary_polling.c', 'settings.c', 'shared_port.c', 'status.c',
     'control_thread.c', 'secondary_stops.c',
-    'conformance.c', 'expectations.c', 'probing.c', 'scarcity.c',
+    'conformance.c', 'connectx3.c', 'expectations.c', 'probing.c', 'scarcity.c',
     'steering.c', 'two_ports.c', 'tx_offloads.c', 'verbs_offloads.c',
 )
 # probing.c stands in front of that function.

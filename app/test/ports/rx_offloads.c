@@ -526,7 +526,7 @@ SCENARIO(split_into_a_pinned_pool, .tags = "rx mlx5")
 	area_free(area, buffers * stride);
 }
 
-SCENARIO(rx_offloads_together, .needs = "direct checksum", .tags = "rx mlx5")
+SCENARIO(rx_offloads_together, .needs = "direct checksum vlan-strip clock", .tags = "rx mlx5")
 {
 	const uint64_t flags = RX_CHECKSUMS | RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
 	struct rte_mempool *headers = pool_new(2048, 512, 0), *payloads = POOL(4096);

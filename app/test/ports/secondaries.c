@@ -163,7 +163,8 @@ SCENARIO(secondary_forwards_jumbo_frames, .needs = "direct", .tags = "secondary 
 	end_with_secondary();
 }
 
-SCENARIO(secondary_uses_offloads, .needs = "direct tso", .tags = "secondary mlx5", .memory = "huge")
+SCENARIO(secondary_uses_offloads, .needs = "direct vlan-strip", .tags = "secondary mlx5",
+	 .memory = "huge")
 {
 	begin_with_secondary((struct port_options){
 		.rx_offloads = RTE_ETH_RX_OFFLOAD_VLAN_STRIP,
@@ -450,6 +451,13 @@ probe_card(void)
 }
 
 static void
+probe_first_port(void)
+{
+	CHECK_OK(rte_dev_probe(CARD ",port=0"));
+	CHECK_EQUAL(rte_eth_dev_count_avail(), 1);
+}
+
+static void
 remove_card(void)
 {
 	CHECK_OK(rte_eal_hotplug_remove("pci", CARD));
@@ -467,7 +475,7 @@ SCENARIO(secondary_hotplug, .needs = "direct", .tags = "secondary", .memory = "h
 		port_close(PORT);
 		check_card_is_clean();
 	}
-	in_secondary(probe_card);
+	in_secondary(is_connectx3 ? probe_first_port : probe_card);
 	CHECK(rte_eth_dev_count_avail() == 1 && account(0).contexts > 0);
 	in_secondary(remove_card);
 	check_no_port();

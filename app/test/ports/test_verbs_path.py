@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The verbs path: on a ConnectX-3, which has no other, and on a ConnectX-5 that is asked for it."""
+"""The verbs path: on a ConnectX-3 and a ConnectX-5 that are asked for it."""
 
 import re
 
@@ -15,10 +15,11 @@ def ports_given(devargs):
 
 
 def test_every_length_on_the_second_port(play):
-    assert "rx: Verbs\ntx: Verbs\n" in play(named("every_length"), model="cx3", devargs="port=1")
+    assert "rx: Verbs\ntx: Verbs\n" in play(named("every_length"), model="cx3",
+                                            devargs="port=1,datapath=verbs")
 
 
-@pytest.mark.parametrize("target", ["cx3", "cx5-verbs"])
+@pytest.mark.parametrize("target", ["cx3-verbs", "cx5-verbs"])
 def test_each_advertised_offload_works(play, target):
     output = play(named("only_offloads_that_work"), **target_named(target).settings())
     advertised, used = (set(re.search(f"offloads {word}:(.*)", output)[1].split())
@@ -36,8 +37,7 @@ def test_the_port_devarg_picks_ports(devargs, ports):
 
 
 @pytest.mark.parametrize("devargs, words", [
-    ("port=2", "port"), ("datapath=direct", "needs a ConnectX-4"),
-    ("mr_backend=devx", "needs DevX"),
+    ("port=2", "port"), ("mr_backend=devx", "needs DevX"),
 ])
 def test_what_a_connectx3_lacks_fails_the_probe(devargs, words):
     output = ports_given(devargs)

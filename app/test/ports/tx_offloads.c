@@ -9,7 +9,7 @@
 
 #define RING 1024
 #define CHAINS RTE_ETH_TX_OFFLOAD_MULTI_SEGS
-#define INSERT RTE_ETH_TX_OFFLOAD_VLAN_INSERT
+#define INSERT (is_connectx3 ? 0 : RTE_ETH_TX_OFFLOAD_VLAN_INSERT)
 #define TSO (RTE_ETH_TX_OFFLOAD_TCP_TSO | TX_CHECKSUMS | CHAINS)
 #define LAST_ONLY_FLAGS (RTE_TCP_FIN_FLAG | RTE_TCP_PSH_FLAG)
 
@@ -266,14 +266,14 @@ SCENARIO(tx_checksums_with_fast_free, .needs = "checksum", .tags = "tx mlx5")
 	send_random_traffic(TX_CHECKSUMS | RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE, 60);
 }
 
-SCENARIO(vlan_insert, .needs = "direct", .tags = "tx mlx5 sample real-card",
+SCENARIO(vlan_insert, .needs = "cx5 direct", .tags = "tx mlx5 sample real-card",
 	 .offloads = "tx:VLAN_INSERT")
 {
 	send_random_traffic(INSERT, 80);
 	send_random_traffic(INSERT | CHAINS, 40);
 }
 
-SCENARIO(tx_offloads_together, .needs = "direct tso", .tags = "tx mlx5 real-card",
+SCENARIO(tx_offloads_together, .needs = "cx5 direct tso", .tags = "tx mlx5 real-card",
 	 .mlx5_devargs = "txqs_min_inline=0", .offloads = "tx:TCP_TSO tx:VLAN_INSERT")
 {
 	send_random_traffic(TSO | INSERT, 120);
@@ -282,11 +282,14 @@ SCENARIO(tx_offloads_together, .needs = "direct tso", .tags = "tx mlx5 real-card
 SCENARIO(tso, .needs = "direct tso", .tags = "tx mlx5 real-card", .offloads = "tx:TCP_TSO")
 {
 	static const uint16_t payloads[] = {1, 1399, 1400, 1401, 2800, 2801, 20000, 65000};
+	uint32_t most;
 
 	open_tx(TSO);
+	most = (port_info(&tx.port).tx_desc_lim.nb_seg_max - 1) * RTE_MBUF_DEFAULT_DATAROOM;
 	for (uint8_t version = 4; version <= 6; version += 2) {
 		for (size_t i = 0; i < 3 * RTE_DIM(payloads); i++) {
-			struct request request = tso_request(version, payloads[i / 3], 1400);
+			struct request request = tso_request(
+				version, RTE_MIN((uint32_t)payloads[i / 3], most), 1400);
 
 			/* The headers share an mbuf with much payload, none, or a byte. */
 			if (i % 3 != 0)
@@ -314,7 +317,7 @@ SCENARIO(tso, .needs = "direct tso", .tags = "tx mlx5 real-card", .offloads = "t
 
 /* The longest chain that is advertised, and headers that are spread over several mbufs. */
 SCENARIO(tso_awkward_chains, .needs = "direct tso", .tags = "tx mlx5 sample real-card",
-	 .mlx5_devargs = "txqs_min_inline=0", .offloads = "tx:TCP_TSO tx:VLAN_INSERT")
+	 .mlx5_devargs = "txqs_min_inline=0", .offloads = "tx:TCP_TSO")
 {
 	struct request request;
 	uint16_t most;
@@ -327,14 +330,14 @@ SCENARIO(tso_awkward_chains, .needs = "direct tso", .tags = "tx mlx5 sample real
 		request.frame.payload = (most - 1) * 100;
 		request.first_mbuf = header_length(&request.frame);
 		request.later_mbufs = 100;
-		request.insert = i % 2;
+		request.insert = INSERT && i % 2;
 		send_requests(&request, 1);
 	}
 	for (uint16_t first = 20; first < 100; first++) {
 		request = tso_request(first % 2 ? 4 : 6, 500, 200);
 		request.first_mbuf = first;
 		request.later_mbufs = 30;
-		request.insert = first % 3 == 0;
+		request.insert = INSERT && first % 3 == 0;
 		send_requests(&request, 1);
 	}
 	close_tx();
@@ -347,7 +350,7 @@ keep_data(void *data __rte_unused)
 
 /* Open vSwitch attaches one large buffer, which may have no key yet. */
 SCENARIO(tso_from_unknown_memory, .needs = "direct tso", .tags = "tx real-card",
-	 .offloads = "tx:TCP_TSO tx:VLAN_INSERT")
+	 .offloads = "tx:TCP_TSO")
 {
 	uint8_t *area = (uint8_t *)area_new(FRAME_ROOM);
 
@@ -356,7 +359,7 @@ SCENARIO(tso_from_unknown_memory, .needs = "direct tso", .tags = "tx real-card",
 		struct request request = tso_request(i % 2 ? 4 : 6, 65000 >> i % 4, 1400);
 		struct rte_mbuf *model, *m;
 
-		request.insert = i % 3 == 0;
+		request.insert = INSERT && i % 3 == 0;
 		request.tci = i;
 		model = build(&request);
 		m = segment_at(tx.pool, area, frame_bytes(&request.frame, area), keep_data);

@@ -15,6 +15,7 @@ DIRECT_VARIANTS = {
     "inline-send": "txqs_min_inline=0,txq_mpw_en=0",
     "verbs": "datapath=verbs",
 }
+CONNECTX3_VARIANTS = {"scalar-rx": "rx_vec_en=0", "verbs": "datapath=verbs"}
 
 
 class Test(NamedTuple):
@@ -37,8 +38,9 @@ def first_test() -> Test:
 def tests_for(in_tree: str) -> list[Test]:
     """The scenario programs must have been built."""
     tests = [Test(scenario) for scenario in declared() if "real-card" in scenario.tags]
+    variants = DIRECT_VARIANTS if in_tree == "mlx5" else CONNECTX3_VARIANTS
+    tests += [Test(scenario, variant, devargs) for variant, devargs in variants.items()
+              for scenario in tagged("real-bursts")]
     if in_tree == "mlx5":
-        tests += [Test(scenario, variant, devargs) for variant, devargs in DIRECT_VARIANTS.items()
-                  for scenario in tagged("real-bursts")]
         tests += [Test(scenario, "devx", "mr_backend=devx") for scenario in tagged("real-devx")]
     return tests

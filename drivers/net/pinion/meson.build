@@ -20,6 +20,12 @@ net_sources = files(
         'flow/rule.c',
         'flow/steering.c',
         'flow/vlan_filter.c',
+        'mlx4/cq.c',
+        'mlx4/datapath.c',
+        'mlx4/rx/rq.c',
+        'mlx4/tx/send.c',
+        'mlx4/tx/sq.c',
+        'mlx4/tx/watch.c',
         'mlx5/cq.c',
         'mlx5/datapath.c',
         'mlx5/rx/mprq.c',
@@ -58,7 +64,8 @@ net_sources = files(
         'verbs/tx.c',
 )
 # These are compiled a second time, with vector instructions.
-net_burst_sources = files('mlx5/rx/burst.c', 'mlx5/tx/burst.c')
+net_burst_sources = files('mlx4/rx/burst.c', 'mlx4/tx/burst.c',
+                          'mlx5/rx/burst.c', 'mlx5/tx/burst.c')
 net_sources += net_burst_sources
 # These have the tables that the PMD information is generated from.
 net_table_sources = files('base/devargs.c', 'ethdev/pci_ids.c')

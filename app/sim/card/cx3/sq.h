@@ -44,6 +44,7 @@ struct cx3_sq {
 	struct card *port;
 	unsigned int stride;
 	struct cx3_wqebb *wqebbs;
+	bool names_destinations; /* a WQE has had a copy of its frame's destination address */
 };
 
 /* Returns whether the owner bit of the WQE with this index is that of the current lap. */

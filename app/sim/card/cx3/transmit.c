@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <endian.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/queue.h>
 
@@ -31,6 +32,8 @@ enum {
 	 */
 	TSO_SIZES_AT = 16,
 	TSO_HEADER_AT = 20,
+	/* Linux's mlx4_en pads to this, as the hardware accepts no less. */
+	MIN_FRAME = 17,
 };
 
 _Static_assert(sizeof(struct mlx4_wqe_data_seg) == sizeof(struct mlx5_wqe_data_seg),
@@ -63,6 +66,24 @@ append_segment(struct sender *sender)
 	return sender_append_pointer(sender);
 }
 
+/*
+ * With SR-IOV, a frame is switched by the address in its control segment. A driver that knows of no
+ * other function may leave that out of all its WQEs.
+ */
+static uint8_t
+check_destination(struct sender *sender)
+{
+	const struct mlx4_wqe_ctrl_seg *control = (const void *)&sender->wqe;
+	struct cx3_sq *sq = (struct cx3_sq *)sender->sq;
+
+	sq->names_destinations |= control->srcrb_flags16[0] != 0 || control->imm != 0;
+	if (!sq->names_destinations ||
+	    (memcmp(sender->bytes, control->srcrb_flags16, sizeof(__be16)) == 0 &&
+	     memcmp(sender->bytes + sizeof(__be16), &control->imm, sizeof(control->imm)) == 0))
+		return 0;
+	return sender_reject_wqe(sender, "it names another destination than its frame");
+}
+
 static uint8_t
 gather(struct sender *sender)
 {
@@ -70,7 +91,10 @@ gather(struct sender *sender)
 
 	while (syndrome == 0 && sender->next_segment < sender->segments)
 		syndrome = append_segment(sender);
-	return syndrome;
+	if (syndrome == 0 && sender->length < MIN_FRAME)
+		return sender_reject_wqe(sender, "a frame of %u bytes is too short for this card",
+					 sender->length);
+	return syndrome != 0 ? syndrome : check_destination(sender);
 }
 
 static uint8_t

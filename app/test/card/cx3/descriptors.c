@@ -225,6 +225,18 @@ SCENARIO(violation_not_solicited, .violation = "without the solicit flag")
 	check_malformed();
 }
 
+SCENARIO(violation_runt, .violation = "a frame of 16 bytes is too short")
+{
+	first_wqe(1)->data[0].byte_count = htobe32(16);
+	check_malformed();
+}
+
+SCENARIO(violation_wrong_destination, .violation = "names another destination")
+{
+	first_wqe(1)->control.imm = 0x12345678;
+	check_malformed();
+}
+
 SCENARIO(violation_empty_segment, .violation = "length 0")
 {
 	first_wqe(1)->data[0].byte_count = 0;

@@ -61,7 +61,7 @@ SCENARIO(inline_sends_and_blueflame)
 	uint8_t *bytes = map_pages(PAGE);
 
 	cx3_up();
-	for (uint32_t length = 14; length <= 400; length++) {
+	for (uint32_t length = 17; length <= 400; length++) {
 		struct ibv_sge parts[] = {{(uintptr_t)bytes, 13, 0},
 					  {(uintptr_t)bytes + 13, length - 13, 0}};
 
@@ -70,7 +70,7 @@ SCENARIO(inline_sends_and_blueflame)
 		CHECK_EQUAL(completion(rig.send_cq).status, IBV_WC_SUCCESS);
 		check_arrival(bytes, length);
 	}
-	CHECK_EQUAL(account().inlined_frames, 400 - 13);
+	CHECK_EQUAL(account().inlined_frames, 400 - 16);
 	rig_down();
 }
 

@@ -34,10 +34,11 @@ static const struct pinion_caps caps_of_provider[] = {
 	[PINION_PROVIDER_MLX5] = {.raw_packet_qps = true, .mlx5_wqes = true, .flow_tables = true,
 		.vport_filter = true, .tirs = true, .queue_counters = true, .loopback = true,
 		.max_mtu = 9978},
-	[PINION_PROVIDER_MLX4] = {.raw_packet_qps = true, .default_flows = true, .max_mtu = 9900,
+	[PINION_PROVIDER_MLX4] = {.raw_packet_qps = true, .mlx4_wqes = true, .default_flows = true,
 		.one_qp_hashes_all = true, .consecutive_wq_numbers = true, .qp_needs_rq = true,
 		.ports_share_function = true, .needs_steering_option = true,
-		.rereg_range_unsafe = true, .contiguous_header = RTE_ETHER_ADDR_LEN},
+		.rereg_range_unsafe = true, .contiguous_header = RTE_ETHER_ADDR_LEN,
+		.min_frame = PINION_MLX4_MIN_FRAME, .max_mtu = 9900},
 	[PINION_PROVIDER_OTHER] = {.loopback = true, .qp_needs_rq = true},
 };
 /* clang-format on */

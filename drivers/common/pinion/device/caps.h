@@ -9,6 +9,9 @@
 
 #include <infiniband/mlx5dv.h>
 
+/* A ConnectX-3 takes no shorter frame, though it pads the others itself. */
+#define PINION_MLX4_MIN_FRAME 17u
+
 /* The provider in rdma-core that serves a device. */
 enum pinion_provider {
 	PINION_PROVIDER_MLX5,  /* ConnectX-4 and later */
@@ -20,6 +23,7 @@ struct pinion_caps {
 	/* No query tells these, so they follow from the provider. */
 	bool raw_packet_qps; /* without them, frames travel as UD datagrams */
 	bool mlx5_wqes;	     /* mlx5dv_init_obj() gives out the rings */
+	bool mlx4_wqes;	     /* mlx4dv_init_obj() does */
 	bool flow_tables;    /* rules have masks and priorities */
 	bool default_flows;  /* promiscuous and all-multicast are flow types, not matches */
 	bool vport_filter;   /* a VF gets only the frames that its netdev has asked for */
@@ -33,6 +37,7 @@ struct pinion_caps {
 	bool needs_steering_option; /* flow steering is off in the kernel module */
 	bool rereg_range_unsafe;    /* ibv_rereg_mr() must not be asked to change a range */
 	uint8_t contiguous_header;  /* bytes that the provider reads at a packet's first SGE */
+	uint8_t min_frame;	    /* if the card needs more than an Ethernet header */
 	uint16_t max_mtu;
 
 	uint8_t ports; /* that share the context; verbs numbers them from 1 */

@@ -48,22 +48,3 @@ pinion_cq_discard(struct pinion_cq *cq, uint32_t session_slots)
 	}
 	pinion_cq_release(cq);
 }
-
-const char *
-pinion_cqe_error_text(unsigned int syndrome)
-{
-	switch (syndrome) {
-	case MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR:
-		return "length error: the frame does not fit its descriptor or the port";
-	case MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR:
-		return "operation error: the card rejects a descriptor";
-	case MLX5_CQE_SYNDROME_LOCAL_PROT_ERR:
-		return "protection error: a buffer is outside its key";
-	case MLX5_CQE_SYNDROME_WR_FLUSH_ERR:
-		return "flush: the queue was in error already";
-	case MLX5_CQE_SYNDROME_LOCAL_ACCESS_ERR:
-		return "access error: a key lacks the right";
-	default:
-		return "an error that Ethernet queues should not have";
-	}
-}

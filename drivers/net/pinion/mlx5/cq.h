@@ -32,8 +32,6 @@ int pinion_cq_create(struct pinion_device *device, uint32_t size, bool compresse
 		     struct ibv_cq **object);
 /* Discards the slots that are left of a half-read compression session, and every later CQE. */
 void pinion_cq_discard(struct pinion_cq *cq, uint32_t session_slots);
-/* Returns words for the syndrome of an error CQE. */
-const char *pinion_cqe_error_text(unsigned int syndrome);
 
 static __rte_always_inline volatile struct mlx5_cqe64 *
 pinion_cq_at(const struct pinion_cq *cq, uint32_t index)

@@ -4,6 +4,7 @@
 
 #include "device/cpu.h"
 #include "device/log.h"
+#include "mlx4/datapath.h"
 #include "mlx5/datapath.h"
 #include "port/datapaths.h"
 #include "queue/tx_free.h"
@@ -15,6 +16,7 @@
 /* A port gets the first that fits it. */
 static const struct pinion_datapath *const datapaths[] = {
 	&pinion_mlx5_datapath,
+	&pinion_mlx4_datapath,
 	&pinion_verbs_datapath,
 };
 
@@ -53,7 +55,7 @@ pinion_datapath_select(struct pinion_port *port)
 	for (port->datapath = 0; port->datapath < RTE_DIM(datapaths); port->datapath++)
 		if (pinion_datapath(port)->fits(caps, port->config.devargs))
 			return 0;
-	PINION_LOG(ERR, port->data->name, "datapath=direct needs a ConnectX-4 or later. Remove it");
+	PINION_LOG(ERR, port->data->name, "datapath=direct needs a ConnectX card. Remove it");
 	return -ENOTSUP;
 }
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include <infiniband/mlx5dv.h>
+
 #include <rte_malloc.h>
 
 #include "device/log.h"
@@ -77,4 +79,23 @@ pinion_queue_alloc(const struct pinion_device *device, size_t size, int socket)
 			"DPDK's heap lacks %zu bytes on socket %d for a queue. Give it more memory",
 			size, socket);
 	return memory;
+}
+
+const char *
+pinion_cqe_error_text(unsigned int syndrome)
+{
+	switch (syndrome) {
+	case MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR:
+		return "length error: the frame does not fit its descriptor or the port";
+	case MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR:
+		return "operation error: the card rejects a descriptor";
+	case MLX5_CQE_SYNDROME_LOCAL_PROT_ERR:
+		return "protection error: a buffer is outside its key";
+	case MLX5_CQE_SYNDROME_WR_FLUSH_ERR:
+		return "flush: the queue was in error already";
+	case MLX5_CQE_SYNDROME_LOCAL_ACCESS_ERR:
+		return "access error: a key lacks the right";
+	default:
+		return "an error that Ethernet queues should not have";
+	}
 }

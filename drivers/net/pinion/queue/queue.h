@@ -49,6 +49,8 @@ int pinion_qp_reset(struct ibv_qp *qp);
 int pinion_log_create_failure(const struct pinion_device *device, const char *what, int error);
 void pinion_log_restart_failure(const struct pinion_device *device, const char *direction,
 				uint16_t index, int error);
+/* Returns words for the syndrome of an error CQE, which mlx4 and mlx5 number alike. */
+const char *pinion_cqe_error_text(unsigned int syndrome);
 /* Allocates zeroed memory in DPDK's heap, on the socket asked for. Logs a failure. */
 void *pinion_queue_alloc(const struct pinion_device *device, size_t size, int socket);
 

@@ -54,7 +54,9 @@ can_be_sent(const struct pinion_txq *txq, struct rte_mbuf *head, struct pinion_t
 		packet->external |= RTE_MBUF_HAS_EXTBUF(m) != 0;
 	}
 	frame = requests & RTE_MBUF_F_TX_TCP_SEG ? measure_tso(txq, packet) : packet->length;
-	return frame >= RTE_ETHER_HDR_LEN && tx_length_fits(txq, frame + packet->tag_length);
+	return frame >= RTE_ETHER_HDR_LEN &&
+	       tx_length_fits(txq,
+			      RTE_MAX(frame + packet->tag_length, (uint32_t)txq->padded_length));
 }
 
 static bool

@@ -2,7 +2,7 @@
 
 /*
  * The part of a Tx queue that every data path has: its state, the mbufs that the card still holds,
- * and the accounts of its SQ. The SQ is counted in slots, which are WQEBBs on the mlx5 path and
+ * and the accounts of its SQ. The SQ is counted in slots, which are WQEBBs on the direct paths and
  * SGEs on the verbs path.
  *
  * A burst that asks for a CQE is called signalled, and mbufs stay in the queue until such a CQE has
@@ -98,6 +98,7 @@ struct pinion_txq {
 	uint32_t large_pool_size;
 	uint32_t max_tso;
 	uint8_t max_chain;
+	uint8_t padded_length; /* the general way of sending pads shorter frames to this */
 
 	/* Data that has no lkey is copied into the bounce ring, which has one. */
 	uint32_t bounce_size;

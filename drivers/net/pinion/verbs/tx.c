@@ -57,6 +57,7 @@ plan(struct pinion_txq *base)
 		chains ? config->limits.tx_chain : RTE_MIN(MIN_SGES, config->limits.tx_chain);
 	base->min_length =
 		config->device->caps.min_inline == 0 ? RTE_ETHER_HDR_LEN : PINION_INLINE_HEADER;
+	base->min_length = RTE_MAX(base->min_length, (uint32_t)config->device->caps.min_frame);
 	return 2 * base->size;
 }
 
