@@ -29,12 +29,15 @@ pmd_info = custom_target(output: 'pmd_info.c',
         command: [python_with_elftools, generate_pmd_info, '@OUTPUT@', '@INPUT@'])
 
 driver_parts = [driver_tables]
-if host_machine.cpu_family() == 'x86_64'
+vector_args = {
     # DPDK's flags come last and name an older processor, so each feature is named here. Tuning
     # for that processor would split every unaligned 256-bit load in two.
+    'x86_64': ['-mavx2', '-mbmi', '-mbmi2', '-mmovbe', '-mtune=haswell'],
+    'aarch64': [],
+}
+if host_machine.cpu_family() in vector_args
     driver_parts += static_library('pinion_vector', net_burst_sources,
-            c_args: [driver_c_args, '-DPINION_VECTOR',
-                     '-mavx2', '-mbmi', '-mbmi2', '-mmovbe', '-mtune=haswell'],
+            c_args: [driver_c_args, '-DPINION_VECTOR', vector_args[host_machine.cpu_family()]],
             include_directories: driver_includes,
             dependencies: driver_deps,
             pic: true)

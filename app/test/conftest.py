@@ -14,7 +14,7 @@ FOLDERS = sorted({path.parent.name for path in HERE.glob("*/test_*.py")})
 SUITES = {"fast": {"fast"}, "slow": {"slow"}, "all": {"fast", "slow"},
           "long": {"fast", "slow", "long"}}
 # All tests of these files are slow, as they share another build of the driver.
-SLOW_FILES = {"test_arm64.py"}
+SLOW_FILES = {"test_arm64_barriers.py", "test_arm64_bursts.py"}
 # These start first, so that neither worker is left alone with one at the end.
 LONGEST_FILES = {"test_kernel.py", "test_sanitizers.py", "test_scenarios.py"}
 HUGEPAGES = Path("/sys/kernel/mm/hugepages/hugepages-2048kB")

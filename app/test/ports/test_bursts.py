@@ -61,6 +61,10 @@ VARIANTS = {
 }
 
 
+def digest_in(output):
+    return re.search(r"digest: \d{5,} packets.*", output)[0]
+
+
 def variants(*names):
     return pytest.mark.parametrize("variant", [VARIANTS[name] for name in names], ids=names)
 
@@ -99,8 +103,7 @@ def test_a_key_covers_the_first_and_the_last_byte(play, variant):
 @pytest.mark.slow
 def test_all_variants_deliver_the_same_mbufs(play):
     def digest(variant, seed):
-        output = variant.play(play, "seeded_traffic", options=["--seed", seed])
-        return re.search(r"digest: \d{5,} packets.*", output)[0]
+        return digest_in(variant.play(play, "seeded_traffic", options=["--seed", seed]))
 
     assert len({digest(variant, 7) for variant in VARIANTS.values()}) == 1
     assert digest(VARIANTS["default"], 8) != digest(VARIANTS["default"], 7)

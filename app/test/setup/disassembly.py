@@ -2,6 +2,7 @@
 """An arm64 library as instructions that know their source line and their neighbours."""
 
 import linecache
+import os
 import re
 from dataclasses import dataclass, field
 
@@ -19,6 +20,7 @@ class Instruction:
     # Of the innermost caller that is below the folder asked for.
     written_in: str = ""
     source: str = ""
+    path: str = field(default="", repr=False)
     before: list = field(default_factory=list, repr=False)
     after: list = field(default_factory=list, repr=False)
 
@@ -57,15 +59,16 @@ def _add_sources(library, folder, instructions):
                 stdin="".join(f"{address:x}\n" for address in instructions))
     for address, frames in re.findall(r"^0x(\w+)\n((?:(?!0x).*\n)*)", lines, re.M):
         for function, path, line in re.findall(r"(.*)\n(.*?):(\S+).*\n", frames):
+            path = os.path.normpath(path)
             if path.startswith(str(folder)) and line.isdigit():
                 instruction = instructions[int(address, 16)]
-                instruction.written_in = function
+                instruction.written_in, instruction.path = function, path
                 instruction.source = linecache.getline(path, int(line)).strip()
                 break
 
 
 def disassemble(library, folder):
-    """Only loads, stores and barriers get their source."""
+    """Only loads, stores, barriers and conditional branches get their source."""
     instructions, function = {}, ""
     listing = run([TOOLS + "objdump", "-d", "-j.text", "--no-show-raw-insn", library])
     for line in listing.splitlines():
@@ -85,7 +88,8 @@ def disassemble(library, folder):
 
     _add_sources(library, folder, {
         address: instruction for address, instruction in instructions.items()
-        if instruction.base or instruction.mnemonic in ("dmb", "dsb")})
+        if instruction.base or instruction.mnemonic in ("dmb", "dsb")
+        or instruction.mnemonic.startswith(CONDITIONAL)})
     return list(instructions.values())
 
 

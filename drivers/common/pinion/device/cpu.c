@@ -44,6 +44,8 @@ pinion_cpu_has_vectors(void)
 	       rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX2) == 1 &&
 	       rte_cpu_get_flag_enabled(RTE_CPUFLAG_BMI2) == 1 &&
 	       rte_cpu_get_flag_enabled(RTE_CPUFLAG_MOVBE) == 1;
+#elif defined(RTE_ARCH_ARM64)
+	return rte_vect_get_max_simd_bitwidth() >= RTE_VECT_SIMD_128;
 #else
 	return false;
 #endif

@@ -15,6 +15,8 @@
 
 #ifdef RTE_ARCH_X86_64
 #define PINION_VECTOR_NAME "Vector AVX2"
+#elif defined(RTE_ARCH_ARM64)
+#define PINION_VECTOR_NAME "Vector Neon"
 #endif
 
 /* What a port and its process offer, or ask for, when a burst is chosen. */

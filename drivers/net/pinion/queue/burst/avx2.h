@@ -85,15 +85,6 @@ rx_write_batch(const struct pinion_rxq *rxq, struct mlx5_wqe_data_seg *ring, uin
 	}
 }
 
-_Static_assert(offsetof(struct rte_mbuf, buf_addr) == 0 &&
-		       offsetof(struct rte_mbuf, data_off) == 16 &&
-		       offsetof(struct rte_mbuf, refcnt) == 18 &&
-		       offsetof(struct rte_mbuf, nb_segs) == 20 &&
-		       offsetof(struct rte_mbuf, ol_flags) == 24 &&
-		       offsetof(struct rte_mbuf, data_len) == 40 &&
-		       offsetof(struct rte_mbuf, pool) == 56,
-	       "the vector burst reads mbufs by position");
-
 /* Fields of four mbufs in 64-bit lanes, in the order 0, 2, 1, 3 that unpacking undoes. */
 struct four_mbufs {
 	__m256i buffer;

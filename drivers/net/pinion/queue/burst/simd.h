@@ -18,8 +18,21 @@
 #include "queue/burst/scalar.h"
 #define PINION_BURST(name) name##_scalar
 #else
+#ifdef RTE_ARCH_ARM64
+#include "queue/burst/neon.h"
+#else
 #include "queue/burst/avx2.h"
+#endif
 #define PINION_BURST(name) name##_vector
+
+_Static_assert(offsetof(struct rte_mbuf, buf_addr) == 0 &&
+		       offsetof(struct rte_mbuf, data_off) == 16 &&
+		       offsetof(struct rte_mbuf, refcnt) == 18 &&
+		       offsetof(struct rte_mbuf, nb_segs) == 20 &&
+		       offsetof(struct rte_mbuf, ol_flags) == 24 &&
+		       offsetof(struct rte_mbuf, data_len) == 40 &&
+		       offsetof(struct rte_mbuf, pool) == 56,
+	       "the vector burst reads mbufs by position");
 #endif
 
 #endif /* PINION_QUEUE_BURST_SIMD_H */

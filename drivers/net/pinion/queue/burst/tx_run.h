@@ -113,8 +113,8 @@ tx_prefetch_rings(const struct pinion_txq *txq, const void *wqe)
 	const char *kept = (const char *)tx_mbufs_at(txq, txq->head);
 
 	for (size_t line = 0; line < 4; line++) {
-		__builtin_prefetch((const char *)wqe + line * RTE_CACHE_LINE_SIZE);
-		__builtin_prefetch(kept + line * RTE_CACHE_LINE_SIZE);
+		__builtin_prefetch((const char *)wqe + line * RTE_CACHE_LINE_MIN_SIZE);
+		__builtin_prefetch(kept + line * RTE_CACHE_LINE_MIN_SIZE);
 	}
 }
 
