@@ -91,3 +91,33 @@ SCENARIO(all_advertised_queues_start, .tags = "port")
 	port_close(&port);
 	pool_free(pool);
 }
+
+/* Another program takes the card's UAR pages. test_probing.py reads the message. */
+SCENARIO(start_without_a_uar_page, .needs = "direct cx5", .tags = "once")
+{
+	struct ibv_device **list = ibv_get_device_list(NULL);
+	static struct ibv_td *domains[1024];
+	struct ibv_context *other = NULL;
+	unsigned int count = 0;
+	struct port port;
+
+	CHECK_OK(port_probe(&port, (struct port_options){0}));
+	CHECK_OK(port_configure(&port));
+	CHECK_OK(port_set_up(&port));
+	for (size_t i = 0; list[i] != NULL; i++)
+		if (strcmp(ibv_get_device_name(list[i]), "mlx5_0") == 0)
+			other = ibv_open_device(list[i]);
+	CHECK(other != NULL);
+	while ((domains[count] = ibv_alloc_td(other, &(struct ibv_td_init_attr){0})) != NULL)
+		CHECK(++count < RTE_DIM(domains));
+	CHECK(rte_eth_dev_start(port.id) < 0);
+	while (count > 0)
+		CHECK_OK(ibv_dealloc_td(domains[--count]));
+	CHECK_OK(ibv_close_device(other));
+	ibv_free_device_list(list);
+
+	CHECK_OK(port_start(&port));
+	transmit_from(port.stream, port.pool, 50, LONG_FRAME);
+	drain(port.stream);
+	port_close(&port);
+}

@@ -70,6 +70,11 @@ def test_missed_frames_that_go_uncounted_get_a_notice(play: Play, without: str) 
     assert found and all(message.startswith("missed frames go uncounted") for message in found)
 
 
+def test_a_lack_of_doorbell_pages_is_named(play: Play) -> None:
+    (message,) = messages(play(named("start_without_a_uar_page")))
+    assert "doorbell page" in message
+
+
 def test_the_driver_devarg_points_to_class(play: Play) -> None:
     found = messages(play(named("default_settings"), devargs="driver=mlx5"))
     assert found and all("Add class=eth" in message for message in found)

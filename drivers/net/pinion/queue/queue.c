@@ -53,7 +53,8 @@ pinion_log_create_failure(const struct pinion_device *device, const char *what, 
 	else if (error == -EOPNOTSUPP && device->caps.needs_steering_option)
 		remedy = ". Load mlx4_core with log_num_mgm_entry_size=-1";
 	else if (error == -ENOMEM)
-		remedy = ". Rings need room in DPDK's heap and under RLIMIT_MEMLOCK (ulimit -l)";
+		remedy = ". Rings need room in DPDK's heap and under RLIMIT_MEMLOCK (ulimit -l), "
+			 "and a doorbell page, which all users of the card draw on";
 	PINION_LOG(ERR, device->name, "cannot create %s: %s%s", what, strerror(-error), remedy);
 	return error;
 }
