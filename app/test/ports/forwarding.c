@@ -7,7 +7,7 @@
 
 #include "rig.h"
 
-/* The argument names what the card lacks, or asks for fast free. */
+/* The argument names what the card lacks, or asks for fast free or for no hash. */
 static struct port
 open_variant(struct port_options options)
 {
@@ -188,11 +188,16 @@ digest_mbuf(const struct rte_mbuf *m, uint32_t digest)
 {
 	/* Multi-packet Rx attaches an mbuf to a stride, which is its one mark on the mbuf. */
 	const bool attached = strstr(common_devargs, "mprq_en=1") != NULL && RTE_MBUF_HAS_EXTBUF(m);
-	const uint64_t flags = m->ol_flags ^ (attached ? RTE_MBUF_F_EXTERNAL : 0);
+	const bool hashless = strstr(argument, "no-hash") != NULL;
+	const uint64_t flags = (m->ol_flags ^ (attached ? RTE_MBUF_F_EXTERNAL : 0)) &
+			       ~(hashless ? RTE_MBUF_F_RX_RSS_HASH : 0);
 	const uint16_t room = attached ? rte_pktmbuf_data_room_size(m->pool) : m->buf_len;
-	const uint64_t fields[] = {m->data_off, m->refcnt,	m->nb_segs, m->port,
-				   flags,	m->packet_type, m->pkt_len, m->data_len,
-				   m->vlan_tci, m->hash.rss,	room,	    (uintptr_t)m->next};
+	const uint64_t fields[] = {m->data_off, m->refcnt,
+				   m->nb_segs,	m->port,
+				   flags,	m->packet_type,
+				   m->pkt_len,	m->data_len,
+				   m->vlan_tci, hashless ? 0 : m->hash.rss,
+				   room,	(uintptr_t)m->next};
 
 	digest = rte_hash_crc(fields, sizeof(fields), digest);
 	return rte_hash_crc(rte_pktmbuf_mtod(m, const void *), m->data_len, digest);

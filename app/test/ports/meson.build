@@ -23,7 +23,8 @@ executable('pinion-api', api, link_with: rig, c_args: rig_args,
 
 features = files(
     'claims.c', 'flow_actions.c', 'flow_patterns.c', 'flow_refusals.c', 'forks.c', 'frames.c',
-    'lesser_cards.c', 'mprq.c', 'rules.c', 'rx_offloads.c', 'rx_rings.c', 'signals.c', 'secondaries.c', 'secondary.c',
+    'lesser_cards.c', 'mini_cqes.c', 'mprq.c',
+    'rules.c', 'rx_offloads.c', 'rx_rings.c', 'signals.c', 'secondaries.c', 'secondary.c',
     'secondary_deaths.c', 'secondary_polling.c', 'settings.c', 'shared_port.c', 'status.c',
     'control_thread.c', 'secondary_stops.c',
     'conformance.c', 'connectx3.c', 'expectations.c', 'probing.c', 'scarcity.c',

@@ -107,6 +107,10 @@ def test_all_variants_deliver_the_same_mbufs(play):
 
     assert len({digest(variant, 7) for variant in VARIANTS.values()}) == 1
     assert digest(VARIANTS["default"], 8) != digest(VARIANTS["default"], 7)
+    # These two mini-CQE formats have no room for the hash.
+    assert len({digest(VARIANTS[name]._replace(argument="no-hash", devargs=devargs), 7)
+                for name in ("default", "scalar")
+                for devargs in ("", "rxq_cqe_comp_en=2", "rxq_cqe_comp_en=4")}) == 1
 
 
 @pytest.mark.slow

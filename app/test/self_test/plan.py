@@ -10,6 +10,8 @@ DIRECT_VARIANTS = {
     "plain-completions": "rx_vec_en=0,rxq_cqe_comp_en=0",
     "multi-packet": "mprq_en=1,rxqs_min_mprq=1",
     "padded-uncached": "rxq_pkt_pad_en=1,sq_db_nc=1",
+    "mini-cqe-tags": "rxq_cqe_comp_en=2",
+    "mini-cqe-types": "rxq_cqe_comp_en=4",
     "send": "txq_mpw_en=0",
     "inline": "txqs_min_inline=0",
     "inline-send": "txqs_min_inline=0,txq_mpw_en=0",

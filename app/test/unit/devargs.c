@@ -69,7 +69,7 @@ TEST(values_that_the_in_tree_drivers_take)
 {
 	assert_int_equal(parse("rx_vec_en=2,rxq_cqe_comp_en=0x84,txqs_min_inline=100000"), 0);
 	assert_int_equal(parsed.rx_vec_en, 1);
-	assert_int_equal(parsed.rxq_cqe_comp_en, 1);
+	assert_int_equal(parsed.rxq_cqe_comp_en, 4);
 	assert_int_equal(parsed.txqs_min_inline, 100000);
 	assert_int_equal(parse("port=1,port=0x1"), 0);
 	assert_int_equal(parsed.port, 2);

@@ -5,6 +5,7 @@ common_sources = files(
         'device/caps.c',
         'device/cpu.c',
         'device/device.c',
+        'device/devx_rq.c',
         'device/log.c',
         'device/mempool_cache.c',
         'device/queue_counter.c',

@@ -70,6 +70,9 @@ query_devx(const char *name, struct ibv_context *context, struct pinion_caps *ca
 	if (query_firmware(name, context, PINION_CMD_QUERY_HCA_CAP, PINION_HCA_CAP_GENERAL, out)) {
 		caps->relaxed_read = DEVX_GET(query_out, out, hca_cap.relaxed_ordering_read);
 		caps->relaxed_write = DEVX_GET(query_out, out, hca_cap.relaxed_ordering_write);
+		caps->mini_cqe_flow_tag = DEVX_GET(query_out, out, hca_cap.mini_cqe_resp_flow_tag);
+		caps->mini_cqe_header_types =
+			DEVX_GET(query_out, out, hca_cap.mini_cqe_resp_l3_l4_tag);
 		if (!DEVX_GET(query_out, out, hca_cap.eth_net_offloads))
 			return;
 	}

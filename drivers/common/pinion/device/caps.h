@@ -48,6 +48,8 @@ struct pinion_caps {
 	bool timestamps;
 	bool empw;
 	bool cqe_compression;
+	bool mini_cqe_flow_tag;
+	bool mini_cqe_header_types;
 	bool end_padding; /* of a received frame, to a whole cache line */
 	/* The relaxed ordering that a DevX mkey may ask for. With verbs the kernel decides. */
 	bool relaxed_read;

@@ -103,9 +103,8 @@ find_and_open(struct pinion_device *device, const char *pci_address, const char 
 	return ret;
 }
 
-/* Rings come from DPDK's heap: that puts them on hugepages, and on the card's NUMA node. */
-static void *
-allocate_ring(size_t size, void *argument)
+void *
+pinion_ring_alloc(size_t size, void *argument)
 {
 	const struct pinion_device *device = argument;
 	void *ring =
@@ -143,8 +142,8 @@ pinion_pd_from_verbs(struct ibv_pd *verbs, struct pinion_pd *pd)
 static int
 prepare_context(struct pinion_device *device, const char *pci_address)
 {
-	struct mlx5dv_ctx_allocators mlx5 = {allocate_ring, free_ring, device};
-	struct mlx4dv_ctx_allocators mlx4 = {allocate_ring, free_ring, device};
+	struct mlx5dv_ctx_allocators mlx5 = {pinion_ring_alloc, free_ring, device};
+	struct mlx4dv_ctx_allocators mlx4 = {pinion_ring_alloc, free_ring, device};
 	enum pinion_provider provider = provider_of(device->context->device, pci_address);
 	struct ibv_pd *pd;
 	int ret = 0;

@@ -24,6 +24,7 @@ struct pinion_device {
 	int socket;
 	struct ibv_context *context;
 	struct pinion_pd pd;
+	struct mlx5dv_devx_event_channel *devx_events; /* NULL unless queues may be DevX's */
 	struct pinion_caps caps;
 	bool relaxed_ordering; /* whether the processor gains from it */
 };
@@ -40,6 +41,8 @@ void pinion_device_close(struct pinion_device *device);
  * a file that they cannot open for one that is not there, so this must be asked beforehand.
  */
 int pinion_need_descriptors(const char *name, unsigned int count);
+/* Rings come from DPDK's heap: that puts them on hugepages, and on the card's NUMA node. */
+void *pinion_ring_alloc(size_t size, void *device);
 /* Fills in the number of a verbs PD. */
 int pinion_pd_from_verbs(struct ibv_pd *verbs, struct pinion_pd *pd);
 

@@ -6,8 +6,8 @@
  * only supply offsets and widths, and are never instantiated. Fields that we do not use are
  * padding, named by their bit offset.
  *
- * Names and positions are those of Linux's include/linux/mlx5/mlx5_ifc.h. The umem id is placed as
- * in DPDK's drivers/common/mlx5/mlx5_prm.h.
+ * Names and positions are those of Linux's include/linux/mlx5/mlx5_ifc.h. The umem ids and the
+ * further mini-CQE formats are placed as in DPDK's drivers/common/mlx5/mlx5_prm.h.
  */
 #ifndef PINION_PRM_H
 #define PINION_PRM_H
@@ -21,11 +21,15 @@
 enum pinion_cmd_opcode {
 	PINION_CMD_QUERY_HCA_CAP = 0x100,
 	PINION_CMD_CREATE_MKEY = 0x200,
+	PINION_CMD_CREATE_CQ = 0x400,
 	PINION_CMD_QUERY_NIC_VPORT_CONTEXT = 0x754,
 	PINION_CMD_ALLOC_Q_COUNTER = 0x771,
 	PINION_CMD_QUERY_Q_COUNTER = 0x773,
 	PINION_CMD_ALLOC_PD = 0x800,
+	PINION_CMD_CREATE_RQ = 0x908,
 	PINION_CMD_MODIFY_RQ = 0x909,
+	PINION_CMD_QUERY_RQ = 0x90b,
+	PINION_CMD_MODIFY_RQT = 0x917,
 };
 
 /* The op_mod of QUERY_HCA_CAP: the type of capability, doubled, plus 1 for its current values. */
@@ -36,8 +40,16 @@ enum pinion_cmd_opcode {
 #define PINION_MKC_ACCESS_MODE_MTT 1
 #define PINION_MKC_ANY_QPN 0xffffff
 
+#define PINION_RQC_STATE_RESET 0
 #define PINION_RQC_STATE_READY 1
+#define PINION_RQC_STATE_ERROR 3
+#define PINION_WQ_TYPE_CYCLIC 1
+#define PINION_MODIFY_RQ_VSD (1 << 1)
 #define PINION_MODIFY_RQ_COUNTER_SET_ID (1 << 3)
+#define PINION_MODIFY_RQT_RQN_LIST 1
+
+#define PINION_EVENT_CQ_ERROR 0x04
+#define PINION_EVENT_WQ_CATAS_ERROR 0x05
 
 /* The head of every command, and the whole of the allocations and of the capability queries. */
 struct mlx5_ifc_mbox_in_bits {
@@ -47,13 +59,13 @@ struct mlx5_ifc_mbox_in_bits {
 	uint8_t unused_0x40[64];
 };
 
-/* The reply to the allocations, to CREATE_MKEY and to MODIFY_RQ. */
+/* The reply to the allocations, creations and modifications. */
 struct mlx5_ifc_create_out_bits {
 	uint8_t status[8];
 	uint8_t unused_0x8[24];
 	uint8_t syndrome[32];
 	uint8_t unused_0x40[8];
-	uint8_t number[24]; /* the PD's or the counter's number, or the mkey's index */
+	uint8_t number[24]; /* the object's number, or the mkey's index */
 	uint8_t unused_0x60[32];
 };
 
@@ -64,6 +76,9 @@ struct mlx5_ifc_cmd_hca_cap_bits {
 	uint8_t relaxed_ordering_read[1];
 	uint8_t unused_0xea[0x21c - 0xea];
 	uint8_t eth_net_offloads[1];
+	uint8_t unused_0x21d[0x5b9 - 0x21d];
+	uint8_t mini_cqe_resp_l3_l4_tag[1];
+	uint8_t mini_cqe_resp_flow_tag[1];
 };
 
 struct mlx5_ifc_per_protocol_networking_offload_caps_bits {
@@ -134,13 +149,91 @@ struct mlx5_ifc_query_q_counter_out_bits {
 	uint8_t unused_0x1a0[0x800 - 0x1a0];
 };
 
-/* The RQ context, with the WQ context that ends it. */
+/* The CQ context. Its CQEs have 64 bytes unless it says otherwise. */
+struct mlx5_ifc_cqc_bits {
+	uint8_t unused_0x0[6];
+	uint8_t dbr_umem_valid[1];
+	uint8_t unused_0x7[0x11 - 0x7];
+	uint8_t cqe_comp_en[1];
+	uint8_t mini_cqe_res_format[2];
+	uint8_t unused_0x14[0x20 - 0x14];
+	uint8_t dbr_umem_id[32];
+	uint8_t unused_0x40[0x5c - 0x40];
+	uint8_t mini_cqe_res_format_ext[2]; /* the format's upper bits */
+	uint8_t unused_0x5e[5];
+	uint8_t log_cq_size[5];
+	uint8_t uar_page[24];
+	uint8_t unused_0x80[0xb8 - 0x80];
+	uint8_t c_eqn[8];
+	uint8_t unused_0xc0[3];
+	uint8_t log_page_size[5];
+	uint8_t unused_0xc8[0x1c0 - 0xc8];
+	uint8_t dbr_addr[64]; /* an offset into the umem */
+};
+
+struct mlx5_ifc_create_cq_in_bits {
+	struct mlx5_ifc_mbox_in_bits head;
+	struct mlx5_ifc_cqc_bits cqc;
+	uint8_t unused_0x280[64];
+	uint8_t cq_umem_id[32];
+	uint8_t cq_umem_valid[1];
+	uint8_t unused_0x2e1[0x880 - 0x2e1];
+};
+
+/* The WQ context, which describes a ring. */
+struct mlx5_ifc_wq_bits {
+	uint8_t wq_type[4];
+	uint8_t unused_0x4[1];
+	uint8_t end_padding_mode[2];
+	uint8_t unused_0x7[0x48 - 0x7];
+	uint8_t pd[24];
+	uint8_t unused_0x60[32];
+	uint8_t dbr_addr[64];
+	uint8_t unused_0xc0[0x10c - 0xc0];
+	uint8_t log_wq_stride[4];
+	uint8_t unused_0x110[3];
+	uint8_t log_wq_pg_sz[5];
+	uint8_t unused_0x118[3];
+	uint8_t log_wq_sz[5];
+	uint8_t dbr_umem_valid[1];
+	uint8_t wq_umem_valid[1];
+	uint8_t unused_0x122[0x140 - 0x122];
+	uint8_t dbr_umem_id[32];
+	uint8_t wq_umem_id[32];
+	uint8_t unused_0x180[0x600 - 0x180];
+};
+
+/* The RQ context. */
 struct mlx5_ifc_rqc_bits {
-	uint8_t unused_0x0[8];
+	uint8_t unused_0x0[3];
+	uint8_t vsd[1]; /* VLAN stripping is disabled */
+	uint8_t unused_0x4[4];
 	uint8_t state[4];
-	uint8_t unused_0xc[0x60 - 0xc];
+	uint8_t unused_0xc[1];
+	uint8_t flush_in_error_en[1];
+	uint8_t unused_0xe[0x48 - 0xe];
+	uint8_t cqn[24];
 	uint8_t counter_set_id[8];
-	uint8_t unused_0x68[0x780 - 0x68];
+	uint8_t unused_0x68[0x180 - 0x68];
+	struct mlx5_ifc_wq_bits wq;
+};
+
+struct mlx5_ifc_create_rq_in_bits {
+	struct mlx5_ifc_mbox_in_bits head;
+	uint8_t unused_0x80[0x80];
+	struct mlx5_ifc_rqc_bits ctx;
+};
+
+struct mlx5_ifc_query_rq_in_bits {
+	uint8_t opcode[16];
+	uint8_t unused_0x10[0x48 - 0x10];
+	uint8_t rqn[24];
+	uint8_t unused_0x60[32];
+};
+
+struct mlx5_ifc_query_rq_out_bits {
+	uint8_t unused_0x0[0x100];
+	struct mlx5_ifc_rqc_bits ctx;
 };
 
 struct mlx5_ifc_modify_rq_in_bits {
@@ -155,6 +248,21 @@ struct mlx5_ifc_modify_rq_in_bits {
 	struct mlx5_ifc_rqc_bits ctx;
 };
 
+/* A 32-bit RQ number follows for each entry. */
+struct mlx5_ifc_modify_rqt_in_bits {
+	uint8_t opcode[16];
+	uint8_t unused_0x10[0x48 - 0x10];
+	uint8_t rqtn[24];
+	uint8_t unused_0x60[32];
+	uint8_t modify_bitmask[64];
+	uint8_t unused_0xc0[0x1b0 - 0xc0];
+	uint8_t rqt_max_size[16];
+	uint8_t unused_0x1c0[16];
+	uint8_t rqt_actual_size[16];
+	uint8_t unused_0x1e0[0x880 - 0x1e0];
+};
+
+static_assert(DEVX_ST_SZ_BYTES(create_cq_in) == 272, "CREATE_CQ without a page list");
 static_assert(DEVX_ST_SZ_BYTES(query_q_counter_in) == 32, "QUERY_Q_COUNTER");
 static_assert(DEVX_ST_SZ_BYTES(modify_rq_in) == 272, "MODIFY_RQ without a page list");
 static_assert(DEVX_ST_SZ_BYTES(mbox_in) == 16, "the head of a command");

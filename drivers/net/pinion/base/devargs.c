@@ -79,13 +79,13 @@ read_doorbell(const char *text, uint64_t *value)
 	return read_number(text, value) && *value <= PINION_DOORBELL_FLUSHED_IF_SHORT;
 }
 
-/* The formats differ in speed only, and ours is the first. */
+/* The second layout differs in speed only, and we have the first. */
 static bool
 read_compression(const char *text, uint64_t *value)
 {
 	if (!read_number(text, value) || (*value & ~ENHANCED_COMPRESSION) > LAST_COMPRESSION_FORMAT)
 		return false;
-	*value = *value != 0;
+	*value = *value == ENHANCED_COMPRESSION ? 1 : *value & ~ENHANCED_COMPRESSION;
 	return true;
 }
 

@@ -23,6 +23,12 @@ enum {
 	PINION_DATAPATH_VERBS,
 	PINION_DATAPATH_BEST
 };
+/* What a mini-CQE has beside the length. These are the card's numbers, and rxq_cqe_comp_en's. */
+enum pinion_mini_cqe_format {
+	PINION_MINI_CQE_HASH = 0,
+	PINION_MINI_CQE_FLOW_TAG = 2,
+	PINION_MINI_CQE_HEADER_TYPES = 4
+};
 enum {
 	PINION_DOORBELL_FLUSHED,
 	PINION_DOORBELL_UNCACHED,
@@ -57,6 +63,13 @@ struct pinion_devargs {
 	/* This is no devarg. It is in sysfs's spelling, which the device's name need not be. */
 	char pci_address[32];
 };
+
+static inline bool
+pinion_devargs_want_devx_rqs(const struct pinion_devargs *devargs)
+{
+	return devargs->rxq_cqe_comp_en == PINION_MINI_CQE_FLOW_TAG ||
+	       devargs->rxq_cqe_comp_en == PINION_MINI_CQE_HEADER_TYPES;
+}
 
 /* Whether the text, which may be NULL, has a class= key. */
 bool pinion_devargs_name_class(const char *text);

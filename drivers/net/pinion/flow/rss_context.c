@@ -66,15 +66,33 @@ pinion_rss_context_put(struct pinion_rss_context *context)
 	free(context);
 }
 
-static struct ibv_rwq_ind_table *
-create_rqt(const struct pinion_rss_context *context, uint32_t size)
+/* Verbs can list only its own WQs, so the RQs that DevX has made are put in afterwards. */
+static int
+create_rqt(const struct pinion_rss_context *context, uint32_t size, struct ibv_rwq_ind_table **rqt)
 {
 	struct ibv_wq *entries[PINION_RSS_TABLE_SIZE];
 	struct ibv_rwq_ind_table_init_attr attr = {rte_log2_u32(size), entries, 0};
+	uint32_t numbers[PINION_RSS_TABLE_SIZE];
+	bool any_devx = false;
+	int ret;
 
-	for (uint32_t i = 0; i < size; i++)
-		entries[i] = context->config->rx_queues[context->rss.table[i]]->wq;
-	return ibv_create_rwq_ind_table(context->config->device->context, &attr);
+	for (uint32_t i = 0; i < size; i++) {
+		const struct pinion_rxq *rxq = context->config->rx_queues[context->rss.table[i]];
+		bool devx = rxq->devx.rq.object != NULL;
+
+		entries[i] = rxq->wq;
+		numbers[i] = devx ? rxq->devx.rq.number : rxq->wq->wq_num;
+		any_devx |= devx;
+	}
+	*rqt = ibv_create_rwq_ind_table(context->config->device->context, &attr);
+	if (*rqt == NULL)
+		return pinion_errno();
+	ret = any_devx ? pinion_devx_rqt_set(*rqt, numbers, size) : 0;
+	if (ret < 0) {
+		ibv_destroy_rwq_ind_table(*rqt);
+		*rqt = NULL;
+	}
+	return ret;
 }
 
 static int
@@ -91,12 +109,10 @@ create_tir(struct pinion_rss_context *context, uint64_t hashed, struct ibv_qp **
 				 hashed},
 	};
 	struct mlx5dv_qp_init_attr direct = {0};
-	int ret;
+	int ret = *rqt != NULL ? 0 : create_rqt(context, hashed == 0 ? 1 : context->rss.size, rqt);
 
-	if (*rqt == NULL)
-		*rqt = create_rqt(context, hashed == 0 ? 1 : context->rss.size);
-	if (*rqt == NULL)
-		return pinion_errno();
+	if (ret < 0)
+		return ret;
 	attr.rwq_ind_tbl = *rqt;
 	if (config->device->caps.tirs) {
 		if (config->loopback) {

@@ -5,6 +5,7 @@
 
 #include <rte_interrupts.h>
 
+#include "device/devx_rq.h"
 #include "device/log.h"
 #include "port/control.h"
 #include "port/events.h"
@@ -59,6 +60,47 @@ stopped_cq(const struct ibv_async_event *event)
 	}
 }
 
+static void
+report_to_ports(struct pinion_adapter *adapter, const struct ibv_cq *cq, enum ibv_event_type type)
+{
+	pthread_mutex_lock(&adapter->ports_mutex);
+	for (size_t i = 0; i < RTE_DIM(adapter->ports); i++)
+		if (adapter->ports[i] != NULL)
+			pinion_control_report_event(adapter->ports[i], cq, type);
+	pthread_mutex_unlock(&adapter->ports_mutex);
+}
+
+/* The queues that DevX has made report their failures on a channel of their own. */
+static void
+on_devx_event(void *argument)
+{
+	struct pinion_adapter *adapter = argument;
+	struct mlx5dv_devx_async_event_hdr event;
+
+	while (mlx5dv_devx_get_event(adapter->device.devx_events, &event, sizeof(event)) > 0)
+		report_to_ports(
+			adapter,
+			(void *)(uintptr_t)(event.cookie & ~(uint64_t)PINION_COOKIE_CQ_ERROR),
+			event.cookie & PINION_COOKIE_CQ_ERROR ? IBV_EVENT_CQ_ERR :
+								IBV_EVENT_WQ_FATAL);
+	if (errno == EIO)
+		rte_intr_callback_unregister_pending(adapter->devx_events, on_devx_event, adapter,
+						     NULL);
+}
+
+static int
+open_devx_events(struct pinion_adapter *adapter)
+{
+	struct pinion_device *device = &adapter->device;
+
+	device->devx_events = mlx5dv_devx_create_event_channel(
+		device->context, MLX5DV_DEVX_CREATE_EVENT_CHANNEL_FLAGS_OMIT_EV_DATA);
+	if (device->devx_events == NULL)
+		return pinion_errno();
+	return pinion_events_listen(device->devx_events->fd, on_devx_event, adapter,
+				    &adapter->devx_events);
+}
+
 /* Empties the card's event queue. Returns whether the card is gone. */
 static bool
 read_events(struct pinion_adapter *adapter)
@@ -72,14 +114,8 @@ read_events(struct pinion_adapter *adapter)
 		fatal |= event.event_type == IBV_EVENT_DEVICE_FATAL;
 		/* This comes before any lock, as destroying the event's object waits for it. */
 		ibv_ack_async_event(&event);
-		if (cq == NULL)
-			continue;
-		pthread_mutex_lock(&adapter->ports_mutex);
-		for (size_t i = 0; i < RTE_DIM(adapter->ports); i++)
-			if (adapter->ports[i] != NULL)
-				pinion_control_report_event(adapter->ports[i], cq,
-							    event.event_type);
-		pthread_mutex_unlock(&adapter->ports_mutex);
+		if (cq != NULL)
+			report_to_ports(adapter, cq, event.event_type);
 	}
 	return fatal || errno == EIO;
 }
@@ -120,6 +156,9 @@ pinion_events_open(struct pinion_adapter *adapter)
 	int ret = pinion_events_listen(adapter->device.context->async_fd, on_card_event, adapter,
 				       &adapter->events);
 
+	if (ret == 0 && adapter->device.caps.devx &&
+	    pinion_devargs_want_devx_rqs(&adapter->devargs))
+		ret = open_devx_events(adapter);
 	if (ret < 0)
 		PINION_LOG(ERR, adapter->device.name, "cannot listen for the card's events: %s",
 			   strerror(-ret));
@@ -130,4 +169,8 @@ void
 pinion_events_close(struct pinion_adapter *adapter)
 {
 	pinion_events_unlisten(adapter->events, on_card_event, adapter);
+	if (adapter->devx_events != NULL)
+		pinion_events_unlisten(adapter->devx_events, on_devx_event, adapter);
+	if (adapter->device.devx_events != NULL)
+		mlx5dv_devx_destroy_event_channel(adapter->device.devx_events);
 }

@@ -34,6 +34,7 @@ struct pinion_adapter {
 	struct pinion_devargs devargs;
 	struct pinion_mr_cache *cache;
 	struct pinion_mr_stats mr_stats;
+	struct rte_intr_handle *devx_events;
 	struct rte_intr_handle *events;
 	pthread_mutex_t ports_mutex;
 	struct pinion_port *ports[PINION_MAX_PORTS];

@@ -127,6 +127,7 @@ pinion_rxq_update_vlan_strip(struct pinion_rxq *rxq)
 {
 	struct ibv_wq_attr attr = {.attr_mask = IBV_WQ_ATTR_FLAGS,
 				   .flags_mask = IBV_WQ_FLAGS_CVLAN_STRIPPING};
+	const bool devx = rxq->devx.rq.object != NULL;
 	int ret;
 
 	if (rxq->wq == NULL)
@@ -136,9 +137,11 @@ pinion_rxq_update_vlan_strip(struct pinion_rxq *rxq)
 		attr.flags = IBV_WQ_FLAGS_CVLAN_STRIPPING;
 	}
 	/* The firmware modifies no RQ that is in RESET. Such a queue catches up when it starts. */
-	if (rxq->wq->state != IBV_WQS_RDY || rxq->strips == (attr.flags != 0))
+	if (!(devx ? rxq->devx.ready : rxq->wq->state == IBV_WQS_RDY) ||
+	    rxq->strips == (attr.flags != 0))
 		return 0;
-	ret = -ibv_modify_wq(rxq->wq, &attr);
+	ret = devx ? pinion_devx_rq_set_stripping(&rxq->devx, attr.flags != 0) :
+		     -ibv_modify_wq(rxq->wq, &attr);
 	if (ret == 0)
 		rxq->strips = attr.flags != 0;
 	else

@@ -16,6 +16,7 @@
 #include <rte_ethdev.h>
 #include <rte_mbuf.h>
 
+#include "device/devx_rq.h"
 #include "pinion_compat.h"
 #include "queue/queue.h"
 
@@ -48,6 +49,8 @@ enum pinion_rx_extra {
 	PINION_RX_TIMESTAMP = 1 << 2,
 	PINION_RX_SCATTER = 1 << 3, /* a frame may go on in further mbufs */
 	PINION_RX_STRIDES = 1 << 4, /* the card writes frames to buffers of its own, not to mbufs */
+	PINION_RX_MINI_CQES =
+		1 << 5, /* they have a flow tag or header types in place of the hash */
 };
 
 /* One of a WQE's buffers, and the pool that it comes from. */
@@ -91,11 +94,12 @@ struct pinion_rxq {
 	struct ibv_comp_channel *channel; /* for interrupts */
 	struct ibv_cq *cq_object;
 	struct ibv_wq *wq;
-	uint64_t offloads;	  /* beside the port's */
-	struct rte_mbuf *keyless; /* a list of mbufs with no lkey, kept until the stop */
-	uint64_t offloads_off;	  /* of the port's, turned off for this queue */
-	uint32_t mbufs_asked;	  /* ethdev's number of descriptors */
-	uint32_t interrupts;	  /* taken so far */
+	struct pinion_devx_rq devx; /* if this has the rings, the two above only stand in */
+	uint64_t offloads;	    /* beside the port's */
+	struct rte_mbuf *keyless;   /* a list of mbufs with no lkey, kept until the stop */
+	uint64_t offloads_off;	    /* of the port's, turned off for this queue */
+	uint32_t mbufs_asked;	    /* ethdev's number of descriptors */
+	uint32_t interrupts;	    /* taken so far */
 	uint16_t segments_given;
 	uint16_t index;
 	uint8_t syndrome;	/* that stopped the queue */

@@ -146,6 +146,14 @@ rx_refill_strided(struct pinion_mlx5_rxq *rxq, bool received)
 		pinion_rx_refill(&rxq->base, NULL, vacant, received);
 }
 
+static __rte_always_inline void
+rx_count_bytes(struct pinion_mlx5_rxq *rxq, rx_sum_t sum, bool extras)
+{
+	rxq->base.counters.total[PINION_BYTES] += rx_sum_bytes(sum) - (extras ? rxq->tag_bytes : 0);
+	if (extras)
+		rxq->tag_bytes = 0;
+}
+
 static __rte_always_inline uint16_t
 rx_receive(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted, bool extras)
 {
@@ -173,7 +181,7 @@ rx_receive(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t want
 			if (unlikely(PINION_CQE_OPCODE(op_own) != MLX5_CQE_RESP_SEND)) {
 				/* The sum stays in a register if no call has to be outlived. */
 				if (!strided)
-					rxq->base.counters.total[PINION_BYTES] += rx_sum_bytes(sum);
+					rx_count_bytes(rxq, sum, extras);
 				healthy = pinion_rx_take_error(rxq);
 				sum = rx_sum_zero();
 				if (!healthy)
@@ -205,7 +213,7 @@ rx_receive(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t want
 	}
 	any = received > 0;
 	if (!strided)
-		rxq->base.counters.total[PINION_BYTES] += rx_sum_bytes(sum);
+		rx_count_bytes(rxq, sum, extras);
 	else if (any)
 		received = mprq_take_frames(rxq, packets, received);
 	rxq->base.counters.total[PINION_PACKETS] += received;

@@ -87,31 +87,66 @@ flow_flags(struct rte_mbuf *m, const struct mlx5_cqe64 *cqe)
 	return flags | RTE_MBUF_F_RX_FDIR | RTE_MBUF_F_RX_FDIR_ID;
 }
 
+/*
+ * The burst has taken a mini-CQE's first four bytes for a hash, and the rest for a length. This
+ * moves what they really hold into the copy of the title CQE, and mends the mbuf.
+ */
+static __rte_always_inline void
+expand_mini_cqe(struct pinion_mlx5_rxq *rxq, struct rte_mbuf *m)
+{
+	const uint16_t detail = m->hash.rss >> 16;
+	const uint32_t above_length = m->pkt_len - m->data_len;
+	const struct pinion_rx_fields *fields = rxq->session_fields;
+
+	if (rxq->mini_cqe_format == PINION_MINI_CQE_FLOW_TAG) {
+		/* The tag's top byte is that of the byte count. */
+		rxq->title_cqe.sop_drop_qpn = rte_cpu_to_be_32(above_length >> 24 << 16 | detail);
+	} else {
+		rxq->title_cqe.l4_hdr_type_etc = detail;
+		fields = pinion_rx_fields_for(rxq, &rxq->title_cqe);
+		m->packet_type = fields->packet_type;
+	}
+	rxq->tag_bytes += above_length;
+	m->pkt_len = m->data_len;
+	m->ol_flags = fields->ol_flags & ~RTE_MBUF_F_RX_RSS_HASH;
+	m->hash.rss = 0;
+}
+
+static __rte_always_inline void
+add_to_packet(const struct pinion_mlx5_rxq *rxq, struct rte_mbuf *m, const struct mlx5_cqe64 *cqe,
+	      unsigned int extras)
+{
+	uint64_t flags = m->ol_flags;
+
+	if (cqe->l4_hdr_type_etc & CQE_VLAN_STRIPPED) {
+		flags |= RTE_MBUF_F_RX_VLAN | RTE_MBUF_F_RX_VLAN_STRIPPED;
+		m->vlan_tci = rte_be_to_cpu_16(cqe->vlan_info);
+	}
+	if (extras & PINION_RX_FLOW)
+		flags = (flags & ~RTE_MBUF_F_RX_RSS_HASH) | flow_flags(m, cqe);
+	if (extras & PINION_RX_TIMESTAMP) {
+		*RTE_MBUF_DYNFIELD(m, rxq->base.timestamp_offset, rte_mbuf_timestamp_t *) =
+			rte_be_to_cpu_64(cqe->timestamp);
+		flags |= rxq->base.timestamp_flag;
+	}
+	m->ol_flags = flags;
+}
+
 void
 pinion_rx_add_extras(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint32_t count,
 		     const struct mlx5_cqe64 *cqe, size_t step)
 {
 	unsigned int extras = __atomic_load_n(&rxq->base.extras, __ATOMIC_RELAXED);
 
+	if ((extras & PINION_RX_MINI_CQES) && step == 0) {
+		for (size_t i = 0; i < count; i++) {
+			expand_mini_cqe(rxq, packets[i]);
+			add_to_packet(rxq, packets[i], cqe, extras);
+		}
+	} else if (extras & (PINION_RX_VLAN | PINION_RX_FLOW | PINION_RX_TIMESTAMP)) {
+		for (size_t i = 0; i < count; i++, cqe += step)
+			add_to_packet(rxq, packets[i], cqe, extras);
+	}
 	if (extras & PINION_RX_SCATTER)
 		pinion_rx_link_chains(&rxq->base, packets, count);
-	if ((extras & ~(PINION_RX_SCATTER | PINION_RX_STRIDES)) == 0)
-		return;
-	for (size_t i = 0; i < count; i++, cqe += step) {
-		struct rte_mbuf *m = packets[i];
-		uint64_t flags = m->ol_flags;
-
-		if (cqe->l4_hdr_type_etc & CQE_VLAN_STRIPPED) {
-			flags |= RTE_MBUF_F_RX_VLAN | RTE_MBUF_F_RX_VLAN_STRIPPED;
-			m->vlan_tci = rte_be_to_cpu_16(cqe->vlan_info);
-		}
-		if (extras & PINION_RX_FLOW)
-			flags = (flags & ~RTE_MBUF_F_RX_RSS_HASH) | flow_flags(m, cqe);
-		if (extras & PINION_RX_TIMESTAMP) {
-			*RTE_MBUF_DYNFIELD(m, rxq->base.timestamp_offset, rte_mbuf_timestamp_t *) =
-				rte_be_to_cpu_64(cqe->timestamp);
-			flags |= rxq->base.timestamp_flag;
-		}
-		m->ol_flags = flags;
-	}
 }

@@ -16,6 +16,12 @@ _Static_assert(offsetof(struct pinion_rxq, counters.total[PINION_BYTES + 1]) <= 
 			       64,
 	       "what every burst needs must be in two cache lines");
 
+static bool
+pads(const struct pinion_config *config)
+{
+	return config->devargs->rxq_pkt_pad_en && config->device->caps.end_padding;
+}
+
 static int
 create_rq(struct pinion_mlx5_rxq *rxq)
 {
@@ -23,16 +29,15 @@ create_rq(struct pinion_mlx5_rxq *rxq)
 	const struct pinion_device *device = base->config->device;
 	const struct pinion_mprq *mprq = &rxq->mprq;
 	const bool strided = mprq->buffers != NULL;
-	const bool pads = base->config->devargs->rxq_pkt_pad_en && device->caps.end_padding;
 	struct ibv_wq_init_attr attr = {
 		.wq_type = IBV_WQT_RQ,
 		.max_wr = strided ? mprq->wqes : base->size,
 		.max_sge = base->segment_stride,
 		.pd = device->pd.verbs,
 		.cq = base->cq_object,
-		.comp_mask = base->strips || pads ? IBV_WQ_INIT_ATTR_FLAGS : 0,
+		.comp_mask = base->strips || pads(base->config) ? IBV_WQ_INIT_ATTR_FLAGS : 0,
 		.create_flags = (base->strips ? IBV_WQ_FLAGS_CVLAN_STRIPPING : 0) |
-				(pads ? IBV_WQ_FLAGS_PCI_WRITE_END_PADDING : 0),
+				(pads(base->config) ? IBV_WQ_FLAGS_PCI_WRITE_END_PADDING : 0),
 	};
 	struct mlx5dv_wq_init_attr direct = {
 		.comp_mask = strided ? MLX5DV_WQ_INIT_ATTR_MASK_STRIDING_RQ : 0,
@@ -56,6 +61,69 @@ create_rq(struct pinion_mlx5_rxq *rxq)
 	return 0;
 }
 
+/* Returns NULL, or why the queue cannot have the mini-CQE format that the devarg names. */
+static const char *
+obstacle_to_format(const struct pinion_mlx5_rxq *rxq)
+{
+	const struct pinion_config *config = rxq->base.config;
+	const struct pinion_caps *caps = &config->device->caps;
+
+	if (config->devargs->rxq_cqe_comp_en == PINION_MINI_CQE_FLOW_TAG ?
+		    !caps->mini_cqe_flow_tag :
+		    !caps->mini_cqe_header_types)
+		return "the card lacks that format, or DevX";
+	if (pinion_rxq_offloads(&rxq->base) & RTE_ETH_RX_OFFLOAD_RSS_HASH)
+		return "the RSS hash offload is on";
+	if (config->rx_interrupts || rxq->mprq.buffers != NULL)
+		return "it has interrupts, or is multi-packet";
+	return NULL;
+}
+
+static uint8_t
+choose_mini_cqe_format(const struct pinion_mlx5_rxq *rxq)
+{
+	const struct pinion_config *config = rxq->base.config;
+	const char *obstacle;
+
+	if (!pinion_devargs_want_devx_rqs(config->devargs))
+		return PINION_MINI_CQE_HASH;
+	obstacle = obstacle_to_format(rxq);
+	if (obstacle == NULL)
+		return config->devargs->rxq_cqe_comp_en;
+	PINION_LOG(NOTICE, config->name, "Rx queue %u compresses as with rxq_cqe_comp_en=1: %s",
+		   rxq->base.index, obstacle);
+	return PINION_MINI_CQE_HASH;
+}
+
+static int
+create_with_devx(struct pinion_mlx5_rxq *rxq)
+{
+	struct pinion_rxq *base = &rxq->base;
+	struct pinion_device *device = base->config->device;
+	struct ibv_wq_init_attr attr = {.max_wr = 1, .max_sge = 1, .pd = device->pd.verbs};
+	int ret;
+
+	base->cq_object = attr.cq = ibv_create_cq(device->context, 1, NULL, NULL, 0);
+	base->wq = attr.cq == NULL ? NULL : ibv_create_wq(device->context, &attr);
+	ret = base->wq == NULL ? pinion_errno() : pinion_rxq_set_wq_state(base, IBV_WQS_RDY);
+	if (ret == 0)
+		ret = pinion_devx_rq_create(
+			device,
+			&(struct pinion_devx_rq_params){base->size, base->segment_stride,
+							rxq->mini_cqe_format, base->strips,
+							pads(base->config), base->wq},
+			&base->devx);
+	if (ret < 0)
+		return ret;
+	rxq->cq = (struct pinion_cq){base->devx.cq.entries, base->devx.cq.db_record, 0, base->size};
+	for (uint32_t i = 0; i < base->size; i++)
+		rxq->cq.cqes[i].op_own = PINION_CQE_EMPTY;
+	rxq->wqes = base->devx.rq.entries;
+	rxq->db_record = base->devx.rq.db_record;
+	pinion_rxq_want_extras(base, PINION_RX_MINI_CQES);
+	return 0;
+}
+
 static int
 create(struct pinion_rxq *base)
 {
@@ -64,21 +132,25 @@ create(struct pinion_rxq *base)
 	/* The packets of a compression session would share one timestamp. */
 	bool compressed = device->caps.cqe_compression && base->config->devargs->rxq_cqe_comp_en &&
 			  !(base->extras & PINION_RX_TIMESTAMP);
-	int ret = pinion_cq_create(device, base->size, compressed, base->channel, &rxq->cq,
-				   &base->cq_object);
+	int ret;
 
-	if (ret < 0)
-		return ret;
 	rxq->session_end = rxq->session_left = rxq->session_done = 0;
 	memset(&rxq->title_cqe, 0, sizeof(rxq->title_cqe));
 	base->strips = base->extras & PINION_RX_VLAN;
 	pinion_mprq_open(rxq);
-	return create_rq(rxq);
+	rxq->mini_cqe_format = compressed ? choose_mini_cqe_format(rxq) : PINION_MINI_CQE_HASH;
+	if (rxq->mini_cqe_format != PINION_MINI_CQE_HASH)
+		return create_with_devx(rxq);
+	ret = pinion_cq_create(device, base->size, compressed, base->channel, &rxq->cq,
+			       &base->cq_object);
+	return ret < 0 ? ret : create_rq(rxq);
 }
 
 static void
 destroy(struct pinion_rxq *base)
 {
+	pinion_devx_rq_destroy(&base->devx);
+	__atomic_fetch_and(&base->extras, ~PINION_RX_MINI_CQES, __ATOMIC_SEQ_CST);
 	if (base->wq != NULL)
 		ibv_destroy_wq(base->wq);
 	if (base->cq_object != NULL)
@@ -90,7 +162,8 @@ static int
 run(struct pinion_rxq *base)
 {
 	struct pinion_mlx5_rxq *rxq = pinion_mlx5_rxq(base);
-	int ret = pinion_rxq_set_wq_state(base, IBV_WQS_RDY);
+	int ret = base->devx.rq.object != NULL ? pinion_devx_rq_run(&base->devx) :
+						 pinion_rxq_set_wq_state(base, IBV_WQS_RDY);
 
 	if (ret < 0)
 		return ret;
@@ -113,14 +186,15 @@ reset(struct pinion_rxq *base)
 	 * counted on.
 	 */
 	uint32_t rest_of_session = rxq->session_end - rxq->cq.index;
-	int ret = pinion_rxq_reset_wq(base);
+	int ret = base->devx.rq.object != NULL ? pinion_devx_rq_reset(&base->devx) :
+						 pinion_rxq_reset_wq(base);
 
 	if (ret < 0)
 		return ret;
 	pinion_cq_discard(&rxq->cq, rxq->session_left > 0 && rest_of_session <= base->size ?
 					    rest_of_session :
 					    0);
-	rxq->session_left = rxq->session_done = 0;
+	rxq->session_left = rxq->session_done = rxq->tag_bytes = 0;
 	*rxq->db_record = 0;
 	rte_io_wmb();
 	return 0;

@@ -62,6 +62,8 @@ struct pinion_mlx5_rxq {
 	/* The mbuf fields for each kind of packet, so that types and checksums cost one copy. */
 	struct pinion_rx_fields fields[PINION_RX_KINDS] __rte_cache_aligned;
 	struct mlx5_cqe64 title_cqe; /* a copy, for the extras */
+	uint32_t tag_bytes; /* what flow tags in byte counts have added to the burst's sum */
+	uint8_t mini_cqe_format;
 	struct pinion_mprq mprq;
 };
 
