@@ -63,6 +63,8 @@ def plugin_arguments(driver):
 class Program:
     """Runs in the background, and prints to a file."""
 
+    patience = PATIENCE
+
     def __init__(self, command, log, env):
         self.log = log
         with log.open("w") as output:
@@ -74,7 +76,7 @@ class Program:
         return UNKNOWN_RELEASE.sub("", self.log.read_text(errors="replace"))
 
     def wait_for(self, condition):
-        deadline, pause = time.monotonic() + PATIENCE, 0.005
+        deadline, pause = time.monotonic() + self.patience, 0.005
         while True:
             alive = self.process.poll() is None
             if result := condition():

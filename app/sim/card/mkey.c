@@ -30,6 +30,20 @@ mkey_create(struct context *context, struct object *pd, uint8_t variant)
 	return mkey;
 }
 
+void
+mkey_note_reissue(struct mkey *mkey)
+{
+	static uint64_t reissues;
+	struct card *card = mkey->object.context->card;
+	struct queue *queue;
+
+	mkey->reissue = ++reissues;
+	LIST_FOREACH(queue, &card->sqs, link)
+		queue_note_reissue(queue, mkey->reissue);
+	LIST_FOREACH(queue, &card->rqs, link)
+		queue_note_reissue(queue, mkey->reissue);
+}
+
 struct sim_key
 mkey_describe(const struct mkey *mkey)
 {
@@ -92,13 +106,26 @@ report_stale_mkey(const struct queue *queue, const struct mkey *mkey, uintptr_t 
 	return MLX5_CQE_SYNDROME_LOCAL_PROT_ERR;
 }
 
+/* Hardware would use the new MR in silence. */
+static bool
+outlived_its_mr(struct queue *queue, const struct mkey *mkey)
+{
+	if (STAILQ_EMPTY(&queue->postings) || queue_posted_before(queue) > mkey->reissue)
+		return false;
+	violation(&queue->object,
+		  "descriptor %u uses stale key 0x%x: it was posted before that key was given to "
+		  "another registration",
+		  queue->consumer, mkey->lkey);
+	return true;
+}
+
 uint8_t
 mkey_read(struct queue *queue, const struct mlx5_wqe_data_seg *from, void *to, uint32_t length)
 {
 	uintptr_t address;
 	const struct mkey *mkey = look_up_lkey(queue, from, length, &address);
 
-	if (mkey == NULL || mkey->unreadable)
+	if (mkey == NULL || mkey->unreadable || outlived_its_mr(queue, mkey))
 		return MLX5_CQE_SYNDROME_LOCAL_PROT_ERR;
 	if (!sim.host->dma_read(&mkey->pin, address, to, length))
 		return report_stale_mkey(queue, mkey, address, length);
@@ -112,7 +139,8 @@ mkey_write(struct queue *queue, const struct mlx5_wqe_data_seg *to, const void *
 	uintptr_t address;
 	const struct mkey *mkey = look_up_lkey(queue, to, length, &address);
 
-	if (mkey == NULL || !(mkey->access & IBV_ACCESS_LOCAL_WRITE))
+	if (mkey == NULL || !(mkey->access & IBV_ACCESS_LOCAL_WRITE) ||
+	    outlived_its_mr(queue, mkey))
 		return MLX5_CQE_SYNDROME_LOCAL_PROT_ERR;
 	if (!sim.host->dma_write(&mkey->pin, address, from, length))
 		return report_stale_mkey(queue, mkey, address, length);

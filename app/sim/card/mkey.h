@@ -33,10 +33,14 @@ struct mkey {
 	bool dead; /* free for a UMR, or after a failed re-registration on a ConnectX-3 */
 	bool relaxed_read;
 	bool relaxed_write;
-	uint64_t capacity; /* translations that it can hold, or 0 until that is needed */
+	uint64_t reissue;    /* counts from 1 if an earlier MR had the same lkey, and else is 0 */
+	uint8_t cache_order; /* for a host that keeps freed mkeys by their size */
+	uint64_t capacity;   /* translations that it can hold, or 0 until that is needed */
 };
 
 struct mkey *mkey_create(struct context *context, struct object *pd, uint8_t variant);
+/* Notes that the mkey has an earlier MR's lkey, which no WQE that is posted by now may use. */
+void mkey_note_reissue(struct mkey *mkey);
 /* Returns what the control interface tells of an mkey. */
 struct sim_key mkey_describe(const struct mkey *mkey);
 /* Makes a umem, which takes the pin over. */

@@ -1,13 +1,71 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <stdlib.h>
+
 #include <infiniband/mlx5dv.h>
 
 #include "card/core/device.h"
 #include "card/core/model.h"
 #include "card/core/object.h"
+#include "card/core/util.h"
 #include "card/cq.h"
 #include "card/queue.h"
 #include "card/ring.h"
+
+static void
+forget_first_posting(struct queue *queue)
+{
+	struct posting *first = STAILQ_FIRST(&queue->postings);
+
+	STAILQ_REMOVE_HEAD(&queue->postings, link);
+	free(first);
+}
+
+static void
+forget_postings(struct queue *queue)
+{
+	while (!STAILQ_EMPTY(&queue->postings))
+		forget_first_posting(queue);
+}
+
+static bool
+is_ahead(const struct queue *queue, uint16_t index)
+{
+	return (uint16_t)(index - queue->consumer - 1) < queue->ring.size;
+}
+
+uint64_t
+queue_posted_before(struct queue *queue)
+{
+	while (!STAILQ_EMPTY(&queue->postings)) {
+		if (is_ahead(queue, STAILQ_FIRST(&queue->postings)->producer))
+			return STAILQ_FIRST(&queue->postings)->reissue;
+		forget_first_posting(queue);
+	}
+	return UINT64_MAX;
+}
+
+void
+queue_note_reissue(struct queue *queue, uint64_t reissue)
+{
+	bool sends = queue->object.kind == KIND_SQ;
+	struct posting *posting;
+	uint16_t producer;
+
+	if (queue->state != QUEUE_READY || ring_is_stale(&queue->ring))
+		return;
+	producer = ring_read_dbrec(&queue->ring, sends ? MLX5_SND_DBR : MLX5_RCV_DBR);
+	/* An SQ's record may still be that from before its reset. */
+	if (sends && producer == queue->send.dbrec_seen)
+		producer = queue->producer;
+	if (!is_ahead(queue, producer) ||
+	    (queue_posted_before(queue) != UINT64_MAX && producer == queue->last_posting))
+		return;
+	posting = allocate(1, sizeof(*posting));
+	posting->reissue = reissue;
+	posting->producer = queue->last_posting = producer;
+	STAILQ_INSERT_TAIL(&queue->postings, posting, link);
+}
 
 static void
 release_queue(struct object *object)
@@ -20,6 +78,7 @@ release_queue(struct object *object)
 			queue_set_state(queue, QUEUE_RESET);
 		LIST_REMOVE(queue, link);
 	}
+	forget_postings(queue);
 	ring_release(&queue->ring);
 }
 
@@ -33,6 +92,7 @@ queue_create(struct context *context, enum kind kind, struct object *pd, struct 
 	queue->cq = cq;
 	queue->ring.size = size;
 	queue->flush_in_error = true;
+	STAILQ_INIT(&queue->postings);
 	/* The kernel ties the RQs of verbs to the port's counter. */
 	queue->receive.counter = PORT_COUNTER;
 	object_hold(&queue->object, pd);
@@ -72,6 +132,7 @@ queue_set_state(struct queue *queue, enum queue_state state)
 	/* A command ends only after the CQEs before it have reached memory. */
 	cq_catch_up(queue->cq, true);
 	if (queue->state == QUEUE_RESET) {
+		forget_postings(queue);
 		queue->consumer = 0;
 		queue->producer = 0;
 		queue->send.reported = 0;

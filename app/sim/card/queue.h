@@ -33,6 +33,13 @@ enum queue_state {
 	QUEUE_ERROR = 3,
 };
 
+/* The WQEs before this index were in their ring at the card's nth reissue of an lkey. */
+struct posting {
+	STAILQ_ENTRY(posting) link;
+	uint64_t reissue;
+	uint16_t producer;
+};
+
 /* An SQ or an RQ. */
 struct queue {
 	struct object object;
@@ -49,6 +56,8 @@ struct queue {
 	uint32_t user_index;
 	uint16_t consumer;
 	uint16_t producer;
+	STAILQ_HEAD(, posting) postings; /* the oldest first */
+	uint16_t last_posting;
 	struct {
 		uint8_t *uar_page;
 		const struct object *domain; /* as for a TIR */
@@ -87,6 +96,10 @@ void queue_halt(struct queue *sq);
 bool queue_lags(struct queue *sq);
 /* Returns the nth oldest of a card's working SQs or RQs, counting from 0, or NULL. */
 struct queue *queue_find_working(const struct card *card, enum kind kind, unsigned int nth);
+/* Notes which WQEs are posted now, as the card's nth lkey is reissued. */
+void queue_note_reissue(struct queue *queue, uint64_t reissue);
+/* Returns the first reissue that found the current WQE posted, or UINT64_MAX if none did. */
+uint64_t queue_posted_before(struct queue *queue);
 /* Writes an error CQE for the WQE with this index. Both models number syndromes alike. */
 void queue_complete_in_error(struct queue *queue, uint16_t index, uint8_t opcode, uint8_t syndrome);
 

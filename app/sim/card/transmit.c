@@ -202,6 +202,8 @@ transmit_each_sq(struct card *card, bool (*serve)(struct queue *sq))
 	LIST_FOREACH(sq, &card->sqs, link) {
 		moved |= serve(sq);
 		cq_catch_up(sq->cq, false);
+		/* Inline WQEs look no lkey up, so old postings are dropped here too. */
+		queue_posted_before(sq);
 		last = sq;
 	}
 	/* The SQs take turns to be first, or one would get all the room on a full wire. */

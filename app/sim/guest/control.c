@@ -139,19 +139,20 @@ shape_compression(unsigned int card, unsigned int max_frames, bool wrap)
 	CALL(CONTROL_SHAPE_COMPRESSION, card, max_frames, wrap);
 }
 
-/* Linux has read the card's capabilities long before, so only the caller's can change. */
+/* Linux has read the card's capabilities long before, so few features can still go. */
 static void
-withhold(unsigned int card __attribute__((unused)), unsigned int features)
+withhold(unsigned int card, unsigned int features)
 {
 	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
 	const uint32_t net_raw = CAP_TO_MASK(CAP_NET_RAW);
 
-	if (features & ~SIM_FEATURE_NET_RAW)
+	if (features & ~(SIM_FEATURE_NET_RAW | SIM_FEATURE_LENIENT_RESET))
 		give_up("withhold()");
+	CALL(CONTROL_WITHHOLD, card, features & SIM_FEATURE_LENIENT_RESET);
 	syscall(SYS_capget, &header, sets);
 	sets[0].effective &= ~net_raw;
-	if (features == 0)
+	if (!(features & SIM_FEATURE_NET_RAW))
 		sets[0].effective |= sets[0].permitted & net_raw;
 	syscall(SYS_capset, &header, sets);
 }

@@ -123,6 +123,7 @@ reset_cards(void)
 		card->account = (struct sim_account){0};
 		card->max_mini_cqes = DEFAULT_MINI_CQES;
 		card->compression_wraps = card->unplugged = false;
+		card->withheld = 0;
 		card->quirks = (struct sim_quirks){0};
 		memset(card->failing_wqe, 0, sizeof(card->failing_wqe));
 		hca_set_cable(card, true);
@@ -157,6 +158,9 @@ answer(struct card *card, const struct control_request *request, size_t length, 
 	case CONTROL_SHAPE_COMPRESSION:
 		card->max_mini_cqes = MIN(arguments[0], MAX_MINI_CQES);
 		card->compression_wraps = arguments[1];
+		break;
+	case CONTROL_WITHHOLD:
+		card->withheld = arguments[0];
 		break;
 	case CONTROL_HAS:
 		reply->value = card_has(card, arguments[0]);

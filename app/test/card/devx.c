@@ -81,7 +81,7 @@ status_with(unsigned int word, uint32_t value)
 	return be32toh(reply[0]) >> 24;
 }
 
-SCENARIO(mkey_fields_are_checked)
+SCENARIO(mkey_fields_are_checked, .tags = "linux")
 {
 	uint8_t *start = prepare(0);
 

@@ -160,7 +160,7 @@ milliseconds(void)
 	return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
 }
 
-SCENARIO(timestamps_follow_the_clock)
+SCENARIO(timestamps_follow_the_clock, .tags = "linux")
 {
 	struct ibv_cq_init_attr_ex attr = {.cqe = DEPTH,
 					   .wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP};
@@ -211,7 +211,7 @@ check_port_event(enum ibv_event_type type, enum ibv_port_state state)
 	CHECK(ibv_query_port(rig.context, 1, &port) == 0 && port.state == state);
 }
 
-SCENARIO(frames_need_a_cable)
+SCENARIO(frames_need_a_cable, .tags = "linux")
 {
 	rig_up();
 	CHECK(!is_readable(rig.context->async_fd));
@@ -255,7 +255,7 @@ frames_back(const char *destination)
 	return count_completions(rig.receive_cq);
 }
 
-SCENARIO(own_frames_turn_round_only_on_request)
+SCENARIO(own_frames_turn_round_only_on_request, .tags = "linux")
 {
 	const char *own = "\x02\x70\x69\x6e\x00\x00", *group = "\x01\x00\x5e\x00\x00\x01";
 

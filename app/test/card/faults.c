@@ -108,7 +108,7 @@ SCENARIO(nth_command_fails)
 	CHECK(card->fail_command(0, 0, 0));
 }
 
-SCENARIO(send_error_flushes_until_reset)
+SCENARIO(send_error_flushes_until_reset, .tags = "linux")
 {
 	rig_up();
 	card->fail_descriptor(0, SIM_TX, 2, MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR);
@@ -132,7 +132,7 @@ queried_state(void)
 	return attr.qp_state;
 }
 
-SCENARIO(strict_firmware_resets_a_failed_qp_after_a_query)
+SCENARIO(strict_firmware_resets_a_failed_qp_after_a_query, .tags = "linux")
 {
 	struct ibv_qp_init_attr only_sends = {.qp_type = IBV_QPT_RAW_PACKET,
 					      .cap = {DEPTH, .max_send_sge = 1}};

@@ -128,6 +128,46 @@ SCENARIO(violation_stale_despite_new_rights, .violation = "stale key")
 	check_second_page_is_stale(mr);
 }
 
+/* Returns the lkey, which then belongs to a new MR on the same pages. */
+static uint32_t
+register_again(struct ibv_mr **mr, unsigned int access)
+{
+	struct ibv_mr old = **mr;
+
+	CHECK_EQUAL(ibv_dereg_mr(*mr), 0);
+	*mr = ibv_reg_mr(rig.pd, old.addr, old.length, access);
+	CHECK(*mr != NULL && (*mr)->lkey == old.lkey);
+	return old.lkey;
+}
+
+SCENARIO(reissued_key_is_good_in_later_descriptors, .tags = "linux")
+{
+	rig_up();
+	post_slots(rig.qp, 2);
+	post_send(rig.in->addr, FRAME, rig.in->lkey, 0);
+	CHECK_EQUAL(send_status(rig.out->addr, FRAME, register_again(&rig.out, 0)), IBV_WC_SUCCESS);
+	CHECK_EQUAL(count_completions(rig.receive_cq), 2);
+}
+
+SCENARIO(violation_sent_with_a_reissued_key,
+	 .violation = "send queue .* stale key .* posted before")
+{
+	rig_up();
+	post_send(rig.out->addr, FRAME, rig.out->lkey, 0);
+	register_again(&rig.out, 0);
+	CHECK_EQUAL(completion(rig.send_cq).status, IBV_WC_LOC_PROT_ERR);
+}
+
+SCENARIO(violation_received_with_a_reissued_key,
+	 .violation = "receive queue .* stale key .* posted before")
+{
+	rig_up();
+	post_slots(rig.qp, 1);
+	register_again(&rig.in, IBV_ACCESS_LOCAL_WRITE);
+	CHECK_EQUAL(send_status(rig.out->addr, FRAME, rig.out->lkey), IBV_WC_SUCCESS);
+	CHECK_EQUAL(completion(rig.receive_cq).status, IBV_WC_LOC_PROT_ERR);
+}
+
 SCENARIO(new_key_on_replaced_pages_is_good)
 {
 	struct ibv_mr *old = rig_with_two_pages(), *new;
@@ -223,7 +263,7 @@ SCENARIO(key_range_and_pd_are_checked)
 	CHECK_EQUAL(account().tx_frames, 1);
 }
 
-SCENARIO(lock_limit_charges_each_key_in_pages)
+SCENARIO(lock_limit_charges_each_key_in_pages, .tags = "linux")
 {
 	uint8_t *pages = map_pages(4 * PAGE);
 	struct ibv_mr *mr;

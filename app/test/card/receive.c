@@ -96,7 +96,7 @@ SCENARIO(checksums_are_made_on_request)
 	CHECK(memcmp(slot(0), good, FRAME) == 0);
 }
 
-SCENARIO(work_queue_recovers_through_reset)
+SCENARIO(work_queue_recovers_through_reset, .tags = "linux")
 {
 	struct lane lane;
 
@@ -112,7 +112,7 @@ SCENARIO(work_queue_recovers_through_reset)
 	CHECK_EQUAL(receive(&lane, rig.out->addr)->wqe_counter, 0);
 }
 
-SCENARIO(strict_firmware_resets_a_failed_wq_if_told_its_state)
+SCENARIO(strict_firmware_resets_a_failed_wq_if_told_its_state, .tags = "linux")
 {
 	struct ibv_wq_attr from_error = {.attr_mask = IBV_WQ_ATTR_STATE | IBV_WQ_ATTR_CURR_STATE,
 					 .wq_state = IBV_WQS_RESET,

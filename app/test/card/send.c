@@ -143,7 +143,7 @@ SCENARIO(nop_completes)
 	CHECK_EQUAL(account().tx_frames, 0);
 }
 
-SCENARIO(empw_sends_a_frame_for_each_segment)
+SCENARIO(empw_sends_a_frame_for_each_segment, .tags = "linux")
 {
 	struct wqe *wqe = first_wqe(OPCODE_EMPW, 4);
 

@@ -25,7 +25,7 @@ check_steered(const uint8_t *frame, struct ibv_qp *a, unsigned int to_a, struct 
 	CHECK_EQUAL(count_completions(b->recv_cq), to_b);
 }
 
-SCENARIO(rules_rank_as_in_the_kernel)
+SCENARIO(rules_rank_as_in_the_kernel, .tags = "linux")
 {
 	struct ibv_flow_spec_eth mac = {IBV_FLOW_SPEC_ETH, sizeof(mac), .val.dst_mac = {2},
 					.mask.dst_mac = {0xff}};
@@ -131,7 +131,7 @@ add_spec(const void *spec, uint32_t tag)
 	return make_flow(to_lane, IBV_FLOW_ATTR_NORMAL, 1, specs, size + action);
 }
 
-SCENARIO(specifications_tag_and_drop)
+SCENARIO(specifications_tag_and_drop, .tags = "linux")
 {
 	const struct vector *four = &vectors[0], *six = &vectors[FIRST_IPV6_VECTOR];
 	struct ibv_flow_spec_eth vlan = {IBV_FLOW_SPEC_ETH, sizeof(vlan), .val.vlan_tag = htons(7),
@@ -214,7 +214,7 @@ add_match(struct mlx5dv_flow_matcher *matcher, unsigned int at, uint8_t value, u
 				  tag != 0 ? mark : &drop);
 }
 
-SCENARIO(matchers_lead_to_a_qp_or_drop)
+SCENARIO(matchers_lead_to_a_qp_or_drop, .tags = "linux")
 {
 	enum {
 		DESTINATION_MAC = 8,

@@ -40,12 +40,35 @@ QUESTIONS_BY_ANSWER = {
 }
 ANSWERS = {question: answer for answer, questions in QUESTIONS_BY_ANSWER.items()
            for question in questions}
-CARD_DIFFERS = {
+MLX5_DIFFERS = {
     # mlx5_ib can re-register, and Soft-RoCE cannot.
     "reregistering": "new bytes",
+    # Its cache of mkeys hands a dead lkey out again at once.
+    "sending_with_a_dead_key": "new bytes",
+}
+CARD_DIFFERS = {
+    **MLX5_DIFFERS,
     # The card follows addresses and not pages, so it errs towards a violation.
     "after_mmap_of_the_same_file": "old bytes",
 }
+# What a later kernel answers otherwise. The stand-in keeps to 6.1.
+CHANGED_BY = {
+    (6, 12): {
+        "paging_on_demand": "EOPNOTSUPP",
+        # An mkey that only reads needs readable pages, and no more.
+        "read_only_shared_pages_to_read": "accepted",
+        "write_only_pages_to_read": "EFAULT",
+        "inaccessible_pages_to_read": "EFAULT",
+        "sending_from_inaccessible_pages": "EFAULT",
+    },
+}
+
+
+def answers_of(release):
+    answers = dict(ANSWERS)
+    for changed_by, changes in CHANGED_BY.items():
+        answers.update(changes if release >= changed_by else {})
+    return answers
 
 
 def answers_in(output):

@@ -6,14 +6,17 @@ import shlex
 import time
 from pathlib import Path
 
-from harness import BUILD, SIM, TOP, environment, run
-from lab import PATIENCE, Program, Testpmd
-from scenario import command_for, joined
+from harness import BUILD, PLUGIN, SIM, TOP, environment, run
+from lab import Program, Testpmd
+from scenario import DRIVER_NAMES, command_for, joined
 
+# Emulation on a loaded machine is slow, and only a hang may time out.
+PATIENCE = 600
 KERNEL = os.environ.get("PINION_GUEST_KERNEL", "linux-image-amd64")
 CONTROL_LIBRARY = BUILD / "app/sim/libpinion-sim-guest.so"
 # Without that capability from the start, the lock limit needs no change of credentials.
 WITHOUT_IPC_LOCK = ["setpriv", "--bounding-set=-ipc_lock"]
+BUSYBOX = "/run/pinion-sim/busybox"
 ALL_DRIVERS = "/run/all-drivers"
 # EAL loads every driver in its folder, which under emulation takes most of a program's time.
 FEWER_DRIVERS = f"""
@@ -22,6 +25,25 @@ mkdir {ALL_DRIVERS}
 mount --bind "$folder" {ALL_DRIVERS}
 mount -t tmpfs -o mode=755 tmpfs "$folder"
 for name in bus_pci bus_vdev mempool_ring; do ln -s {ALL_DRIVERS}/librte_$name.so* "$folder"; done
+"""
+# Usage: await_card. It returns once card 0, which Linux is probing, is ready again.
+AWAIT_CARD = """
+await_card() {
+    until [ -d "/sys/bus/pci/devices/$PINION_SIM_CARD0/infiniband_verbs" ] &&
+        sh /run/pinion-sim/init interfaces; do sleep 0.2; done
+    until [ "$(cat /sys/class/net/cx0/operstate)" = up ]; do sleep 0.2; done
+}
+"""
+FRESH_CARDS = AWAIT_CARD + """
+pinion-sim-control reset
+if [ ! -e "/sys/bus/pci/devices/$PINION_SIM_CARD0" ]; then
+    echo 1 >/sys/bus/pci/rescan
+    await_card
+fi
+for interface in /sys/class/net/cx*; do
+    read -r mtu <$interface/mtu
+    [ $mtu = 1500 ] || ip link set ${interface##*/} mtu 1500
+done
 """
 
 
@@ -60,13 +82,19 @@ class Job:
             self.guest.type(f"kill -KILL -$(cat /run/group{self.number})")
 
 
+class Launcher(Program):
+    patience = PATIENCE
+
+
 class GuestProgram(Program):
+    patience = PATIENCE
+
     def __init__(self, job):
         self.process, self.log = job, job.log
 
     def finish(self, last_words="", status=0):
         self.process.write(last_words)
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + self.patience
         # wait_for() backs off, which would cost a quarter of a second for each of many programs.
         while self.process.poll() is None:
             assert time.monotonic() < deadline, f"timed out\n{self.output()[-6000:]}"
@@ -89,12 +117,13 @@ class Guest:
         """`options` go to pinion-sim. A second processor would more than double the cost."""
         self.jobs, self.programs = folder / "jobs", []
         self.jobs.mkdir()
-        self.launcher = Program([SIM, "--kernel", "linux", "--cpus", 1, *options, "--", "sh",
-                                 Path(__file__).with_name("jobs"), self.jobs],
-                                folder / "launcher.log", guest_environment())
+        self.launcher = Launcher([SIM, "--kernel", "linux", "--cpus", 1, *options, "--", "sh",
+                                  Path(__file__).with_name("jobs"), self.jobs],
+                                 folder / "launcher.log", guest_environment())
 
     def set_up(self, script=""):
-        self.launcher.expect("The guest is ready")
+        ready = self.launcher.expect(r"The guest is ready, with Linux (\d+)\.(\d+)\.")
+        self.release = int(ready[1]), int(ready[2])
         self.run(script + FEWER_DRIVERS)
 
     def trouble(self):
@@ -124,16 +153,32 @@ class Guest:
     def run(self, command, status=0):
         return self.start(command).finish(status=status)
 
+    def run_with_control(self, command, status=0):
+        """Runs a program that uses sim_control.h, on cards that earlier ones have left no mark on."""
+        return self.run(f"{FRESH_CARDS}LD_PRELOAD={shlex.quote(str(CONTROL_LIBRARY))} "
+                        f"exec {shlex.join(map(str, [*WITHOUT_IPC_LOCK, *command]))}", status)
+
     def play(self, scenario, driver="pinion", devargs="", eal=(), options=(), status=0):
         """As scenario.play(), on the guest's cards, and never with the full repeat counts."""
         devargs = joined(devargs, scenario.devargs, scenario.mlx5_devargs * (driver == "mlx5"))
         eal = [*eal, *["-d", "librte_net_mlx5.so"] * (driver == "mlx5"),
                *["-m", "128"] * ("fills-heap" in scenario.tags)]
-        command = [*WITHOUT_IPC_LOCK, *command_for(scenario, driver, devargs, eal, options, cpus="0")]
-        output = self.run(f"pinion-sim-control reset\nLD_PRELOAD={shlex.quote(str(CONTROL_LIBRARY))} "
-                          f"exec {shlex.join(map(str, command))}", status)
+        output = self.run_with_control(
+            command_for(scenario, driver, devargs, eal, options, cpus="0"), status)
         assert status != 0 or "scenario passed" in output, output
         return output
+
+    def testpmd(self, addresses, options=(), driver="pinion", through=()):
+        """Returns once it takes commands. `through` is a command that runs it."""
+        library = PLUGIN if driver == "pinion" else "librte_net_mlx5.so"
+        testpmd = self.start(
+            [*through, "stdbuf", "-oL", "dpdk-testpmd", "--lcores", "(0,1)@0", "--in-memory",
+             "--no-telemetry", "-d", library, *(word for one in addresses for word in ("-a", one)),
+             "--", "-i", "--no-mlockall", "--total-num-mbufs=2048", "--no-flush-rx", *options],
+            GuestTestpmd)
+        assert DRIVER_NAMES[driver] in testpmd.type("show port summary all"), testpmd.output()
+        assert "Fail to" not in testpmd.output(), testpmd.output()
+        return testpmd
 
     def end_programs(self):
         for program in self.programs:

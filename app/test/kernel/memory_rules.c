@@ -392,9 +392,11 @@ QUESTION(untouched_private_file_pages)
 QUESTION(sending_from_inaccessible_pages)
 {
 	char *start = memset(pages(1), NEW_BYTE, PAGE);
+	const struct ibv_mr *mr;
 
 	CHECK_OK(mprotect(start, PAGE, PROT_NONE));
-	return loop_send(start, registered(start, PAGE, 0)->lkey);
+	mr = ibv_reg_mr(pd, start, PAGE, 0);
+	return mr != NULL ? loop_send(start, mr->lkey) : result_of(mr);
 }
 
 QUESTION(after_munmap)

@@ -10,8 +10,8 @@ import subprocess
 import pytest
 
 from harness import SIM, run
-from kernel.guest import guest_environment
-from lab import PATIENCE, read_pcap
+from kernel.guest import PATIENCE, guest_environment
+from lab import read_pcap
 
 GUEST = [SIM, "--kernel", "linux", "--cpus", "1"]
 # Sends Linux's own frames from cx0 to wire0 and back, and then looks around.
@@ -57,7 +57,7 @@ def test_files_streams_wires_and_status(tmp_path):
     done = subprocess.run(
         [*GUEST, "--cards", "1", "--wire", "kernel", "--pcap", "wire.pcap", "--", "sh", "-ec", TOUR],
         cwd=tmp_path, env={**guest_environment(), "GREETING": "variable"}, input="input",
-        capture_output=True, text=True, timeout=3 * PATIENCE)
+        capture_output=True, text=True, timeout=PATIENCE)
     assert (done.returncode, done.stdout) == (42, f"{tmp_path} variable file input mlx5_0\n"), done
     assert "1 packets received" in done.stderr
     assert (tmp_path / "made").read_text() == "written\n"
@@ -69,7 +69,7 @@ def test_files_streams_wires_and_status(tmp_path):
 def read_until(terminal, text):
     seen = b""
     while text not in seen:
-        assert select.select([terminal], [], [], 2 * PATIENCE)[0], seen
+        assert select.select([terminal], [], [], PATIENCE)[0], seen
         seen += os.read(terminal, 4096)
 
 
@@ -98,5 +98,5 @@ def test_a_terminal_and_ctrl_c():
 ])
 def test_a_guest_that_dies_leaves_its_last_messages(script, messages):
     output = run([*GUEST, "--cards", "0", "--", "sh", "-c", script], status=70,
-                 env=guest_environment(), timeout=3 * PATIENCE)
+                 env=guest_environment(), timeout=PATIENCE)
     assert all(message in output for message in messages), output

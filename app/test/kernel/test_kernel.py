@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from harness import BUILD, PLUGIN, TOP, simulate
-from kernel.answers import ANSWERS, CARD_DIFFERS, answers_in
+from kernel.answers import ANSWERS, CARD_DIFFERS, answers_in, answers_of
 from kernel.guest import WITHOUT_IPC_LOCK, Guest, GuestTestpmd
 from scenario import command_for, named
 from targets import each_run
@@ -69,8 +69,8 @@ def test_no_question_is_left_out(kernel_says):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("question", ANSWERS)
-def test_kernel_and_card_agree(kernel_says, question, request):
-    assert answers_in(kernel_says).get(question) == ANSWERS[question]
+def test_kernel_and_card_agree(booted, kernel_says, question, request):
+    assert answers_in(kernel_says).get(question) == answers_of(booted.release)[question]
 
     if "hugepage" in question:
         request.getfixturevalue("hugepages")

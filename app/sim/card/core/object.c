@@ -34,6 +34,21 @@ object_create(struct context *context, enum kind kind, size_t size,
 	return object;
 }
 
+bool
+object_renumber(struct object *object, uint32_t number)
+{
+	struct card *card = object->context->card;
+	struct id_table *table = &card->numbers[object->kind];
+	uint32_t first = first_number(card, object->kind);
+
+	if (number != object->number && id_find(table, number - first) != NULL)
+		return false;
+	table->slots[object->number - first] = NULL;
+	table->slots[number - first] = object;
+	object->number = number;
+	return true;
+}
+
 void
 object_hold(struct object *holder, void *held)
 {

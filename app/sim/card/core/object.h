@@ -30,6 +30,8 @@ struct object {
 /* Makes a zeroed object of `size` bytes. `release`, if not NULL, runs when it is destroyed. */
 void *object_create(struct context *context, enum kind kind, size_t size,
 		    void (*release)(struct object *object));
+/* Gives an object a number that one of its kind had before. Returns false if that is taken. */
+bool object_renumber(struct object *object, uint32_t number);
 /* Keeps `held` from being destroyed before `holder`. */
 void object_hold(struct object *holder, void *held);
 void object_drop(struct object *holder, void *held);

@@ -52,11 +52,14 @@ mr_move_to_pd(struct mkey *mkey, struct object *pd)
 struct mkey *
 mr_create_mkey(struct object *pd, const struct pin *pin, uint64_t start, uint32_t access)
 {
+	const struct uverbs_driver *driver = file_of(pd->context)->driver;
 	struct mkey *mkey = mkey_create(pd->context, pd, ++pd->context->card->mkey_variant);
 
 	mkey->pin = *pin;
 	mkey->start = start;
 	mr_set_access(mkey, access);
+	if (driver->choose_lkey != NULL)
+		driver->choose_lkey(mkey);
 	return mkey;
 }
 

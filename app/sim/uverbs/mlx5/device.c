@@ -172,6 +172,20 @@ mlx5_query_device_ex(struct call *call)
 	return 0;
 }
 
+/* Outside switchdev mode there is nothing to tell. */
+int
+mlx5_query_vport(struct call *call)
+{
+	const struct mlx5_ib_uapi_query_port nothing = {0};
+	uint32_t port;
+
+	call_struct(call, MLX5_IB_ATTR_QUERY_PORT_PORT_NUM, &port, sizeof(port), sizeof(port));
+	if (call->error != 0 || port != 1)
+		return -EINVAL;
+	call_reply(call, MLX5_IB_ATTR_QUERY_PORT, &nothing, sizeof(nothing));
+	return 0;
+}
+
 static void
 release_uar(struct object *object)
 {

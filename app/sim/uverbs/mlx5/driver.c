@@ -31,6 +31,7 @@ const struct uverbs_driver mlx5_driver = {
 	.create_qp = mlx5_create_qp,
 	.describe_device = mlx5_describe_device,
 	.pin_mr = mlx5_pin_mr,
+	.choose_lkey = mlx5_choose_lkey,
 	.reregister_mr = mlx5_reregister_mr,
 	.create_rqt = mlx5_create_rqt,
 	.modify_qp = mlx5_modify_qp,

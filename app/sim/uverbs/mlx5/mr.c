@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/param.h>
+#include <sys/queue.h>
 
 #include <infiniband/verbs.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
@@ -27,8 +29,59 @@ enum {
 		      IBV_ACCESS_RELAXED_ORDERING,
 	/* The kernel caches mkeys for each power of two of translations between these. */
 	SMALLEST_CACHED_MKEY = 4,
-	LARGEST_CACHED_MKEY = 1 << 18,
+	LARGEST_CACHED_ORDER = 18,
+	LARGEST_CACHED_MKEY = 1 << LARGEST_CACHED_ORDER,
+	HUGEPAGE_BYTES = 2 << 20,
 };
+
+struct freed_lkey {
+	SLIST_ENTRY(freed_lkey) link;
+	uint32_t lkey;
+};
+
+static SLIST_HEAD(freed_lkeys, freed_lkey) cache[MAX_CARDS][LARGEST_CACHED_ORDER + 1];
+
+static struct freed_lkeys *
+cache_of(const struct mkey *mkey)
+{
+	return &cache[mkey->object.context->card->index][mkey->cache_order];
+}
+
+static void
+release_to_cache(struct object *object)
+{
+	struct mkey *mkey = (struct mkey *)object;
+	struct freed_lkey *freed = allocate(1, sizeof(*freed));
+
+	freed->lkey = mkey->lkey;
+	SLIST_INSERT_HEAD(cache_of(mkey), freed, link);
+	unpin_pages(&mkey->pin);
+}
+
+void
+mlx5_choose_lkey(struct mkey *mkey)
+{
+	/* To look the pages up would slow each registration, so alignment stands for their size. */
+	uint64_t page = (mkey->start | mkey->pin.length) % HUGEPAGE_BYTES == 0 ? HUGEPAGE_BYTES :
+										 PAGE_BYTES;
+	uint64_t pages = howmany(mkey->start % page + mkey->pin.length, page);
+	struct freed_lkey *freed;
+
+	if (mkey->relaxed_read || mkey->relaxed_write || pages > LARGEST_CACHED_MKEY)
+		return;
+	mkey->cache_order = __builtin_ctz(next_power_of_two(MAX(pages, SMALLEST_CACHED_MKEY)));
+	mkey->object.release = release_to_cache;
+	freed = SLIST_FIRST(cache_of(mkey));
+	if (freed == NULL)
+		return;
+	SLIST_REMOVE_HEAD(cache_of(mkey), link);
+	/* The card may have given the number to another mkey meanwhile. */
+	if (object_renumber(&mkey->object, freed->lkey >> 8)) {
+		mkey->lkey = mkey->object.label = freed->lkey;
+		mkey_note_reissue(mkey);
+	}
+	free(freed);
+}
 
 int
 mlx5_pin_mr(struct card *card, struct pin *pin, uint64_t start, uint64_t length, uint32_t access)

@@ -89,6 +89,7 @@ mlx5_create_cq(struct call *call)
 	if (entries >= 1 << LOG_MAX_CQ || vector >= COMPLETION_VECTORS || uar == NULL ||
 	    (request.flags & ~MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD) !=
 		    MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX ||
+	    (request.cqe_comp_en && mini_format_of(request.cqe_comp_res_format) < 0) ||
 	    request.cqe_comp_en > 1 || (!wide && request.cqe_size != sizeof(union cqe)))
 		return -EINVAL;
 	if ((flags &
@@ -372,9 +373,10 @@ set_up_rss(struct call *call, struct verbs_qp *qp)
 	if (call->error != 0)
 		return call->error;
 	mask = request.rx_hash_fields_mask;
+	/* The kernel ignores fields that it does not know. */
 	if (request.comp_mask != 0 || (request.flags & ~SELF_LOOPBACK_FLAGS) ||
 	    request.rx_hash_function != MLX5_RX_HASH_FUNC_TOEPLITZ ||
-	    (mask & ~(uint64_t)(RSS_IPV4 | RSS_IPV6 | RSS_TCP | RSS_UDP)))
+	    (mask & (MLX5_RX_HASH_IPSEC_SPI | MLX5_RX_HASH_INNER)))
 		return -EOPNOTSUPP;
 	if (mlx5_qp_of(qp)->cap.max_send_wr != 0 || request.rx_key_len != RSS_KEY_BYTES ||
 	    (mask == 0 && rqt->size != 1) || ((mask & RSS_IPV4) && (mask & RSS_IPV6)) ||
@@ -524,7 +526,7 @@ mlx5_create_qp(struct call *call)
 static bool
 modify_queue(struct queue *queue, enum queue_state state)
 {
-	if (queue == NULL || (state == queue->commanded_state && state != QUEUE_RESET))
+	if (queue == NULL || (state == queue->commanded_state && state == QUEUE_READY))
 		return true;
 	return change_queue(queue, queue->commanded_state, state, 0, false) == 0;
 }

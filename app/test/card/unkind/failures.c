@@ -36,7 +36,7 @@ check_event(enum ibv_event_type type, const void *object)
 	ibv_ack_async_event(&event);
 }
 
-SCENARIO(failed_cq_stays_dead_after_a_reset)
+SCENARIO(failed_cq_stays_dead_after_a_reset, .tags = "linux")
 {
 	rig_up();
 	CHECK(!card->fail_queue(0, SIM_TX, 1, SIM_CQ_ERROR));
@@ -52,7 +52,7 @@ SCENARIO(failed_cq_stays_dead_after_a_reset)
 	rig_down();
 }
 
-SCENARIO(fatal_queues_are_silent_until_reset)
+SCENARIO(fatal_queues_are_silent_until_reset, .tags = "linux")
 {
 	struct lane lane;
 
@@ -111,7 +111,7 @@ SCENARIO(errors_can_share_a_session)
 	CHECK_EQUAL(word_at(cqe_at(&lane, 1), 2 * 8 + 4), FRAME + 2);
 }
 
-SCENARIO(devx_counter_counts_for_a_verbs_wq)
+SCENARIO(devx_counter_counts_for_a_verbs_wq, .tags = "linux")
 {
 	__be32 in[MAILBOX_WORDS] = {htobe32(0x771 << 16)}, out[MAILBOX_WORDS];
 	struct mlx5dv_devx_obj *counter;

@@ -109,7 +109,7 @@ SCENARIO(without_a_stride_index_only_short_frames_compress)
 	CHECK_EQUAL(be32toh(cqe_at(&lane, 6)->byte_cnt), 2);
 }
 
-SCENARIO(mini_cqes_name_strides_and_may_end_in_a_filler)
+SCENARIO(mini_cqes_name_strides_and_may_end_in_a_filler, .tags = "linux")
 {
 	struct lane lane = striding_rig(MLX5DV_CQE_RES_FORMAT_CSUM_STRIDX);
 	uint32_t sum = sum16((uint8_t *)rig.out->addr + IP_AT, 300 - IP_AT, 0);

@@ -256,7 +256,10 @@ execute_umr(struct queue *qp, const struct umr_wqe *wqe)
 	if (changes & MLX5_WQE_UMR_CTRL_MKEY_MASK_FREE) {
 		bool is_free = DEVX_GET(mkc, wqe->mkc, free);
 
-		context->card->account.verbs_registrations += mkey->dead && !is_free;
+		if (mkey->dead && !is_free) {
+			context->card->account.verbs_registrations++;
+			mkey_note_reissue(mkey);
+		}
 		mkey->dead = is_free;
 	}
 	return true;

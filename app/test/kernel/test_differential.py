@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Linux's mlx5 drivers judge the stand-in for them: the same calls must have the same results."""
+
+import pytest
+
+from harness import BUILD, simulate
+from kernel.answers import MLX5_DIFFERS, answers_in, answers_of
+from kernel.guest import WITHOUT_IPC_LOCK
+from scenario import declared_in
+
+pytestmark = pytest.mark.slow
+
+CALLS = "kernel/verbs-calls"
+CARD_SCENARIOS = "card/card-scenarios"
+
+
+def results_in(output):
+    assert output.endswith("scenario complete\n"), output
+    return output.splitlines()[:-1]
+
+
+@pytest.mark.parametrize("name", [scenario.name for scenario in declared_in(CALLS)])
+def test_calls_have_the_same_results(linux, name):
+    command = [BUILD / "app/test" / CALLS, name]
+    judged = results_in(linux().run_with_control(command))
+    assert judged and results_in(simulate(command)) == judged
+
+
+def test_memory_rules(linux):
+    """test_kernel.py holds the stand-in to the same table."""
+    guest = linux()
+    output = guest.run([*WITHOUT_IPC_LOCK, BUILD / "app/test/kernel/memory-rules", "mlx5_0"])
+    assert answers_in(output) == {**answers_of(guest.release), **MLX5_DIFFERS}
+
+
+@pytest.mark.parametrize("name", [scenario.name for scenario in declared_in(CARD_SCENARIOS)
+                                  if "linux" in scenario.tags])
+def test_card_scenario(linux, name):
+    assert "scenario complete" in linux().run_with_control(
+        [BUILD / "app/test" / CARD_SCENARIOS, name])
