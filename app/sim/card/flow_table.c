@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <endian.h>
 #include <net/ethernet.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,8 @@ release_table(struct object *object)
 
 	if (card->root_table == (struct flow_table *)object)
 		card->root_table = NULL;
+	if (card->uplink_acl == (struct flow_table *)object)
+		card->uplink_acl = NULL;
 }
 
 struct flow_table *
@@ -262,6 +265,20 @@ follow(const struct card *port, const struct flow_table *table, const union matc
 		follow(port, entry->group->table->miss, headers, 0, verdict);
 }
 
+static void
+set_registers(const struct card *port, union match *headers)
+{
+	const struct flow_entry *entry = look_up(port, port->uplink_acl, headers);
+
+	for (unsigned int i = 0; entry != NULL && i < entry->object.held_count; i++) {
+		const struct object *action = entry->object.held[i];
+
+		if (action->kind == KIND_REGISTER_SETTER)
+			headers->register_c0 =
+				htobe32(((const struct register_setter *)action)->register_c0);
+	}
+}
+
 void
 flow_steer(const struct card *port, const struct frame *frame, struct verdict *verdict)
 {
@@ -270,6 +287,7 @@ flow_steer(const struct card *port, const struct frame *frame, struct verdict *v
 
 	verdict->count = verdict->counted = 0;
 	match_extract(&headers, frame);
+	set_registers(port, &headers);
 	follow(port, first->root_table, &headers, 0, verdict);
 }
 

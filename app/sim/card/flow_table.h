@@ -50,7 +50,7 @@ struct flow_group {
 	uint32_t entries;
 };
 
-/* An entry's actions are the objects that it holds: TIRs, tables and counters. */
+/* An entry's actions are the objects that it holds: TIRs, tables, counters and setters. */
 struct flow_entry {
 	struct object object;
 	struct flow_group *group;
@@ -66,6 +66,12 @@ struct flow_counter {
 	struct object object;
 	uint64_t packets;
 	uint64_t bytes;
+};
+
+/* An action of the uplink's ACL. The rules behind the switch match on what it sets. */
+struct register_setter {
+	struct object object;
+	uint32_t register_c0;
 };
 
 /* All that the tables do with one frame. */

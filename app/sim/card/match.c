@@ -10,10 +10,6 @@
 #include "card/core/util.h"
 #include "card/match.h"
 
-enum {
-	UPLINK_VPORT = 0xffff
-};
-
 _Static_assert(offsetof(union match, before_source_vport) == MATCH_PART_BYTES,
 	       "the outer headers fill the first part");
 
@@ -63,6 +59,7 @@ match_is_modelled(const union match *mask)
 	memset(&rest, 0, MATCH_PART_BYTES);
 	rest.source_vport = 0;
 	rest.flow_label = 0;
+	rest.register_c0 = 0;
 	return mask->not_modelled == 0 && all_zero(&rest, sizeof(rest));
 }
 

@@ -25,6 +25,7 @@ enum {
 	MATCH_FLOW_LABEL = (1 << 20) - 1,
 	/* An IPv4 address lies at the end of its field. */
 	MATCH_IPV4_AT = 12,
+	UPLINK_VPORT = 0xffff,
 };
 
 /* This is fte_match_param. A new field needs a name here, and a line in each function below. */
@@ -49,6 +50,8 @@ union match {
 		__be16 source_vport;
 		uint8_t before_flow_label[20];
 		__be32 flow_label;
+		uint8_t before_register[140];
+		__be32 register_c0; /* which the switch may set, and match_extract() leaves 0 */
 	};
 	uint64_t words[MATCH_WORDS];
 };

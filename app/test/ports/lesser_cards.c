@@ -85,7 +85,8 @@ SCENARIO(virtual_function_gets_its_addresses, .needs = "cx5", .tags = "mlx5",
 	CHECK_OK(rte_eth_dev_set_mc_addr_list(port.id, &group, 1));
 	for (int restarts = 0; restarts < 2; restarts++) {
 		CHECK(gets_frames_for(&port, own));
-		CHECK(gets_frames_for(&port, extra) && gets_frames_for(&port, group));
+		/* Linux tells the card from a work queue, after the call has returned. */
+		WAIT_FOR(gets_frames_for(&port, extra) && gets_frames_for(&port, group));
 		port_restart(&port);
 	}
 	port_close(&port);

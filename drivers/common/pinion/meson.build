@@ -2,6 +2,7 @@
 
 common_includes = include_directories('.')
 common_sources = files(
+        'device/bond.c',
         'device/caps.c',
         'device/cpu.c',
         'device/device.c',

@@ -51,6 +51,7 @@ enum kind {
 	KIND_FLOW_GROUP,
 	KIND_FLOW_ENTRY,
 	KIND_FLOW_COUNTER,
+	KIND_REGISTER_SETTER,
 	KIND_EQ,
 	KIND_USER,
 	KIND_UNUSED, /* what a kernel makes for RDMA transports, which the card lacks */
@@ -100,6 +101,7 @@ struct card {
 	LIST_HEAD(, queue) sqs;
 	LIST_HEAD(, queue) rqs;
 	struct flow_table *root_table;
+	struct flow_table *uplink_acl; /* the switch's first table for frames from the wire */
 	struct netdev netdev;
 	/* While two functions are bonded, the first serves the users of both ports. */
 	struct {

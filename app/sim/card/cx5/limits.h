@@ -9,7 +9,8 @@ enum {
 	LOG_MAX_CQ = 22,
 	LOG_MAX_RQT = 11,
 	LOG_MAX_FLOW_TABLE = 22,
-	MAX_FLOW_LEVEL = 63,
+	/* With fewer, Linux has no table for a bond, and none for the switch. */
+	MAX_FLOW_LEVEL = 255,
 	LOG_MAX_TSO = 18,
 	LOG_MIN_STRIDE_BYTES = 6,
 	LOG_MAX_STRIDE_BYTES = 13,

@@ -92,6 +92,29 @@ query_devx(const char *name, struct ibv_context *context, struct pinion_caps *ca
 		caps->min_inline = mode == VPORT_INLINES_NOTHING ? 0 : INLINE_ALL_HEADERS;
 }
 
+/* In switchdev mode each vport is a port of verbs. The others belong to representors. */
+static int
+find_uplink(const char *name, struct ibv_context *context, struct pinion_caps *caps)
+{
+	for (unsigned int port = 1; port <= caps->ports; port++) {
+		struct mlx5dv_port info = {0};
+
+		if (mlx5dv_query_port(context, port, &info) != 0 ||
+		    !(info.flags & MLX5DV_QUERY_PORT_VPORT) || info.vport != PINION_UPLINK_VPORT)
+			continue;
+		caps->switchdev = true;
+		caps->first_port = port;
+		if (info.flags & MLX5DV_QUERY_PORT_VPORT_REG_C0)
+			caps->uplink_mark = info.reg_c0;
+		return 0;
+	}
+	PINION_LOG(ERR, name,
+		   "the card is in switchdev mode, and none of its first %u verbs ports is the "
+		   "uplink. Use Linux 5.14 or later, and at most 250 VFs and subfunctions in all",
+		   caps->ports);
+	return -ENOTSUP;
+}
+
 static int
 query_mlx5(const char *name, struct ibv_context *context, struct pinion_caps *caps)
 {
@@ -100,9 +123,11 @@ query_mlx5(const char *name, struct ibv_context *context, struct pinion_caps *ca
 						     MLX5DV_CONTEXT_MASK_STRIDING_RQ};
 	int ret = -mlx5dv_query_device(context, &direct);
 
+	/* Dual-port RoCE mode has several ports too, but no WQs. */
+	if (ret == 0 && caps->ports > 1 && caps->wqs)
+		ret = find_uplink(name, context, caps);
 	if (ret < 0)
 		return ret;
-	/* In switchdev mode the further ports are representors. */
 	caps->ports = 1;
 	caps->empw = (direct.flags & empw) == empw;
 	caps->cqe_compression = direct.cqe_comp_caps.supported_format & MLX5DV_CQE_RES_FORMAT_HASH;
@@ -125,6 +150,7 @@ query_verbs(struct ibv_context *context, struct pinion_caps *caps)
 
 	if (ret < 0)
 		return ret;
+	caps->first_port = 1;
 	caps->ports = attr.orig_attr.phys_port_cnt;
 	caps->max_ring_size = RTE_MIN(attr.orig_attr.max_qp_wr, attr.orig_attr.max_cqe);
 	caps->wqs = attr.max_wq_type_rq != 0;

@@ -11,6 +11,8 @@
 
 /* A ConnectX-3 takes no shorter frame, though it pads the others itself. */
 #define PINION_MLX4_MIN_FRAME 17u
+/* The number of the wire among the vports of the card's switch. */
+#define PINION_UPLINK_VPORT 0xffff
 
 /* The provider in rdma-core that serves a device. */
 enum pinion_provider {
@@ -40,7 +42,12 @@ struct pinion_caps {
 	uint8_t min_frame;	    /* if the card needs more than an Ethernet header */
 	uint16_t max_mtu;
 
-	uint8_t ports; /* that share the context; verbs numbers them from 1 */
+	uint8_t ports;	    /* the card's own, which share the context */
+	uint8_t first_port; /* its number in verbs, which the others follow */
+	/* The card's switch also delivers other functions' frames, so rules must name the wire. */
+	bool switchdev;
+	/* What a frame from the wire has in register C0 then. Without a mask, its vport tells. */
+	struct mlx5dv_reg uplink_mark;
 	bool devx;
 	bool wqs; /* receive work queues, which every raw Rx queue is */
 	bool checksums;

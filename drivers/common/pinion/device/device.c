@@ -10,9 +10,11 @@
 #include <infiniband/mlx4dv.h>
 #include <infiniband/mlx5dv.h>
 
+#include <bus_pci_driver.h>
 #include <rte_malloc.h>
 #include <rte_string_fns.h>
 
+#include "device/bond.h"
 #include "device/cpu.h"
 #include "device/device.h"
 #include "device/log.h"
@@ -26,13 +28,28 @@ RTE_INIT(allow_cleanup_after_removal)
 	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 0);
 }
 
+/* Finds the sysfs folder of a verbs device's PCI function. It is named by the address. */
+static bool
+find_function(const struct ibv_device *verbs, char folder[PATH_MAX])
+{
+	char link[PATH_MAX];
+
+	snprintf(link, sizeof(link), "%s/device", verbs->ibdev_path);
+	return realpath(link, folder) != NULL;
+}
+
 static bool
 has_pci_address(const struct ibv_device *verbs, const char *pci_address)
 {
-	char link[PATH_MAX], target[PATH_MAX];
+	char function[PATH_MAX];
 
-	snprintf(link, sizeof(link), "%s/device", verbs->ibdev_path);
-	return realpath(link, target) != NULL && strcmp(basename(target), pci_address) == 0;
+	return find_function(verbs, function) && strcmp(basename(function), pci_address) == 0;
+}
+
+static bool
+serves_bond(const struct ibv_device *verbs, char function[PATH_MAX], char bond[IF_NAMESIZE])
+{
+	return find_function(verbs, function) && pinion_bond_find_served(function, bond);
 }
 
 static enum pinion_provider
@@ -49,10 +66,12 @@ open_context(struct pinion_device *device, struct ibv_device *verbs, const char 
 {
 	struct mlx5dv_context_attr with_devx = {.flags = MLX5DV_CONTEXT_FLAGS_DEVX}, plain = {0};
 	enum pinion_provider provider = provider_of(verbs, pci_address);
+	char function[PATH_MAX];
 	bool devx;
 	int ret;
 
 	rte_strscpy(device->ibdev_path, verbs->ibdev_path, sizeof(device->ibdev_path));
+	serves_bond(verbs, function, device->bond);
 	if (provider == PINION_PROVIDER_MLX5)
 		device->context = mlx5dv_open_device(verbs, &with_devx);
 	devx = device->context != NULL;
@@ -76,6 +95,32 @@ open_context(struct pinion_device *device, struct ibv_device *verbs, const char 
 	return ret;
 }
 
+static void
+explain_missing_function(const char *name, const char *pci_address, struct ibv_device **list,
+			 int count)
+{
+	char function[PATH_MAX], bond[IF_NAMESIZE], served[IF_NAMESIZE];
+	bool is_bonded;
+
+	snprintf(function, sizeof(function), "%s/%s", rte_pci_get_sysfs_path(), pci_address);
+	is_bonded = pinion_bond_find(function, bond);
+	for (int i = 0; is_bonded && i < count; i++) {
+		if (serves_bond(list[i], function, served) && strcmp(served, bond) == 0) {
+			PINION_LOG(
+				ERR, name,
+				"this function is in the kernel's bond %s, whose verbs device %s "
+				"belongs to %s. Give that address, whose port is the whole bond",
+				bond, list[i]->name, basename(function));
+			return;
+		}
+	}
+	PINION_LOG(ERR, name,
+		   "no verbs device has this PCI address. Leave the card bound to mlx5_core, run "
+		   "'modprobe -a mlx5_ib ib_uverbs' (for a ConnectX-3: mlx4_core and mlx4_ib), and "
+		   "install an ibverbs-providers that is new enough for the card; in a container, "
+		   "pass /dev/infiniband through");
+}
+
 static int
 find_and_open(struct pinion_device *device, const char *pci_address, const char *ibdev)
 {
@@ -92,12 +137,7 @@ find_and_open(struct pinion_device *device, const char *pci_address, const char 
 			   "no verbs device is named %s. ibv_devices lists those that there are",
 			   ibdev);
 	else
-		PINION_LOG(ERR, device->name,
-			   "no verbs device has this PCI address. Leave the card bound to "
-			   "mlx5_core, run 'modprobe -a mlx5_ib ib_uverbs' (for a ConnectX-3: "
-			   "mlx4_core and mlx4_ib), and install an ibverbs-providers that is new "
-			   "enough for the card; in a container, "
-			   "pass /dev/infiniband through");
+		explain_missing_function(device->name, pci_address, list, count);
 	if (list != NULL)
 		ibv_free_device_list(list);
 	return ret;

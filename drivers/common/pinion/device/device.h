@@ -4,6 +4,7 @@
 #ifndef PINION_DEVICE_H
 #define PINION_DEVICE_H
 
+#include <net/if.h>
 #include <stdbool.h>
 
 #include <infiniband/verbs.h>
@@ -21,6 +22,7 @@ struct pinion_pd {
 struct pinion_device {
 	char name[RTE_DEV_NAME_MAX_LEN];
 	char ibdev_path[IBV_SYSFS_PATH_MAX];
+	char bond[IF_NAMESIZE]; /* the interface, if the device serves a whole bond; else empty */
 	int socket;
 	struct ibv_context *context;
 	struct pinion_pd pd;

@@ -42,7 +42,7 @@ choose_ports(const struct pinion_device *device, unsigned int asked)
 		return -EINVAL;
 	}
 	for (unsigned int i = 0; i < count; i++)
-		if (ibv_query_port(device->context, i + 1, &attr) == 0 &&
+		if (ibv_query_port(device->context, device->caps.first_port + i, &attr) == 0 &&
 		    attr.link_layer == IBV_LINK_LAYER_ETHERNET)
 			ethernet |= 1u << i;
 	if (ethernet == 0 || (asked & ~ethernet) != 0) {
@@ -74,6 +74,7 @@ static int
 open_port(struct pinion_adapter *adapter, struct rte_device *bus_device, unsigned int index,
 	  void (*copy_bus_info)(struct rte_eth_dev *dev), struct rte_eth_dev **opened)
 {
+	uint8_t verbs_port = adapter->device.caps.first_port + index;
 	char name[RTE_ETH_NAME_MAX_LEN];
 	struct rte_eth_dev *dev;
 	int ret;
@@ -88,13 +89,13 @@ open_port(struct pinion_adapter *adapter, struct rte_device *bus_device, unsigne
 		copy_bus_info(dev);
 	dev->data->dev_private = allocate(bus_device, sizeof(struct pinion_port));
 	ret = dev->data->dev_private == NULL ? no_room(bus_device) :
-					       pinion_port_open(dev, adapter, index + 1);
+					       pinion_port_open(dev, adapter, verbs_port);
 	if (ret < 0) {
 		rte_eth_dev_release_port(dev);
 		return ret;
 	}
 	dev->dev_ops = &pinion_dev_ops;
-	pinion_adapter_set_port(adapter, index + 1, dev->data->dev_private);
+	pinion_adapter_set_port(adapter, verbs_port, dev->data->dev_private);
 	*opened = dev;
 	return 0;
 }

@@ -14,9 +14,22 @@
 #include "flow/rule.h"
 #include "queue/queue.h"
 
-/* The kernel fills the later parts of a match with zeros. */
-#define OUTER_HEADERS_ONLY 1
+/* The parts of the card's match that a matcher can name. */
+#define MATCH_OUTER_HEADERS (1 << 0)
+#define MATCH_MISCELLANEOUS (1 << 1)
+#define MATCH_REGISTERS (1 << 3)
 
+/* The start of fte_match_param. The kernel fills the rest with zeros. */
+struct matcher_bits {
+	struct pinion_headers outer;
+	uint8_t before_vport[6];
+	rte_be16_t source_vport;
+	uint8_t before_register[164];
+	rte_be32_t register_c0;
+};
+
+_Static_assert(offsetof(struct matcher_bits, register_c0) == 0xec,
+	       "the register must lie where the card has it");
 _Static_assert(sizeof(struct pinion_headers) == 64 &&
 		       offsetof(struct pinion_headers, hop_limit) == 27,
 	       "the headers must be laid out as the card's");
@@ -191,6 +204,25 @@ create_with_verbs(const struct pinion_rule_params *params, const struct pinion_r
 	return ibv_create_flow(tir, &flow.attr);
 }
 
+/*
+ * In switchdev mode the kernel confines a verbs flow to its port, but not a matcher's, which would
+ * take frames from the representors too. Returns the part of the match that it has used.
+ */
+static uint8_t
+match_uplink(const struct pinion_caps *caps, struct matcher_bits *mask, struct matcher_bits *value)
+{
+	if (!caps->switchdev)
+		return 0;
+	if (caps->uplink_mark.mask != 0) {
+		mask->register_c0 = rte_cpu_to_be_32(caps->uplink_mark.mask);
+		value->register_c0 = rte_cpu_to_be_32(caps->uplink_mark.value);
+		return MATCH_REGISTERS;
+	}
+	mask->source_vport = RTE_BE16(UINT16_MAX);
+	value->source_vport = RTE_BE16(PINION_UPLINK_VPORT);
+	return MATCH_MISCELLANEOUS;
+}
+
 static struct ibv_flow *
 create_with_matcher(const struct pinion_rule_params *params, struct pinion_rule_part *part,
 		    struct ibv_qp *tir)
@@ -198,12 +230,15 @@ create_with_matcher(const struct pinion_rule_params *params, struct pinion_rule_
 	union {
 		struct mlx5dv_flow_match_parameters match;
 		uint8_t room[sizeof(struct mlx5dv_flow_match_parameters) +
-			     sizeof(struct pinion_headers)];
+			     sizeof(struct matcher_bits)];
 	} bits = {.room = {0}};
+	struct matcher_bits mask = {.outer = part->match.mask},
+			    value = {.outer = part->match.value};
+	uint8_t uplink = match_uplink(&params->rss_context->config->device->caps, &mask, &value);
 	struct mlx5dv_flow_matcher_attr attr = {
 		.type = IBV_FLOW_ATTR_NORMAL,
 		.priority = part->priority,
-		.match_criteria_enable = OUTER_HEADERS_ONLY,
+		.match_criteria_enable = MATCH_OUTER_HEADERS | uplink,
 		.match_mask = &bits.match,
 	};
 	struct mlx5dv_flow_action_attr actions[] = {
@@ -213,12 +248,12 @@ create_with_matcher(const struct pinion_rule_params *params, struct pinion_rule_
 	};
 	void *headers = &bits.room[sizeof(bits.match)];
 
-	bits.match.match_sz = sizeof(struct pinion_headers);
-	memcpy(headers, &part->match.mask, sizeof(part->match.mask));
+	bits.match.match_sz = sizeof(struct matcher_bits);
+	memcpy(headers, &mask, sizeof(mask));
 	part->matcher = mlx5dv_create_flow_matcher(tir->context, &attr);
 	if (part->matcher == NULL)
 		return NULL;
-	memcpy(headers, &part->match.value, sizeof(part->match.value));
+	memcpy(headers, &value, sizeof(value));
 	return mlx5dv_create_flow(part->matcher, &bits.match,
 				  params->tag != 0 && !params->drop ? 2 : 1, actions);
 }

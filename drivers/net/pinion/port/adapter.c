@@ -84,7 +84,7 @@ pinion_adapter_set_port(struct pinion_adapter *adapter, uint8_t verbs_port,
 	bool any = false;
 
 	pthread_mutex_lock(&adapter->ports_mutex);
-	adapter->ports[verbs_port - 1] = port;
+	adapter->ports[verbs_port - adapter->device.caps.first_port] = port;
 	for (size_t i = 0; i < RTE_DIM(adapter->ports); i++)
 		any |= adapter->ports[i] != NULL;
 	pthread_mutex_unlock(&adapter->ports_mutex);

@@ -122,8 +122,13 @@ pinion_netdev_open(struct pinion_netdev *netdev, const struct pinion_device *dev
 		return ret;
 	netdev->device = device;
 	netdev->verbs_port = verbs_port;
-	netdev->index =
-		!device->caps.raw_packet_qps ? find_by_address(netdev) : find_below_pci(netdev);
+	/* A bond has the link, the address and the MTU, whichever of its members is active. */
+	if (device->bond[0] != '\0')
+		netdev->index = if_nametoindex(device->bond);
+	else if (device->caps.raw_packet_qps)
+		netdev->index = find_below_pci(netdev);
+	else
+		netdev->index = find_by_address(netdev);
 	if (netdev->index != 0)
 		return open_sockets(netdev);
 	PINION_LOG(ERR, device->name,

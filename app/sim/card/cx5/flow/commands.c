@@ -2,7 +2,7 @@
 
 /*
  * Only the tables for received frames steer. Those of the embedded switch are kept, with their
- * groups and entries, but every frame passes them by.
+ * groups and entries, but every frame passes them by, except that the uplink's ACL may mark it.
  */
 
 #include <string.h>
@@ -72,6 +72,9 @@ cmd_create_flow_table(struct command *command)
 	command->object = &table->object;
 	table->type = DEVX_GET(flow_table_in, command->in, table_type);
 	table->splits_bond = DEVX_GET(mbox_in, command->in, op_mod) == TABLE_SPLITS_BOND;
+	if (table->type == TABLE_INGRESS_ACL &&
+	    DEVX_GET(flow_table_in, command->in, vport_number) == UPLINK_VPORT)
+		command->card->uplink_acl = table;
 	return read_miss(command, table);
 }
 
@@ -184,6 +187,18 @@ read_actions(const struct command *command, struct flow_entry *entry)
 	return STATUS_OK;
 }
 
+static enum firmware_status
+read_setter(const struct command *command, struct flow_entry *entry)
+{
+	void *setter = command_find(command, KIND_REGISTER_SETTER,
+				    DEVX_GET(set_fte_in, command->in, modify_header_id));
+
+	if (setter == NULL)
+		return STATUS_BAD_RESOURCE;
+	object_hold(&entry->object, setter);
+	return STATUS_OK;
+}
+
 enum firmware_status
 cmd_set_flow_entry(struct command *command)
 {
@@ -205,6 +220,8 @@ cmd_set_flow_entry(struct command *command)
 	entry->tag = DEVX_GET(set_fte_in, command->in, flow_tag);
 	if (group->table->type == TABLE_NIC_RECEIVE)
 		status = read_actions(command, entry);
+	else if (DEVX_GET(set_fte_in, command->in, action) & ACTION_MODIFY_HEADER)
+		status = read_setter(command, entry);
 	if (status != STATUS_OK)
 		object_destroy(&entry->object);
 	else if (old != NULL)
@@ -221,6 +238,26 @@ cmd_delete_flow_entry(struct command *command)
 		return STATUS_BAD_RESOURCE;
 	return command_destroy(
 		flow_entry_at(table, DEVX_GET(delete_fte_in, command->in, flow_index)));
+}
+
+/* No header can be changed. All that is served is an ACL's setting of register C0. */
+enum firmware_status
+cmd_alloc_modify_header(struct command *command)
+{
+	const uint8_t *in = command->in;
+	uint64_t mask = (UINT64_C(1) << (DEVX_GET(modify_header_in, in, length) ?: 32)) - 1;
+	struct register_setter *setter;
+
+	if (DEVX_GET(modify_header_in, in, table_type) != TABLE_INGRESS_ACL ||
+	    DEVX_GET(modify_header_in, in, num_of_actions) != 1 ||
+	    DEVX_GET(modify_header_in, in, action_type) != MODIFY_SETS ||
+	    DEVX_GET(modify_header_in, in, field) != FIELD_REGISTER_C0)
+		return STATUS_BAD_PARAMETER;
+	setter = object_create(command->context, KIND_REGISTER_SETTER, sizeof(*setter), NULL);
+	setter->register_c0 = (DEVX_GET(modify_header_in, in, data) & mask)
+			      << DEVX_GET(modify_header_in, in, offset);
+	command->object = &setter->object;
+	return STATUS_OK;
 }
 
 enum firmware_status

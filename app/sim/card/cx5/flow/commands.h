@@ -14,6 +14,7 @@ enum firmware_status cmd_create_flow_group(struct command *command);
 enum firmware_status cmd_destroy_flow_group(struct command *command);
 enum firmware_status cmd_set_flow_entry(struct command *command);
 enum firmware_status cmd_delete_flow_entry(struct command *command);
+enum firmware_status cmd_alloc_modify_header(struct command *command);
 enum firmware_status cmd_alloc_flow_counter(struct command *command);
 enum firmware_status cmd_query_flow_counter(struct command *command);
 

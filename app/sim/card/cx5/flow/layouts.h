@@ -18,10 +18,13 @@ enum flow_opcode {
 	OP_DEALLOC_FLOW_COUNTER = 0x93a,
 	OP_QUERY_FLOW_COUNTER = 0x93b,
 	OP_MODIFY_FLOW_TABLE = 0x93c,
+	OP_ALLOC_MODIFY_HEADER_CONTEXT = 0x940,
+	OP_DEALLOC_MODIFY_HEADER_CONTEXT = 0x941,
 };
 
 enum {
 	TABLE_NIC_RECEIVE = 0,
+	TABLE_INGRESS_ACL = 3,
 	MISS_TO_TABLE = 1,
 	TABLE_CHANGE_MISS = 1 << 0,
 	TABLE_CHANGE_BOND_MISS = 1 << 15,
@@ -29,13 +32,18 @@ enum {
 	ACTION_DROP = 1 << 1,
 	ACTION_FORWARD = 1 << 2,
 	ACTION_COUNT = 1 << 3,
+	ACTION_MODIFY_HEADER = 1 << 6,
+	MODIFY_SETS = 1,
+	FIELD_REGISTER_C0 = 0x51,
 	DESTINATION_TABLE = 1,
 	DESTINATION_TIR = 2,
 };
 
 /* Commands on a whole table. CREATE_FLOW_TABLE leaves its number out. */
 struct mlx5_ifc_flow_table_in_bits {
-	uint8_t unused_at_0[0x70];
+	uint8_t unused_at_0[0x50];
+	uint8_t vport_number[0x10];
+	uint8_t unused_at_60[0x10];
 	uint8_t modify_field_select[0x10];
 	uint8_t table_type[0x8];
 	uint8_t unused_at_88[0x20];
@@ -96,7 +104,9 @@ struct mlx5_ifc_set_fte_in_bits {
 	uint8_t destination_list_size[0x18];
 	uint8_t unused_at_2a0[0x8];
 	uint8_t flow_counter_list_size[0x18];
-	uint8_t unused_at_2c0[0x140];
+	uint8_t unused_at_2c0[0x20];
+	uint8_t modify_header_id[0x20];
+	uint8_t unused_at_300[0x100];
 	uint8_t match_value[0x1000];
 	uint8_t unused_at_1400[0x600];
 };
@@ -105,6 +115,21 @@ struct mlx5_ifc_flow_destination_bits {
 	uint8_t destination_type[0x8];
 	uint8_t destination_id[0x18];
 	uint8_t unused_at_20[0x20];
+};
+
+/* With its first action. A length of 0 stands for 32 bits. */
+struct mlx5_ifc_modify_header_in_bits {
+	uint8_t unused_at_0[0x60];
+	uint8_t table_type[0x8];
+	uint8_t unused_at_68[0x10];
+	uint8_t num_of_actions[0x8];
+	uint8_t action_type[0x4];
+	uint8_t field[0xc];
+	uint8_t unused_at_90[0x3];
+	uint8_t offset[0x5];
+	uint8_t unused_at_98[0x3];
+	uint8_t length[0x5];
+	uint8_t data[0x20];
 };
 
 struct mlx5_ifc_query_flow_counter_in_bits {

@@ -13,6 +13,8 @@ enum {
 	CAPS_ETHERNET = 1,
 	CAPS_NIC_FLOWS = 7,
 	CAPS_SWITCH_FLOWS = 8,
+	CAPS_SWITCH = 9,
+	PASSES_REGISTER_C0 = 1,
 	USER_MAY_SEND_RAW = 1,
 };
 
@@ -111,6 +113,13 @@ cmd_query_all_caps(struct command *command)
 		set_table_caps(DEVX_ADDR_OF(switch_flow_cap, caps, fdb));
 		set_table_caps(DEVX_ADDR_OF(switch_flow_cap, caps, ingress));
 		set_table_caps(DEVX_ADDR_OF(switch_flow_cap, caps, egress));
+		DEVX_SET(flow_table_cap, DEVX_ADDR_OF(switch_flow_cap, caps, ingress),
+			 max_modify_header_actions, 1);
+		DEVX_SET(switch_flow_cap, caps, fdb_to_vport_reg_c_id, PASSES_REGISTER_C0);
+		DEVX_SET(switch_flow_cap, caps, flow_source, 1);
+		break;
+	case CAPS_SWITCH:
+		DEVX_SET(switch_cap, caps, esw_uplink_ingress_acl, 1);
 		break;
 	default:
 		break;

@@ -5,6 +5,7 @@
 #include "card/core/violation.h"
 #include "card/cx5/cmd_objects.h"
 #include "card/cx5/firmware.h"
+#include "card/cx5/flow/commands.h"
 #include "card/cx5/flow/layouts.h"
 #include "card/cx5/hca/caps.h"
 #include "card/cx5/hca/commands.h"
@@ -189,6 +190,9 @@ static const struct kernel_operation {
 	{{OP_QUERY_Q_COUNTER, 0, NULL}, KIND_COUNTER},
 	{{OP_DEALLOC_Q_COUNTER, HEADER, destroy}, KIND_COUNTER},
 	{{OP_DEALLOC_FLOW_COUNTER, HEADER, destroy}, KIND_FLOW_COUNTER},
+	{{OP_ALLOC_MODIFY_HEADER_CONTEXT, BYTES(modify_header_in), cmd_alloc_modify_header},
+	 NO_OBJECT},
+	{{OP_DEALLOC_MODIFY_HEADER_CONTEXT, HEADER, destroy}, KIND_REGISTER_SETTER},
 
 	{{OP_ACCESS_REG, HEADER, cmd_access_register}, NO_OBJECT},
 	{{OP_QUERY_VPORT_STATE, HEADER, cmd_query_vport_state}, NO_OBJECT},

@@ -163,7 +163,8 @@ struct mlx5_ifc_flow_table_cap_bits {
 	uint8_t flow_table_modify[0x1];
 	uint8_t unused_at_7[0x1b];
 	uint8_t log_max_ft_size[0x6];
-	uint8_t unused_at_28[0x10];
+	uint8_t unused_at_28[0x8];
+	uint8_t max_modify_header_actions[0x8];
 	uint8_t max_ft_level[0x8];
 	uint8_t unused_at_40[0x58];
 	uint8_t log_max_destination[0x8];
@@ -178,8 +179,17 @@ struct mlx5_ifc_nic_flow_cap_bits {
 	uint8_t receive[0x200];
 };
 
+struct mlx5_ifc_switch_cap_bits {
+	uint8_t unused_at_0[0x8];
+	uint8_t esw_uplink_ingress_acl[0x1];
+	uint8_t unused_at_9[0x17];
+};
+
 struct mlx5_ifc_switch_flow_cap_bits {
-	uint8_t unused_at_0[0x200];
+	uint8_t fdb_to_vport_reg_c_id[0x8];
+	uint8_t unused_at_8[0xf];
+	uint8_t flow_source[0x1];
+	uint8_t unused_at_18[0x1e8];
 	uint8_t fdb[0x200];
 	uint8_t ingress[0x200];
 	uint8_t egress[0x200];
