@@ -234,6 +234,7 @@ port_report(const struct port *port)
 	report_row();
 	report_text("port", "Port", port->name);
 	report_text("driver", "Driver", port->info.driver_name);
-	report_text("card", NULL, sim_control_find() != NULL ? "software" : "native");
+	/* In a guest the software card is driven like a real one, and only this variable tells. */
+	report_text("card", NULL, getenv("PINION_SIM_CARD0") != NULL ? "software" : "native");
 	report_text("mode", NULL, options_mode_name());
 }

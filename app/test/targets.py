@@ -39,6 +39,7 @@ TAGS = {
     "mlx4": "Passes on in-tree mlx4 too",
     "port1": "Passes on in-tree mlx4's second port too, as it injects no frame",
     "soft-roce": "Passes on Soft-RoCE under Linux",
+    "linux": "Stands for its subject on Linux's own mlx5 drivers, where each run is costly",
     "fills-heap": "Takes all of DPDK's heap, which the guest therefore keeps small",
     "each-burst": "Is also played with each Tx burst, by ports/test_bursts.py",
     "each-memory": "Is also played with each kind of EAL memory, by ports/test_scenarios.py",
@@ -146,9 +147,9 @@ TARGETS = [
     *[Target(name, "cx5", datapath, backend, "linux", plays, long, driver=driver,
              full_repeats=False)
       for name, datapath, backend, driver, plays, long in [
-          ("linux", "direct", "verbs", "pinion", "smoke", ""),
-          ("linux-devx", "direct", "devx", "pinion", "smoke", ""),
-          ("linux-verbs", "verbs", "verbs", "pinion", "smoke", ""),
+          ("linux", "direct", "verbs", "pinion", "linux", "real-card"),
+          ("linux-devx", "direct", "devx", "pinion", "linux", "real-devx"),
+          ("linux-verbs", "verbs", "verbs", "pinion", "smoke", "linux"),
           ("linux-mlx5", "direct", "verbs", "mlx5", "smoke", "")]],
 
     Target("asan", "cx5", "direct", "verbs", "none", "all", sanitizer="asan"),

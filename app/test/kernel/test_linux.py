@@ -1,8 +1,68 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The scenarios on Linux's own mlx5 drivers, with the software cards as PCI devices."""
 
-from scenario import DRIVER_NAMES
+import json
+import re
+
+import pytest
+
+from harness import CARDS, PLUGIN, TOP, run
+from kernel.guest import ALL_DRIVERS, PATIENCE, guest_environment
+from pmd_bench.application import APPLICATION
+from scenario import DRIVER_NAMES, tagged
 from targets import each_run
+
+# Usage: sh -ec WITH_IN_TREE_MLX5 sh COMMAND...
+WITH_IN_TREE_MLX5 = f"""
+folder=$(echo "$(pkg-config --variable=libdir libdpdk)"/dpdk/pmds-*)
+ln -s {ALL_DRIVERS}/librte_net_mlx5.so* {ALL_DRIVERS}/librte_common_mlx5.so* "$folder"
+trap 'rm "$folder"/librte_*_mlx5.so*' EXIT
+"$@"
+"""
+
+
+def self_test(guest, folder, *options):
+    """Returns the report. Nothing is preloaded, so it takes the ways that it would on a card."""
+    guest.run(["pinion-sim-control", "reset"])
+    command = [TOP / "devtools/test", "--device", CARDS[0], "--report", folder / "report",
+               "--rounds", 1, *options]
+    program = guest.start(["sh", "-ec", WITH_IN_TREE_MLX5, "sh", *command])
+    program.patience = 6 * PATIENCE
+    program.finish()
+    report = (folder / "report").read_text()
+    assert re.search(r"^Kernel: +%d\.%d\." % guest.release, report, re.M), report
+    assert report.endswith(" passed, 0 failed\n"), report
+    return report
+
+
+@pytest.mark.slow
+def test_part_of_the_self_test(linux, tmp_path):
+    assert "passed  unaligned_maps-devx\n" in self_test(linux(), tmp_path, "-k", "unaligned_maps")
+
+
+@pytest.mark.long
+def test_the_whole_self_test(linux, tmp_path):
+    report = self_test(linux(), tmp_path)
+    assert all(f"passed  {scenario.name}" in report for scenario in tagged("real-card")), report
+    assert len(re.findall(r"^(Rx|Tx|Forwarding)( +[\d,]+\.\d+){3}$", report, re.M)) == 3, report
+    assert "The card is software" in report
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode, wire", [("forward", "loop"), ("tx", "internal")])
+def test_the_benchmark_as_on_a_card(linux, tmp_path, mode, wire):
+    linux().run(f"{APPLICATION} --no-telemetry --log-level notice -d {PLUGIN} -a {CARDS[0]} -- "
+                f"--wire {wire} --mode {mode} --measure time --rounds 1 --format json "
+                f">{tmp_path}/rows")
+    (row,) = json.loads((tmp_path / "rows").read_text())
+    assert (row["driver"], row["card"]) == ("net_pinion", "software") and row["cycles"] > 0
+
+
+@pytest.mark.long
+def test_the_demo():
+    output = run([TOP / "devtools/demo", "--kernel", "linux"], env=guest_environment(),
+                 timeout=PATIENCE)
+    assert "--kernel linux" in output and "packets through net_pinion" in output
 
 
 @each_run("kernel", "cx5")

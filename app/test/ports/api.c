@@ -222,7 +222,7 @@ SCENARIO(reregister_stopped, .tags = "mr")
 	area_free(area, MIB);
 }
 
-SCENARIO(reregister_under_traffic, .tags = "mr races")
+SCENARIO(reregister_under_traffic, .tags = "mr races linux")
 {
 	struct port port = port_open((struct port_options){.queues = 2});
 	char *area = area_mappable(3 * MIB), *start = area + MIB;

@@ -83,7 +83,7 @@ copies_for(const struct port *port, const struct rte_ether_addr *destination)
 	return deliveries(port, frame, sizeof(frame), &last, &queue);
 }
 
-SCENARIO(filters, .tags = "ethdev mlx5")
+SCENARIO(filters, .tags = "ethdev mlx5 linux")
 {
 	struct rte_ether_addr own, other = {{2, 0, 0, 0, 0, 7}}, extra = {{2, 0, 0, 0, 0, 8}};
 	const struct rte_ether_addr broadcast = {{255, 255, 255, 255, 255, 255}};

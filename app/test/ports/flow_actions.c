@@ -69,7 +69,7 @@ add_marking_rules(void)
 	add_rule(0, TO_UDP_PORT(104), ACTIONS(QUEUE(1)));
 }
 
-SCENARIO(flow_mark, .needs = "direct flow-rules", .tags = "rx mlx5 sample")
+SCENARIO(flow_mark, .needs = "direct flow-rules", .tags = "rx mlx5 sample linux")
 {
 	open_flow_port(0);
 	add_marking_rules();
@@ -166,7 +166,7 @@ SCENARIO(flow_priorities, .needs = "flow-rules", .tags = "flow mlx5")
 }
 
 /* The kernel files rules for these addresses apart from the others, whatever their priority. */
-SCENARIO(flow_multicast, .needs = "flow-rules", .tags = "flow")
+SCENARIO(flow_multicast, .needs = "flow-rules", .tags = "flow linux")
 {
 	struct frame broadcast = frame_of(0, 0), group = broadcast;
 

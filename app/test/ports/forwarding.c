@@ -79,8 +79,9 @@ SCENARIO(a_frame_comes_back, .tags = "once")
 	port_close(&port);
 }
 
-SCENARIO(every_length, .tags = "rings smoke sample each-memory mlx5 mlx4 port1 real-card real-devx "
-			       "real-bursts soft-roce")
+SCENARIO(every_length,
+	 .tags = "rings smoke sample each-memory mlx5 mlx4 port1 real-card real-devx linux "
+		 "real-bursts soft-roce")
 {
 	struct port port = open_variant((struct port_options){0});
 	struct stream *stream = port.stream;
@@ -145,7 +146,7 @@ random_chain(struct rte_mempool *pool, unsigned int segments, uint16_t length)
 	return head;
 }
 
-SCENARIO(chains, .tags = "rings sample mlx5 mlx4 port1 real-card real-bursts soft-roce")
+SCENARIO(chains, .tags = "rings sample mlx5 mlx4 port1 real-card real-bursts soft-roce linux")
 {
 	struct rte_mempool *pool = POOL(16384);
 	struct port port =

@@ -62,7 +62,8 @@ SCENARIO(malloc_per_packet, .tags = "mr real-card real-devx soft-roce", .memory 
 	port_close(&port);
 }
 
-SCENARIO(heap_pages_in_use, .tags = "mr each-memory races real-card soft-roce", .memory = "huge")
+SCENARIO(heap_pages_in_use, .tags = "mr each-memory races real-card soft-roce linux",
+	 .memory = "huge")
 {
 	const size_t size = 8 * MIB;
 	struct port port = port_open((struct port_options){0});
@@ -119,7 +120,7 @@ SCENARIO(external_heap, .tags = "mr each-memory real-card soft-roce", .memory = 
 	area_free(area, size);
 }
 
-SCENARIO(extmem_without_map, .tags = "mr real-card soft-roce")
+SCENARIO(extmem_without_map, .tags = "mr real-card soft-roce linux")
 {
 	struct port port = port_open((struct port_options){0});
 	char *area = area_new(MIB);

@@ -58,7 +58,7 @@ SCENARIO(unaligned_maps, .tags = "mr real-card real-devx soft-roce")
 	area_free(area, 16 * PAGE);
 }
 
-SCENARIO(map_and_unmap, .tags = "mr real-card real-devx soft-roce")
+SCENARIO(map_and_unmap, .tags = "mr real-card real-devx soft-roce linux")
 {
 	struct port port = port_open((struct port_options){0});
 	uint64_t pinned = account(0).pinned_bytes;
@@ -215,7 +215,7 @@ SCENARIO(map_in_heap, .tags = "mr real-card soft-roce", .memory = "huge")
 	port_close(&port);
 }
 
-SCENARIO(lock_limit, .tags = "mr soft-roce")
+SCENARIO(lock_limit, .tags = "mr soft-roce linux")
 {
 	const size_t chunk = 256 * PAGE;
 	char *area = area_mappable(3 * chunk);
@@ -269,7 +269,7 @@ SCENARIO(bounded_pinning, .tags = "mr soft-roce",
 }
 
 /* Past the budget, setting up and mapping fail, and sending copies. */
-SCENARIO(budget_used_up, .tags = "mr real-card soft-roce")
+SCENARIO(budget_used_up, .tags = "mr real-card soft-roce linux")
 {
 	const size_t size = 8 * MIB;
 	char *area = area_mappable(size);

@@ -44,7 +44,7 @@ SCENARIO(rx_frames_too_long, .tags = "rings each-burst")
 	pool_free(pool);
 }
 
-SCENARIO(rx_fatal_error, .tags = "rings recovery each-burst races")
+SCENARIO(rx_fatal_error, .tags = "rings recovery each-burst races linux")
 {
 	struct rte_mempool *pool = POOL(256), *tx_pool = POOL(1024);
 	struct port port = port_open((struct port_options){.descriptors = 128, .pool = pool});
@@ -86,7 +86,7 @@ SCENARIO(rx_fatal_error, .tags = "rings recovery each-burst races")
 	pool_free(tx_pool);
 }
 
-SCENARIO(tx_error_in_a_full_ring, .tags = "rings recovery each-burst")
+SCENARIO(tx_error_in_a_full_ring, .tags = "rings recovery each-burst linux")
 {
 	struct rte_mempool *pool = POOL(1024);
 	struct port port = port_open((struct port_options){.descriptors = 256});

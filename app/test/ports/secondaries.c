@@ -107,7 +107,7 @@ insert_and_strip_a_tag(void)
 	rte_pktmbuf_free(packets[0]);
 }
 
-SCENARIO(secondary_forwards, .needs = "direct", .tags = "secondary mlx5", .memory = "huge")
+SCENARIO(secondary_forwards, .needs = "direct", .tags = "secondary mlx5 linux", .memory = "huge")
 {
 	struct background traffic = {0};
 

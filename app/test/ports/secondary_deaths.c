@@ -81,7 +81,7 @@ SCENARIO(secondary_killed_while_looking, .needs = "direct", .tags = "secondary",
 	forgive_heap_leaks();
 }
 
-SCENARIO(secondary_killed, .needs = "direct", .tags = "secondary mlx5", .memory = "huge")
+SCENARIO(secondary_killed, .needs = "direct", .tags = "secondary mlx5 linux", .memory = "huge")
 {
 	void (*const deaths[])(void) = {die_sending, die_receiving};
 	char *area = area_mappable(PAGE);

@@ -372,7 +372,7 @@ sleep_until_frames(struct port *port, int epoll, uint16_t queue)
 	CHECK_EQUAL(signalled(epoll, 0), 0);
 }
 
-SCENARIO(rx_interrupts, .tags = "rx mlx5 sample")
+SCENARIO(rx_interrupts, .tags = "rx mlx5 sample linux")
 {
 	struct port port =
 		port_open_paused((struct port_options){.queues = 2, .rx_interrupts = true});

@@ -179,7 +179,7 @@ SCENARIO(rss_table_update, .needs = "rss-update", .tags = "steering mlx5")
 }
 
 /* New rules are in place before the old ones go, so no frame is lost. */
-SCENARIO(rss_updates_under_traffic, .needs = "rss-update", .tags = "steering")
+SCENARIO(rss_updates_under_traffic, .needs = "rss-update", .tags = "steering linux")
 {
 	struct port port = port_open((struct port_options){.queues = 2});
 	struct background traffic = {.stream = &port.stream[1]};

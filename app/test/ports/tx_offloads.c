@@ -279,7 +279,7 @@ SCENARIO(tx_offloads_together, .needs = "cx5 direct tso", .tags = "tx mlx5 real-
 	send_random_traffic(TSO | INSERT, 120);
 }
 
-SCENARIO(tso, .needs = "direct tso", .tags = "tx mlx5 real-card", .offloads = "tx:TCP_TSO")
+SCENARIO(tso, .needs = "direct tso", .tags = "tx mlx5 real-card linux", .offloads = "tx:TCP_TSO")
 {
 	static const uint16_t payloads[] = {1, 1399, 1400, 1401, 2800, 2801, 20000, 65000};
 	uint32_t most;
