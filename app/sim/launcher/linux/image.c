@@ -23,6 +23,7 @@
 
 enum {
 	CPIO_ALIGNMENT = 4,
+	GUEST_PAGE_BYTES = 4096,
 	ELF_HEADERS_BYTES = 4096,
 };
 
@@ -226,6 +227,12 @@ image_make(struct image *image, struct guest_command command, char **words)
 	*strrchr(path, '/') = '\0';
 	add_modules(path);
 	add_bytes("TRAILER!!!", "", 0);
+	/*
+	 * QEMU loads the archive at the top of memory. Unless it is of whole pages, its end lies in
+	 * the last page, where the BIOS of Debian 13 has put the ACPI tables.
+	 */
+	while (ftell(archive) % GUEST_PAGE_BYTES != 0)
+		fputc(0, archive);
 	image->initramfs = fcntl(image->initramfs, F_DUPFD_CLOEXEC, 0);
 	if (ferror(archive) || fclose(archive) != 0)
 		fail("cannot write the initramfs");
