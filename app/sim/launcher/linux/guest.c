@@ -70,6 +70,8 @@ set_environment(uint32_t withheld)
 		fail("cannot set PATH");
 	setenv("PATH", path, 1);
 	free(path);
+	/* Programs bind Unix sockets there, which the host's folders do not allow. */
+	setenv("TMPDIR", "/run/tmp", 0);
 	if (withheld & SIM_FEATURE_SHORT_CACHE_LINE)
 		setenv("MLX5_CQE_SIZE", "128", 1);
 }
