@@ -61,7 +61,7 @@ pinion_cq_release(struct pinion_cq *cq)
 	/* We must have read the CQEs, and have invalidated the slots that a session skipped. */
 	rte_io_rmb();
 	rte_io_wmb();
-	*cq->db_record = rte_cpu_to_be_32(cq->index & 0xffffff);
+	*cq->db_record = htobe32(cq->index & 0xffffff);
 }
 
 #endif /* PINION_MLX5_CQ_H */

@@ -65,7 +65,8 @@ free_chains(struct rte_mbuf **chain, struct rte_mbuf **end, size_t lcore)
 				break;
 			}
 			m->next = NULL;
-			m->nb_segs = 1;
+			/* This sets refcnt and nb_segs, without the slow 16-bit immediate. */
+			memcpy(&m->refcnt, &(uint32_t){0x00010001}, sizeof(uint32_t));
 			batch[count++] = m;
 		}
 	} while (++chain < end && (*chain)->nb_segs > 1 && count < CHAIN_BATCH * 3 / 4);

@@ -49,7 +49,11 @@ tx_expect_pool(struct pinion_txq *txq, struct rte_mempool *pool)
 static __rte_always_inline bool
 tx_is_simple(const struct rte_mbuf *m, const struct rte_mempool *pool)
 {
-	return m->pool == pool && rte_mbuf_refcnt_read(m) == 1 && RTE_MBUF_DIRECT(m);
+	const uint8_t *top_flags = RTE_PTR_ADD(&m->ol_flags, sizeof(m->ol_flags) - 1);
+
+	/* Each of these tests is one instruction. A count of 1 is ours alone, so none can race. */
+	return m->pool == pool && *(const uint16_t *)&m->refcnt == 1 &&
+	       !(*top_flags & (RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL) >> 56);
 }
 
 /* The same for any packet, with its flags left to the caller. */

@@ -226,9 +226,10 @@ static __rte_always_inline void
 tx_set_data_seg(struct mlx5_wqe_data_seg *segment, uintptr_t address, uint32_t length,
 		rte_be32_t lkey)
 {
-	segment->byte_count = rte_cpu_to_be_32(length);
+	/* DPDK's byte swaps are assembly, and so never become MOVBE. */
+	segment->byte_count = htobe32(length);
 	segment->lkey = lkey;
-	segment->addr = rte_cpu_to_be_64(address);
+	segment->addr = htobe64(address);
 }
 
 /* Accounts for the WQEs just written, of which the last has so many slots. */

@@ -13,16 +13,19 @@
 #include "mlx5/tx/runs.h"
 #include "mlx5/tx/send.h"
 
+/* Beyond so many packets, vectors save more than tx_burst_short() does. */
+#define SHORT_BURST 8
+
 /* Posts as many packets as one way of posting takes. Returns 0 only if the first has to wait. */
 static __rte_always_inline uint32_t
-tx_post_run(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t count, bool fast_free)
+tx_post_run(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t count)
 {
 	uint32_t posted;
 
 	if (unlikely(packets[0]->nb_segs != 1))
 		posted = tx_post_chains(txq, packets, count);
 	else if (likely(txq->style == PINION_TX_EMPW))
-		posted = tx_post_empw(txq, packets, count, fast_free);
+		posted = tx_post_empw(txq, packets, count, false);
 	else if (txq->style == PINION_TX_EMPW_INLINE)
 		posted = tx_post_inline_empw(txq, packets, count);
 	else if (txq->style == PINION_TX_SEND_INLINE)
@@ -32,16 +35,32 @@ tx_post_run(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t cou
 	return likely(posted > 0) ? posted : pinion_tx_post_any(txq, packets[0]);
 }
 
-static __rte_always_inline uint32_t
-tx_post(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t count, bool fast_free)
+static __rte_noinline uint32_t
+tx_post_runs(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t count)
 {
 	uint32_t left = count, posted = 1;
 
 	for (; left > 0 && likely(posted > 0); left -= posted, packets += posted)
 		posted = tx_post_run(
 			txq, packets,
-			RTE_MIN(left, tx_mbufs_before_wrap(&txq->base, txq->base.head)), fast_free);
+			RTE_MIN(left, tx_mbufs_before_wrap(&txq->base, txq->base.head)));
 	return count - left;
+}
+
+/* Most bursts are one eMPW WQE, which is tried first, and without a loop around it. */
+static __rte_always_inline uint32_t
+tx_post(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t count, bool fast_free)
+{
+	uint32_t posted = 0;
+
+	if (likely(txq->style == PINION_TX_EMPW && count > 0 && packets[0]->nb_segs == 1))
+		posted = tx_post_empw(
+			txq, packets,
+			RTE_MIN(count, tx_mbufs_before_wrap(&txq->base, txq->base.head)),
+			fast_free);
+	return likely(posted == count) ?
+		       count :
+		       posted + tx_post_runs(txq, packets + posted, count - posted);
 }
 
 static __rte_always_inline uint64_t
@@ -106,7 +125,7 @@ tx_signal_if_due(struct pinion_mlx5_txq *txq, uint32_t accepted)
 	if (!patient || base->head - base->signalled_head >= PINION_TX_SIGNAL_PACKETS ||
 	    base->wqe_head - base->signalled_wqe_head > base->wqe_mask / 8)
 		tx_signal_last(txq);
-	if (!patient || txq->style != PINION_TX_EMPW)
+	if (accepted > SHORT_BURST || !patient || txq->style != PINION_TX_EMPW)
 		return;
 	/* No packet takes more than one WQEBB there, and one is kept for a NOP. */
 	most = RTE_MIN(PINION_TX_SIGNAL_PACKETS - 1 - (base->head - base->signalled_head),
@@ -261,7 +280,8 @@ tx_dispatch(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint16_t cou
 	    enum tx_variant variant)
 {
 	/* Outside the epoch this is only a hint, which the short way checks again. */
-	if (count - 1u < __atomic_load_n(&txq->short_packets, __ATOMIC_RELAXED))
+	if (count - 1u < __atomic_load_n(&txq->short_packets, __ATOMIC_RELAXED) &&
+	    count <= SHORT_BURST)
 		return count == 1 ? tx_burst_one(txq, packets) : tx_burst_few(txq, packets, count);
 	if (variant == TX_OFFLOADS)
 		return PINION_BURST(pinion_mlx5_tx_with_uar)(&txq->base, packets, count, NULL);

@@ -235,6 +235,13 @@ tx_post_inline_sends(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uin
 	return done;
 }
 
+/* This is out of line, to leave the loop over a chain its registers. */
+static __rte_noinline __rte_cold const struct pinion_mr_range *
+look_up_mbuf(const struct pinion_txq *txq, const struct rte_mbuf *m)
+{
+	return pinion_mr_table_lookup(txq->mr_table, rte_pktmbuf_mtod(m, uintptr_t), m->data_len);
+}
+
 /* Writes a SEND for each chain, for as long as every mbuf has bytes and an lkey. */
 static __rte_always_inline uint32_t
 post_chains(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t count,
@@ -246,7 +253,7 @@ post_chains(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t cou
 	struct mlx5_wqe_data_seg *wqe = tx_wqe_at(txq, base->wqe_head);
 	const struct mlx5_wqe_data_seg *end = wqe + tx_segments_before_wrap(txq);
 	uint32_t wqebb = base->wqe_head, last = wqebb, bytes = 0;
-	struct rte_mbuf **next = packets;
+	struct rte_mbuf **next = packets, **const stop = packets + count;
 	uint64_t flags = 0;
 
 	tx_expect_pool(base, packets[0]->pool);
@@ -265,8 +272,8 @@ post_chains(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t cou
 
 			if (unlikely(part <= skip))
 				goto done;
-			range = tx_lookup_range(base, range, address, part);
-			if (unlikely(range == NULL))
+			if (unlikely(address < range->start || address + part > range->end) &&
+			    (range = look_up_mbuf(base, m)) == NULL)
 				goto done;
 			tx_set_data_seg(segment++, address + skip, part - skip, range->lkey);
 			flags |= m->ol_flags;
@@ -283,7 +290,7 @@ post_chains(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t cou
 		wqebb += tx_wqebbs_for(segments);
 		wqe += RTE_ALIGN_CEIL(segments, PINION_WQEBB_SEGMENTS);
 		bytes += length;
-	} while (++next < packets + count);
+	} while (++next < stop);
 done:
 	count = next - packets;
 	if (unlikely(count == 0))

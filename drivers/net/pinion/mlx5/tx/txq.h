@@ -53,10 +53,11 @@ pinion_mlx5_txq(struct pinion_txq *base)
 static __rte_always_inline bool
 tx_poll_cq(struct pinion_mlx5_txq *txq, uint32_t unread)
 {
+	const uint32_t end = txq->base.signals - unread;
 	uint32_t index = txq->cq.index;
 	bool healthy = true;
 
-	for (; txq->base.signals - index > unread; index++) {
+	for (; (int32_t)(end - index) > 0; index++) {
 		uint8_t op_own = pinion_cq_at(&txq->cq, index)->op_own;
 
 		if (!pinion_cq_has(&txq->cq, index, op_own))

@@ -99,7 +99,7 @@ tx_ring_doorbell(struct pinion_mlx5_txq *txq, volatile uint64_t *uar, const void
 	memcpy(&first_bytes, last, sizeof(first_bytes));
 	/* The card may fetch WQEs as soon as the doorbell record names them. */
 	rte_io_wmb();
-	*txq->db_record = rte_cpu_to_be_32(txq->base.wqe_head & UINT16_MAX);
+	*txq->db_record = htobe32(txq->base.wqe_head & UINT16_MAX);
 	/* The UAR may be write-combining, so nothing else orders the doorbell behind its record. */
 	rte_wmb();
 	*uar = first_bytes;

@@ -100,10 +100,18 @@ load_half(const struct rte_mbuf *m, size_t half)
 	return _mm256_loadu_si256((const __m256i *)m + half);
 }
 
+/* Otherwise gcc loads a half again for each use. */
+static __rte_always_inline __m256i
+in_register(__m256i value)
+{
+	asm("" : "+x"(value));
+	return value;
+}
+
 static __rte_always_inline struct four_mbufs
 load_four(struct rte_mbuf *const *m)
 {
-	__m256i m0 = load_half(m[0], 0), m1 = load_half(m[1], 0);
+	__m256i m0 = in_register(load_half(m[0], 0)), m1 = in_register(load_half(m[1], 0));
 	__m256i m2 = load_half(m[2], 0), m3 = load_half(m[3], 0);
 	__m256i front_02 = _mm256_unpacklo_epi64(m0, m2), front_13 = _mm256_unpacklo_epi64(m1, m3);
 	__m256i back_02 = _mm256_unpackhi_epi64(load_half(m[0], 1), load_half(m[2], 1));
@@ -152,10 +160,10 @@ tx_write_data_segs_vector(const struct pinion_txq *txq, struct tx_run *run, stru
 	least = all_lanes(0x000100010000 | (txq->min_length + longer));
 	span = all_lanes(0xffff0000ffff0000 | (txq->length_span - longer));
 	start = all_lanes(run->range->start);
-	end = all_lanes(run->range->end);
+	/* That spares the loop each packet's length. A buffer nearer to the end is looked up. */
+	end = all_lanes(run->range->end - txq->min_length - txq->length_span);
 	lkey = _mm256_blend_epi32(zero, _mm256_set1_epi32((int)run->range->lkey), 0xaa);
 	pool = all_lanes((uintptr_t)txq->bulk_pool);
-#pragma GCC unroll 2
 	for (; done < count; done += 4) {
 		struct rte_mbuf *const *packets = &run->packets[done];
 		__m128i *segments = (void *)&run->segments[done * shape.stride];
@@ -172,7 +180,7 @@ tx_write_data_segs_vector(const struct pinion_txq *txq, struct tx_run *run, stru
 		if (unlikely(!_mm256_testz_si256(unfit, unfit)))
 			break;
 		/* Addresses have fewer than 63 bits, so a difference that is wrong is negative. */
-		outside |= (address - start) | (end - address - length);
+		outside |= (address - start) | (end - address);
 		excess_seen |= excess;
 		other_pool |= m.pool ^ pool;
 		flags |= m.flags;
