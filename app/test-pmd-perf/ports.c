@@ -67,9 +67,9 @@ create_pools(void)
 	 * As DPDK advises, a pool can fill an Rx ring besides the Tx rings. Drivers may judge by
 	 * that how long they can hold sent mbufs, so even one of many pools is larger than a ring.
 	 */
-	unsigned int tx_mbufs =
-		RTE_MAX(mbufs_needed((port_count + 1) * options.descriptors / options.pools),
-			options.queues * (options.descriptors + POOL_SPARE));
+	unsigned int rings = port_count * (options.mode == MODE_TX ? options.segments : 1) + 1;
+	unsigned int tx_mbufs = RTE_MAX(mbufs_needed(rings * options.descriptors / options.pools),
+					options.queues * (options.descriptors + POOL_SPARE));
 
 	for (unsigned int i = 0; i < options.pools && options.mode != MODE_FORWARD; i++)
 		tx_pools[i] = pool_create(tx_mbufs, whole);

@@ -158,6 +158,9 @@ OTHERS = [
 CONNECTX3 = [
     _limited(f"cx3-{mode}", mode.title(), mode, 0.25, 0.50, rival_driver=CX3_RIVAL)
     for mode in ("rx", "tx")
+] + [
+    Case("cx3-tx-small", "Tx", "tx", points=(1, 4), rounds=21, rival_driver=CX3_RIVAL),
+    Case("cx3-tx-chains", "Tx, chains of 3", "tx", CHAINS, rival_driver=CX3_RIVAL),
 ]
 
 COMPARISONS = HEADLINE + SWEEPS + OFFLOADS + OTHERS + CONNECTX3

@@ -58,6 +58,28 @@ SCENARIO(an_eager_card_sees_only_whole_wqes, .needs = "cx3 direct", .tags = "onc
 	port_close(&port);
 }
 
+/* A queue that has run for a while takes a shorter way with single packets. */
+SCENARIO(an_eager_card_and_single_packets, .needs = "cx3 direct", .tags = "once")
+{
+	struct rte_mempool *pool = POOL(4096);
+	struct port port = port_open_paused(
+		(struct port_options){.pool = pool, .tx_offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS});
+	struct burst burst = {.port = &port, .count = 1};
+
+	sim->set_quirks(0, &(struct sim_quirks){.eager_fetch = true});
+	for (unsigned int round = 0; round < repeats(4000, 40000); round++) {
+		burst.packets[0] = mixed_packet(&port, 50);
+		if (round % 100 != 0 || !sim->interleave(send_burst, &burst))
+			send_burst(&burst);
+		CHECK_EQUAL(burst.sent, 1);
+		collect(port.stream);
+	}
+	drain(port.stream);
+	CHECK_EQUAL(account(0).error_completions, 0);
+	port_close(&port);
+	pool_free(pool);
+}
+
 SCENARIO(a_full_sq_leaves_room_to_fetch_ahead, .needs = "cx3 direct", .tags = "rings sample")
 {
 	struct port port = port_open_paused((struct port_options){
