@@ -151,6 +151,11 @@ TARGETS = [
           ("linux-devx", "direct", "devx", "pinion", "linux", "real-devx"),
           ("linux-verbs", "verbs", "verbs", "pinion", "smoke", "linux"),
           ("linux-mlx5", "direct", "verbs", "mlx5", "smoke", "")]],
+    *[Target(f"linux-{name}", "cx5", "direct", "verbs", "linux", "smoke", "linux recovery",
+             devargs=devargs, full_repeats=False)
+      for name, devargs in [("mprq", f"{MPRQ},rxq_pkt_pad_en=1"),
+                            ("mini-types", "rxq_cqe_comp_en=4,sq_db_nc=1"),
+                            ("inline", "txqs_min_inline=0"), ("send", "txq_mpw_en=0")]],
 
     Target("asan", "cx5", "direct", "verbs", "none", "all", sanitizer="asan"),
     Target("asan-devx", "cx5", "direct", "devx", "none", "mr rings ethdev", sanitizer="asan"),
