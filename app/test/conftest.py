@@ -16,7 +16,9 @@ SUITES = {"fast": {"fast"}, "slow": {"slow"}, "all": {"fast", "slow"},
 # All tests of these files are slow, as they share another build of the driver.
 SLOW_FILES = {"test_arm64_barriers.py", "test_arm64_bursts.py"}
 # These start first, so that neither worker is left alone with one at the end.
-LONGEST_FILES = {"test_kernel.py", "test_sanitizers.py", "test_scenarios.py"}
+LONGEST_FILES = {"test_kernel.py", "test_linux.py", "test_sanitizers.py"}
+# The tests of any other file stay on one worker, as they share builds, boots and counts.
+SPREAD_FILES = {"test_scenarios.py"}
 HUGEPAGES = Path("/sys/kernel/mm/hugepages/hugepages-2048kB")
 HUGEPAGES_PER_WORKER = 256
 
@@ -72,7 +74,11 @@ def pytest_collection_modifyitems(config, items):
         holds = is_base or not item.get_closest_marker("base_release")
         (chosen if takes and holds else others).append(item)
     config.hook.pytest_deselected(items=others)
-    items[:] = sorted(chosen, key=lambda item: item.path.name not in LONGEST_FILES)
+    for item in chosen:
+        if item.path.name not in SPREAD_FILES:
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    items[:] = sorted(chosen, key=lambda item: (item.path.name in SPREAD_FILES,
+                                                item.path.name not in LONGEST_FILES))
 
 
 def pytest_unconfigure(config):

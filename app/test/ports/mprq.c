@@ -63,7 +63,7 @@ check_again(struct stream *stream, struct rte_mbuf **held, uint32_t first, uint3
 }
 
 SCENARIO(mprq_copies_short_frames_and_attaches_long_ones, .needs = "direct cx5",
-	 .tags = "once mlx5 linux", .devargs = MPRQ ",mprq_max_memcpy_len=200")
+	 .tags = "once mlx5", .devargs = MPRQ ",mprq_max_memcpy_len=200")
 {
 	struct port port = port_open((struct port_options){0});
 
