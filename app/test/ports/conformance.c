@@ -299,11 +299,21 @@ get_tx_mode(void)
 	return get_mode(rte_eth_tx_burst_mode_get);
 }
 
+/* DPDK 26.03 gives a port that is not running no such operations, and would call them anyway. */
+static bool
+ethdev_lacks_queue_calls(void)
+{
+	return !is_running() && rte_eth_fp_ops[port.id].rx_queue_count == NULL;
+}
+
 static int
 count_rx(void)
 {
-	int ret = rte_eth_rx_queue_count(port.id, QUEUE);
+	int ret;
 
+	if (ethdev_lacks_queue_calls())
+		return -ENOTSUP;
+	ret = rte_eth_rx_queue_count(port.id, QUEUE);
 	/* Ethdev answers for a stopped port as for an unused one, which is 0 in later releases. */
 	if (state != STARTED && state != QUEUE_STOPPED &&
 	    ret == rte_eth_rx_queue_count(RTE_MAX_ETHPORTS - 1, QUEUE))
@@ -314,8 +324,11 @@ count_rx(void)
 static int
 get_rx_status(void)
 {
-	int ret = rte_eth_rx_descriptor_status(port.id, QUEUE, 0);
+	int ret;
 
+	if (ethdev_lacks_queue_calls())
+		return -ENOTSUP;
+	ret = rte_eth_rx_descriptor_status(port.id, QUEUE, 0);
 	return judge(ret,
 		     ret == (state == STARTED ? RTE_ETH_RX_DESC_AVAIL : RTE_ETH_RX_DESC_UNAVAIL));
 }
@@ -323,8 +336,11 @@ get_rx_status(void)
 static int
 get_tx_status(void)
 {
-	int ret = rte_eth_tx_descriptor_status(port.id, QUEUE, 0);
+	int ret;
 
+	if (ethdev_lacks_queue_calls())
+		return -ENOTSUP;
+	ret = rte_eth_tx_descriptor_status(port.id, QUEUE, 0);
 	return judge(ret,
 		     ret == (state == STARTED ? RTE_ETH_TX_DESC_DONE : RTE_ETH_TX_DESC_UNAVAIL));
 }
@@ -332,6 +348,8 @@ get_tx_status(void)
 static int
 get_status_past_the_ring(void)
 {
+	if (ethdev_lacks_queue_calls())
+		return -ENOTSUP;
 	return RTE_MIN(rte_eth_tx_descriptor_status(port.id, QUEUE, 8 * RING), 0);
 }
 

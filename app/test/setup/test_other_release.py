@@ -26,7 +26,7 @@ def version_functions(year, month):
             f"unsigned int rte_version_month(void) {{ return {month}; }}")
 
 
-@pytest.mark.parametrize("year, month", [(YEAR + 2, MONTH), (YEAR, 3)])
+@pytest.mark.parametrize("year, month", [(YEAR + 2, MONTH), (YEAR, MONTH % 12 + 1)])
 def test_another_release_is_named(tmp_path, year, month):
     assert load_beside(tmp_path, version_functions(year, month)) == (
         f"net_pinion: built for DPDK {BUILT_FOR}, but this program runs DPDK {year}.{month:02} "
