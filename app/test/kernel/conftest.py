@@ -15,7 +15,7 @@ def guests(tmp_path_factory):
 
 @pytest.fixture
 def linux(guests):
-    """Returns a guest for these options of pinion-sim. Tests in a row with the same share a boot."""
+    """Returns a guest for these options of pinion-sim. Tests with the same ones share it."""
     yield guests.get
     if guests.guest is not None and not guests.guest.trouble():
         guests.guest.end_programs()

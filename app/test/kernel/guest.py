@@ -13,7 +13,7 @@ from scenario import DRIVER_NAMES, command_for, joined
 # Emulation on a loaded machine is slow, and only a hang may time out.
 PATIENCE = 600
 KERNEL = os.environ.get("PINION_GUEST_KERNEL", "linux-image-amd64")
-CONTROL_LIBRARY = BUILD / "app/sim/libpinion-sim-guest.so"
+PRELOADED = ["env", f"LD_PRELOAD={BUILD}/app/sim/libpinion-sim-guest.so"]
 # Without that capability from the start, the lock limit needs no change of credentials.
 WITHOUT_IPC_LOCK = ["setpriv", "--bounding-set=-ipc_lock"]
 BUSYBOX = "/run/pinion-sim/busybox"
@@ -154,9 +154,9 @@ class Guest:
         return self.start(command).finish(status=status)
 
     def run_with_control(self, command, status=0):
-        """Runs a program that uses sim_control.h, on cards that earlier ones have left no mark on."""
-        return self.run(f"{FRESH_CARDS}LD_PRELOAD={shlex.quote(str(CONTROL_LIBRARY))} "
-                        f"exec {shlex.join(map(str, [*WITHOUT_IPC_LOCK, *command]))}", status)
+        """Runs a program that uses sim_control.h, after undoing what earlier ones have set."""
+        words = [*WITHOUT_IPC_LOCK, *PRELOADED, *command]
+        return self.run(f"{FRESH_CARDS}exec {shlex.join(map(str, words))}", status)
 
     def play(self, scenario, driver="pinion", devargs="", eal=(), options=(), status=0):
         """As scenario.play(), on the guest's cards, and never with the full repeat counts."""

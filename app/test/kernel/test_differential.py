@@ -12,6 +12,14 @@ pytestmark = pytest.mark.slow
 
 CALLS = "kernel/verbs-calls"
 CARD_SCENARIOS = "card/card-scenarios"
+# The stand-in keeps to Linux 6.1. These are the results that 6.12 has in place of its own.
+SINCE_6_12 = {
+    "device.orig_attr.max_qp_wr: 0x8000": "device.orig_attr.max_qp_wr: 0x2000",
+    "reissues(1, 1, IBV_ACCESS_RELAXED_ORDERING): 0":
+        "reissues(1, 1, IBV_ACCESS_RELAXED_ORDERING): 0x1",
+    "no such EQ: ENOENT": "no such EQ: EINVAL",
+    "the right to write: the same lkey": "the right to write: EACCES",
+}
 
 
 def results_in(output):
@@ -22,8 +30,10 @@ def results_in(output):
 @pytest.mark.parametrize("name", [scenario.name for scenario in declared_in(CALLS)])
 def test_calls_have_the_same_results(linux, name):
     command = [BUILD / "app/test" / CALLS, name]
-    judged = results_in(linux().run_with_control(command))
-    assert judged and results_in(simulate(command)) == judged
+    guest = linux()
+    changes = SINCE_6_12 if guest.release >= (6, 12) else {}
+    ours = [changes.get(result, result) for result in results_in(simulate(command))]
+    assert ours and ours == results_in(guest.run_with_control(command))
 
 
 def test_memory_rules(linux):

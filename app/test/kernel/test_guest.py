@@ -24,9 +24,11 @@ ip -n far link set wire0 up
 ip address add 10.0.0.1/24 dev cx0
 /run/pinion-sim/busybox ping -c 1 -W 60 -s 1400 10.0.0.2 >&2
 modprobe dummy
-echo "$(pwd) $GREETING $(cat given) $(cat) $(ls /sys/bus/pci/devices/0000:f0:00.0/infiniband)"
+echo "$(pwd) $GREETING $(cat given) $(cat) $(ls /sys/bus/pci/devices/$PINION_SIM_CARD0/infiniband)"
 grep -q '^dummy' /proc/modules
 grep -q 'HugePages_Free: *256' /proc/meminfo
+grep -q 1 /proc/sys/kernel/panic_on_warn
+grep -q 1 /proc/sys/kernel/panic_on_oops
 echo written >made
 sleep 1000 &
 exit 42
@@ -46,6 +48,11 @@ def test_what_cannot_work_is_refused_by_name(options, message):
     assert message in run([SIM, *options.split(), "--", "true"], status=2)
 
 
+def test_the_cards_addresses_are_in_the_environment_without_a_guest_too():
+    script = "echo $PINION_SIM_CARD0 $PINION_SIM_CARD10 ${PINION_SIM_CARD11-none}"
+    assert run([SIM, "--cards", 11, "--", "sh", "-c", script]) == "0000:f0:00.0 0000:fa:00.0 none\n"
+
+
 def test_a_missing_kernel_is_named(tmp_path):
     output = run([*GUEST, "--", "true"], status=125, env={"PINION_SIM_GUEST": str(tmp_path)})
     assert f"needs boot/vmlinuz-* in {tmp_path}" in output
@@ -55,7 +62,8 @@ def test_a_missing_kernel_is_named(tmp_path):
 def test_files_streams_wires_and_status(tmp_path):
     (tmp_path / "given").write_text("file")
     done = subprocess.run(
-        [*GUEST, "--cards", "1", "--wire", "kernel", "--pcap", "wire.pcap", "--", "sh", "-ec", TOUR],
+        [*GUEST, "--cards", "1", "--wire", "kernel", "--pcap", "wire.pcap", "--", "sh", "-ec",
+         TOUR],
         cwd=tmp_path, env={**guest_environment(), "GREETING": "variable"}, input="input",
         capture_output=True, text=True, timeout=PATIENCE)
     assert (done.returncode, done.stdout) == (42, f"{tmp_path} variable file input mlx5_0\n"), done

@@ -1,12 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The hosts that users have, on Linux's own mlx5 drivers. Each guest serves several tests."""
 
-import re
-
 import pytest
 
-from harness import CARDS
-from kernel.guest import AWAIT_CARD, BUSYBOX
+from harness import BUILD, CARDS
+from kernel.guest import AWAIT_CARD, BUSYBOX, PRELOADED
 from lab import card_address
 from scenario import named
 
@@ -175,7 +173,8 @@ def test_switchdev_mode(wired, metadata):
         quit_without_errors(testpmd)
     finally:
         wired.end_programs()
-        wired.run(f"devlink dev eswitch set {function} mode legacy; sh /run/pinion-sim/init interfaces")
+        wired.run(f"devlink dev eswitch set {function} mode legacy\n"
+                  "sh /run/pinion-sim/init interfaces")
 
 
 def test_bond(wired):
@@ -198,7 +197,7 @@ def test_bond(wired):
         wired.run("pinion-sim-control plug-cable 0")
         ping(wired, 0, "10.0.0.7")
         refusal = testpmd.type(f"stop\nport attach {SECOND_FUNCTION}")
-        assert re.search(f"bond team, whose verbs device mlx5_bond_0 belongs to {CARDS[0]}", refusal)
+        assert f"bond team, whose verbs device mlx5_bond_0 belongs to {CARDS[0]}" in refusal
         assert "modprobe" not in refusal
         testpmd.type("port stop 0\nport config mtu 0 2000\nport start 0")
         assert wired.run("cat /sys/class/net/cx[01]/mtu").split() == ["2000", "2000"]
@@ -213,3 +212,11 @@ def test_virtual_function(linux):
     assert guest.run(f"cat /sys/bus/pci/devices/{CARDS[0]}/device") == "0x1018\n"
     guest.play(named("virtual_function_gets_its_addresses"))
     guest.play(named("every_length"), options=["--plug"])
+
+
+def test_an_unknown_firmware_command_fails_the_run(linux):
+    """It ends its guest, so it takes that of the test before."""
+    guest = linux(without="promiscuous")
+    guest.start([*PRELOADED, BUILD / "app/test/kernel/verbs-calls", "unknown_command"])
+    guest.launcher.expect(f"violation: {CARDS[0]} firmware: command 0x822 is unknown")
+    guest.launcher.finish(status=70)

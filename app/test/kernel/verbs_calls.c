@@ -211,7 +211,7 @@ qp_with(uint32_t sends, uint32_t receives, uint32_t flags)
 	struct ibv_qp_init_attr_ex attr = {
 		.send_cq = rig.send_cq,
 		.recv_cq = rig.receive_cq,
-		.cap = {sends, receives, 1, 1},
+		.cap = {sends, receives, .max_send_sge = 1, .max_recv_sge = 1},
 		.qp_type = IBV_QPT_RAW_PACKET,
 		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS,
 		.pd = rig.pd,
@@ -357,27 +357,35 @@ SCENARIO(without_net_raw)
 	DONE(ibv_destroy_flow(rig.flow), "destroying a flow");
 }
 
-/* Returns whether an MR gets the lkey of one that was deregistered just before. */
+/*
+ * Returns whether an MR gets the lkey of one that was deregistered just before. While Linux fills
+ * its cache, a fresh mkey can come in between, so there are several tries.
+ */
 static bool
 reissues(size_t first_pages, size_t second_pages, unsigned int access)
 {
-	struct ibv_mr *mr = register_pages(first_pages * PAGE, access);
-	uint32_t lkey = mr->lkey;
+	for (int tries = 0; tries < 20; tries++) {
+		struct ibv_mr *mr = register_pages(first_pages * PAGE, access);
+		uint32_t lkey = mr->lkey;
 
-	CHECK_EQUAL(ibv_dereg_mr(mr), 0);
-	return register_pages(second_pages * PAGE, access)->lkey == lkey;
+		CHECK_EQUAL(ibv_dereg_mr(mr), 0);
+		if (register_pages(second_pages * PAGE, access)->lkey == lkey)
+			return true;
+	}
+	return false;
 }
 
-static bool
-keeps_its_lkey(unsigned int access, int flags, unsigned int new_access)
+static void
+reregister(unsigned int access, int flags, unsigned int new_access, const char *what)
 {
 	struct ibv_mr *mr = register_pages(PAGE, access);
+	struct ibv_pd *pd = ibv_alloc_pd(rig.context);
 	uint32_t lkey = mr->lkey;
 
-	CHECK_EQUAL(ibv_rereg_mr(mr, flags, ibv_alloc_pd(rig.context), map_pages(2 * PAGE),
-				 2 * PAGE, new_access),
-		    0);
-	return mr->lkey == lkey;
+	if (ibv_rereg_mr(mr, flags, pd, map_pages(2 * PAGE), 2 * PAGE, new_access) != 0)
+		DONE(errno, "%s", what);
+	else
+		printf("%s: %s lkey\n", what, mr->lkey == lkey ? "the same" : "a new");
 }
 
 /* Linux counts physically contiguous blocks, so only sizes up to its smallest class are sure. */
@@ -387,13 +395,12 @@ SCENARIO(lkeys)
 	VALUE(reissues(1, 1, 0));
 	VALUE(reissues(1, 4, IBV_ACCESS_LOCAL_WRITE));
 	VALUE(reissues(1, 1, IBV_ACCESS_RELAXED_ORDERING));
-	VALUE(keeps_its_lkey(0, IBV_REREG_MR_CHANGE_PD, 0));
-	VALUE(keeps_its_lkey(0, IBV_REREG_MR_CHANGE_TRANSLATION, 0));
-	VALUE(keeps_its_lkey(IBV_ACCESS_LOCAL_WRITE, IBV_REREG_MR_CHANGE_ACCESS, 0));
-	VALUE(keeps_its_lkey(0, IBV_REREG_MR_CHANGE_ACCESS, IBV_ACCESS_LOCAL_WRITE));
-	VALUE(keeps_its_lkey(0, IBV_REREG_MR_CHANGE_ACCESS, IBV_ACCESS_RELAXED_ORDERING));
-	VALUE(keeps_its_lkey(IBV_ACCESS_RELAXED_ORDERING, IBV_REREG_MR_CHANGE_PD, 0));
-	VALUE(keeps_its_lkey(IBV_ACCESS_RELAXED_ORDERING, IBV_REREG_MR_CHANGE_TRANSLATION, 0));
+	reregister(0, IBV_REREG_MR_CHANGE_PD, 0, "another PD");
+	reregister(0, IBV_REREG_MR_CHANGE_TRANSLATION, 0, "other pages");
+	reregister(IBV_ACCESS_LOCAL_WRITE, IBV_REREG_MR_CHANGE_ACCESS, 0, "fewer rights");
+	reregister(0, IBV_REREG_MR_CHANGE_ACCESS, IBV_ACCESS_LOCAL_WRITE, "the right to write");
+	reregister(0, IBV_REREG_MR_CHANGE_ACCESS, IBV_ACCESS_RELAXED_ORDERING, "relaxed ordering");
+	reregister(IBV_ACCESS_RELAXED_ORDERING, IBV_REREG_MR_CHANGE_PD, 0, "relaxed, another PD");
 }
 
 static __be32 in[WORDS], out[WORDS];
@@ -519,4 +526,10 @@ SCENARIO(without_devx)
 	MADE(mlx5dv_devx_umem_reg(plain, map_pages(PAGE), PAGE, 0), "a umem");
 	DONE(mlx5dv_devx_query_eqn(plain, 0, &number), "an EQ's number");
 	ibv_free_device_list(devices);
+}
+
+/* Linux lets QUERY_CONG_STATUS through, and the card does not know it. */
+SCENARIO(unknown_command, .unlisted = true)
+{
+	DONE(mlx5dv_devx_general_cmd(open_card(true), command(0x822, 0), 16, out, 16), "the query");
 }

@@ -8,6 +8,7 @@
 
 enum {
 	COMPRESSED = 3,
+	EVENT_WAIT_MS = 60000,
 	/* These are words of the firmware's mailboxes. */
 	MAILBOX_WORDS = 68,
 	OBJECT_NUMBER = 2,
@@ -29,7 +30,8 @@ check_event(enum ibv_event_type type, const void *object)
 {
 	struct ibv_async_event event;
 
-	CHECK(is_readable(rig.context->async_fd));
+	/* A real kernel takes an interrupt first. */
+	CHECK_EQUAL(poll(&(struct pollfd){rig.context->async_fd, POLLIN, 0}, 1, EVENT_WAIT_MS), 1);
 	CHECK_EQUAL(ibv_get_async_event(rig.context, &event), 0);
 	CHECK_EQUAL(event.event_type, type);
 	CHECK((void *)event.element.cq == object);
