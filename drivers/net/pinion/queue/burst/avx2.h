@@ -150,6 +150,8 @@ tx_write_data_segs_vector(const struct pinion_txq *txq, struct tx_run *run, stru
 	const size_t count = run->count & ~(size_t)3;
 	/* A data segment must not be empty, so a packet must be longer than its inline bytes. */
 	const uint32_t longer = shape.skip > 0;
+	/* The MTU may change, and the two uses of this must agree. */
+	const uint32_t length_span = __atomic_load_n(&txq->length_span, __ATOMIC_RELAXED);
 	__m256i least, span, start, end, lkey, pool;
 	__m256i bytes = zero, outside = zero, other_pool = zero, excess_seen = zero, flags = zero;
 	size_t done = 0;
@@ -158,10 +160,10 @@ tx_write_data_segs_vector(const struct pinion_txq *txq, struct tx_run *run, stru
 		return;
 	/* These two are for the words data_len, refcnt, nb_segs and port. */
 	least = all_lanes(0x000100010000 | (txq->min_length + longer));
-	span = all_lanes(0xffff0000ffff0000 | (txq->length_span - longer));
+	span = all_lanes(0xffff0000ffff0000 | (length_span - longer));
 	start = all_lanes(run->range->start);
 	/* That spares the loop each packet's length. A buffer nearer to the end is looked up. */
-	end = all_lanes(run->range->end - txq->min_length - txq->length_span);
+	end = all_lanes(run->range->end - txq->min_length - length_span);
 	lkey = _mm256_blend_epi32(zero, _mm256_set1_epi32((int)run->range->lkey), 0xaa);
 	pool = all_lanes((uintptr_t)txq->bulk_pool);
 	for (; done < count; done += 4) {
