@@ -107,11 +107,15 @@ object_abandon(struct object *object, int error)
 }
 
 void *
+object_on_card(const struct card *card, enum kind kind, uint32_t number)
+{
+	return id_find(&card->numbers[kind], number - first_number(card, kind));
+}
+
+void *
 object_by_number(const struct context *context, enum kind kind, uint32_t number)
 {
-	const struct id_table *table = &context->card->numbers[kind];
-	uint32_t id = number - first_number(context->card, kind);
-	struct object *object = id_find(table, id);
+	struct object *object = object_on_card(context->card, kind, number);
 
 	return object != NULL && object->context == context ? object : NULL;
 }

@@ -43,5 +43,7 @@ void object_put(void *used);
 int object_abandon(struct object *object, int error);
 /* Returns NULL unless the object exists and belongs to this context. */
 void *object_by_number(const struct context *context, enum kind kind, uint32_t number);
+/* Does that for an object of any context. */
+void *object_on_card(const struct card *card, enum kind kind, uint32_t number);
 
 #endif /* SIM_CARD_CORE_OBJECT_H */

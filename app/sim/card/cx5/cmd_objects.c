@@ -25,9 +25,6 @@
 #include "sim_control.h"
 
 enum {
-	MKEY_MODE_PAGES = 1,
-	MKEY_ANY_QP = 0xffffff,
-	TRANSLATIONS_PER_OCTWORD = 2,
 	HASH_IPSEC_SPI = 1 << 4,
 	RQT_CHANGE_LIST = 1,
 	CQE_128_BYTES = 1,

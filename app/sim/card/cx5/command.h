@@ -34,12 +34,14 @@ struct command {
 	__be32 out[DEVX_ST_SZ_DW(query_hca_cap_out)]; /* zero at first; no reply is longer */
 };
 
-/* Returns the caller's object with this number, or NULL. */
+/* Returns the caller's object with this number, or NULL. The kernel's rules may name any TIR. */
 static inline void *
 command_find(const struct command *command, enum kind kind, uint32_t number)
 {
 	struct object *object = object_by_number(command->context, kind, number);
 
+	if (object == NULL && command->trusted && kind == KIND_TIR)
+		object = object_on_card(command->card->function, kind, number);
 	if (object == NULL || command->uid == 0 || object->uid == 0 || object->uid == SHARED_UID)
 		return object;
 	return object->uid == command->uid ? object : NULL;

@@ -192,6 +192,12 @@ struct mlx5_ifc_mkc_bits {
 	uint8_t unused_at_1e0[0x20];
 };
 
+enum {
+	MKEY_MODE_PAGES = 1,
+	MKEY_ANY_QP = 0xffffff,
+	TRANSLATIONS_PER_OCTWORD = 2,
+};
+
 struct mlx5_ifc_create_mkey_in_bits {
 	uint8_t unused_at_0[0x80];
 	struct mlx5_ifc_mkc_bits mkc;

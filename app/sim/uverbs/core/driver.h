@@ -47,8 +47,9 @@ struct uverbs_driver {
 	struct ib_uverbs_query_device_resp (*describe_device)(const struct card *card);
 	int (*pin_mr)(struct card *card, struct pin *pin, uint64_t start, uint64_t length,
 		      uint32_t access);
-	/* This may give a new MR the lkey of an old one. It may be NULL. */
-	void (*choose_lkey)(struct mkey *mkey);
+	/* Makes the mkey of an MR, which takes the pin over. */
+	struct mkey *(*create_mkey)(struct object *pd, const struct pin *pin, uint64_t start,
+				    uint32_t access);
 	/* This may replace the mkey with a new one. */
 	int (*reregister_mr)(struct mkey **mkey, const struct ib_uverbs_rereg_mr *request,
 			     struct object *pd, uint32_t access);

@@ -29,6 +29,12 @@ mr_check_access(uint32_t access)
 	return access & IBV_ACCESS_ON_DEMAND ? -EINVAL : 0;
 }
 
+bool
+mr_may_start_at(uint64_t iova, uint64_t start, uint64_t length)
+{
+	return (start ^ iova) % PAGE_BYTES == 0 && iova + length >= iova;
+}
+
 void
 mr_set_access(struct mkey *mkey, uint32_t access)
 {
@@ -49,20 +55,6 @@ mr_move_to_pd(struct mkey *mkey, struct object *pd)
 	mkey->pd = pd;
 }
 
-struct mkey *
-mr_create_mkey(struct object *pd, const struct pin *pin, uint64_t start, uint32_t access)
-{
-	const struct uverbs_driver *driver = file_of(pd->context)->driver;
-	struct mkey *mkey = mkey_create(pd->context, pd, ++pd->context->card->mkey_variant);
-
-	mkey->pin = *pin;
-	mkey->start = start;
-	mr_set_access(mkey, access);
-	if (driver->choose_lkey != NULL)
-		driver->choose_lkey(mkey);
-	return mkey;
-}
-
 int
 register_mr(struct call *call)
 {
@@ -77,7 +69,7 @@ register_mr(struct call *call)
 	pd = call_handle(call, request.pd_handle, KIND_PD);
 	if (call->error != 0)
 		return call->error;
-	if ((request.start ^ request.hca_va) % PAGE_BYTES != 0)
+	if (!mr_may_start_at(request.hca_va, request.start, request.length))
 		return -EINVAL;
 	error = mr_check_access(request.access_flags);
 	if (error == 0)
@@ -85,7 +77,7 @@ register_mr(struct call *call)
 					     request.access_flags);
 	if (error != 0)
 		return error;
-	mkey = mr_create_mkey(pd, &pin, request.hca_va, request.access_flags);
+	mkey = call->driver->create_mkey(pd, &pin, request.hca_va, request.access_flags);
 	handle_assign(&mkey->object);
 	call->card->account.verbs_registrations++;
 	response = (struct ib_uverbs_reg_mr_resp){mkey->object.handle, mkey->lkey, mkey->lkey};

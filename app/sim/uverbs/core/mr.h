@@ -21,9 +21,8 @@ enum {
 int mr_check_access(uint32_t access);
 void mr_set_access(struct mkey *mkey, uint32_t access);
 void mr_move_to_pd(struct mkey *mkey, struct object *pd);
-/* Makes the mkey of an MR, which takes the pin over. */
-struct mkey *mr_create_mkey(struct object *pd, const struct pin *pin, uint64_t start,
-			    uint32_t access);
+/* Whether WQEs can use this address for the range's first byte. */
+bool mr_may_start_at(uint64_t iova, uint64_t start, uint64_t length);
 int register_mr(struct call *call);
 int reregister_mr(struct call *call);
 

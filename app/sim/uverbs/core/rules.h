@@ -2,7 +2,8 @@
 
 /*
  * The kernel's part of steering: it finds each rule a table, a group and an entry in the card's
- * flow tables, and chains the tables by their levels.
+ * flow tables, and chains the tables by their levels. It sends the firmware commands that mlx5_core
+ * does. A ConnectX-3's own commands for steering are not modelled, so it borrows these.
  */
 #ifndef SIM_UVERBS_CORE_RULES_H
 #define SIM_UVERBS_CORE_RULES_H
@@ -11,6 +12,7 @@
 #include <stdint.h>
 
 #include "card/core/device.h"
+#include "card/cx5/limits.h"
 #include "card/flow_table.h"
 #include "card/match.h"
 #include "card/rss.h"
@@ -19,13 +21,16 @@ enum {
 	MAX_PRIORITY = 15,
 	/* The kernel has two tables for each priority, and then one for multicast. */
 	MULTICAST_TABLE = 2 * (MAX_PRIORITY + 1),
-	LEFTOVERS_TABLE = 1 << 12, /* past a ConnectX-3's priorities too */
+	LEFTOVERS_TABLE,
 };
 
 struct rule {
 	union match mask;
 	union match value;
 	unsigned int table;
+	/* Unless the count is 0, its entry must have one of these indexes. The lowest one wins. */
+	uint32_t first_index;
+	uint32_t indexes;
 	struct tir *tir; /* NULL to drop */
 	uint32_t tag;
 	bool tagged;
@@ -34,8 +39,9 @@ struct rule {
 
 /* Equal rules share one entry, which has the destinations of all. */
 struct installed_rule {
-	struct flow_entry *entry;
-	struct tir *tir;
+	struct rule rule;
+	struct flow_group *group;
+	uint64_t index;
 };
 
 int rule_install(struct card *port, const struct rule *rule, struct installed_rule *installed);

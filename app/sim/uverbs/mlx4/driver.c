@@ -30,6 +30,7 @@ const struct uverbs_driver mlx4_driver = {
 	.create_qp = mlx4_create_qp,
 	.describe_device = mlx4_describe_device,
 	.pin_mr = mlx4_pin_mr,
+	.create_mkey = mlx4_create_mkey,
 	.reregister_mr = mlx4_reregister_mr,
 	.create_rqt = mlx4_create_rqt,
 	.modify_qp = mlx4_modify_qp,

@@ -18,8 +18,6 @@ enum {
 	VLAN_ID_MASK = 0xfff,
 };
 
-_Static_assert((int)LAST_PRIORITY < (int)LEFTOVERS_TABLE, "each priority is a table");
-
 /* The firmware matches a field as a whole or not at all. */
 static bool
 match_field(void *to_value, void *to_mask, const void *value, const void *mask, size_t size)
@@ -119,7 +117,10 @@ mlx4_make_flow_rules(const struct flow_request *request, struct rule *rules)
 	switch (attr->type) {
 	case IBV_FLOW_ATTR_NORMAL:
 		rules[0].tir = request->tir;
-		rules[0].table = attr->priority;
+		/* There are more priorities than a table can have levels, so they share one table.
+		 */
+		rules[0].indexes = (1U << LOG_MAX_FLOW_TABLE) / (LAST_PRIORITY + 1);
+		rules[0].first_index = attr->priority * rules[0].indexes;
 		/* Only the default flows go without a destination address. */
 		return all_zero(rules[0].mask.destination_mac, ETH_ALEN) ? -EINVAL : 1;
 	case IBV_FLOW_ATTR_ALL_DEFAULT:

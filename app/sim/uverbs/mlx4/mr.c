@@ -76,3 +76,14 @@ mlx4_abandon_reregistration(struct call *call, int error)
 	if ((request.flags & IBV_REREG_MR_CHANGE_TRANSLATION) && error == ENOMEM)
 		violation(&mkey->object, "no room for the new range: its pages are released twice");
 }
+
+struct mkey *
+mlx4_create_mkey(struct object *pd, const struct pin *pin, uint64_t start, uint32_t access)
+{
+	struct mkey *mkey = mkey_create(pd->context, pd, ++pd->context->card->mkey_variant);
+
+	mkey->pin = *pin;
+	mkey->start = start;
+	mr_set_access(mkey, access);
+	return mkey;
+}

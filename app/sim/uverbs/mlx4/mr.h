@@ -22,5 +22,7 @@ int mlx4_reregister_mr(struct mkey **mr, const struct ib_uverbs_rereg_mr *reques
 		       struct object *pd, uint32_t access);
 /* If the command that a test has made fail is a re-registration, its mkey is left dead. */
 void mlx4_abandon_reregistration(struct call *call, int error);
+struct mkey *mlx4_create_mkey(struct object *pd, const struct pin *pin, uint64_t start,
+			      uint32_t access);
 
 #endif /* SIM_UVERBS_MLX4_MR_H */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "card/cx5/command.h"
 #include "card/cx5/firmware.h"
@@ -55,4 +56,22 @@ mlx5_create_with_ring(struct context *context, unsigned int opcode, void *in, si
 	object_put(entries);
 	object_put(dbrec);
 	return error;
+}
+
+struct mkey *
+mlx5_create_with_pages(struct context *context, void *in, size_t length, const struct pin *pin)
+{
+	struct umem *pages = make_hidden_umem(context);
+	struct object *mkey = NULL;
+
+	pages->pin = *pin;
+	DEVX_SET(create_mkey_in, in, mkey_umem_id, pages->object.number);
+	if (mlx5_command(context, OP_CREATE_MKEY, in, length, &mkey) != 0)
+		abort();
+	/* A re-registration replaces an MR's pages, so they must be the mkey's own. */
+	((struct mkey *)mkey)->pin = *pin;
+	pages->pin = (struct pin){0};
+	object_drop(mkey, pages);
+	object_put(pages);
+	return (struct mkey *)mkey;
 }

@@ -12,6 +12,7 @@
 
 #include "card/core/device.h"
 #include "card/core/object.h"
+#include "card/mkey.h"
 #include "card/queue.h"
 
 /* Where a caller has put a ring. */
@@ -27,5 +28,9 @@ int mlx5_command(struct context *context, unsigned int opcode, void *in, size_t 
 /* Pins a ring, names it in a CREATE_CQ, CREATE_SQ or CREATE_RQ, and runs that. */
 int mlx5_create_with_ring(struct context *context, unsigned int opcode, void *in, size_t length,
 			  struct user_ring ring, struct object **object);
+/* Names pinned pages in a CREATE_MKEY that cannot fail, and runs that. The mkey takes the pin over.
+ */
+struct mkey *mlx5_create_with_pages(struct context *context, void *in, size_t length,
+				    const struct pin *pin);
 
 #endif /* SIM_UVERBS_MLX5_COMMANDS_H */

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
+#include <infiniband/mlx5dv.h>
 #include <infiniband/verbs.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
 
@@ -12,6 +13,7 @@
 #include "card/core/host.h"
 #include "card/core/object.h"
 #include "card/core/util.h"
+#include "card/cx5/layouts.h"
 #include "card/mkey.h"
 #include "sim_control.h"
 #include "uverbs/core/call.h"
@@ -19,6 +21,7 @@
 #include "uverbs/core/mr.h"
 #include "uverbs/memory/mappings.h"
 #include "uverbs/memory/pages.h"
+#include "uverbs/mlx5/commands.h"
 #include "uverbs/mlx5/mr.h"
 
 enum {
@@ -58,8 +61,8 @@ release_to_cache(struct object *object)
 	unpin_pages(&mkey->pin);
 }
 
-void
-mlx5_choose_lkey(struct mkey *mkey)
+static void
+choose_lkey(struct mkey *mkey)
 {
 	/* To look the pages up would slow each registration, so alignment stands for their size. */
 	uint64_t page = (mkey->start | mkey->pin.length) % HUGEPAGE_BYTES == 0 ? HUGEPAGE_BYTES :
@@ -81,6 +84,32 @@ mlx5_choose_lkey(struct mkey *mkey)
 		mkey_note_reissue(mkey);
 	}
 	free(freed);
+}
+
+struct mkey *
+mlx5_create_mkey(struct object *pd, const struct pin *pin, uint64_t start, uint32_t access)
+{
+	const uint64_t pages = howmany(start % PAGE_BYTES + pin->length, PAGE_BYTES);
+	const uint32_t octwords = howmany(pages, TRANSLATIONS_PER_OCTWORD);
+	uint32_t in[DEVX_ST_SZ_DW(create_mkey_in)] = {0};
+	void *mkc = DEVX_ADDR_OF(create_mkey_in, in, mkc);
+	struct mkey *mkey;
+
+	DEVX_SET(mkc, mkc, access_mode_1_0, MKEY_MODE_PAGES);
+	DEVX_SET(mkc, mkc, lr, 1);
+	DEVX_SET(mkc, mkc, qpn, MKEY_ANY_QP);
+	DEVX_SET(mkc, mkc, mkey_7_0, ++pd->context->card->mkey_variant);
+	DEVX_SET(mkc, mkc, pd, pd->number);
+	DEVX_SET64(mkc, mkc, start_addr, start);
+	DEVX_SET64(mkc, mkc, len, pin->length);
+	DEVX_SET(mkc, mkc, log_page_size, PAGE_SHIFT);
+	DEVX_SET(mkc, mkc, translations_octword_size, octwords);
+	DEVX_SET(create_mkey_in, in, translations_octword_actual_size, octwords);
+	mkey = mlx5_create_with_pages(pd->context, in, sizeof(in), pin);
+	/* Linux gives a cached mkey its rights with a UMR. */
+	mr_set_access(mkey, access);
+	choose_lkey(mkey);
+	return mkey;
 }
 
 int
@@ -140,7 +169,7 @@ mlx5_reregister_mr(struct mkey **mr, const struct ib_uverbs_rereg_mr *request, s
 
 	if (request->flags & IBV_REREG_MR_CHANGE_TRANSLATION) {
 		start = request->hca_va;
-		if ((request->start ^ start) % PAGE_BYTES != 0)
+		if (!mr_may_start_at(start, request->start, request->length))
 			return -EINVAL;
 		/* For a moment both ranges count against the lock limit. */
 		error = mlx5_pin_mr(card, &pin, request->start, request->length, access);
@@ -160,7 +189,7 @@ mlx5_reregister_mr(struct mkey **mr, const struct ib_uverbs_rereg_mr *request, s
 		mkey->start = start;
 		mr_set_access(mkey, access);
 	} else {
-		*mr = mr_create_mkey(pd, &pin, start, access);
+		*mr = mlx5_create_mkey(pd, &pin, start, access);
 		handle_replace(&mkey->object, &(*mr)->object);
 	}
 	return 0;

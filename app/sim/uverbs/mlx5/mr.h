@@ -16,9 +16,10 @@
 
 int mlx5_pin_mr(struct card *card, struct pin *pin, uint64_t start, uint64_t length,
 		uint32_t access);
+/* It gets the lkey that was last freed among those of its size, as Linux's cache of mkeys does. */
+struct mkey *mlx5_create_mkey(struct object *pd, const struct pin *pin, uint64_t start,
+			      uint32_t access);
 /* Keeps the mkey if the kernel could change it in place with a UMR, and else replaces it. */
-/* Takes the lkey that was last freed among those of its size, as Linux's cache of mkeys does. */
-void mlx5_choose_lkey(struct mkey *mkey);
 int mlx5_reregister_mr(struct mkey **mr, const struct ib_uverbs_rereg_mr *request,
 		       struct object *pd, uint32_t access);
 int mlx5_register_umem(struct call *call);

@@ -15,8 +15,6 @@
 
 enum {
 	TABLE_SPLITS_BOND = 1,
-	ROOT_DISCONNECT = 1,
-	ENTRY_MODIFY = 1,
 	HEADER_BYTES = DEVX_ST_SZ_BYTES(mbox_out),
 };
 
