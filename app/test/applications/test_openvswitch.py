@@ -150,12 +150,12 @@ def test_ovs_moves_to_pinion_and_back(switch):
 def test_ovs_reconfigures_its_ports(switch, driver):
     switch.configure("hw-offload=true")
     # No card is probed at the start, so each comes and goes with its port.
-    switch.devices["p1"] += ",mprq_en=0"
+    switch.devices["p1"] += ",decap_en=0"
     switch.start(driver, "-a 0000:00:00.0")
     switch.vsctl("set Interface p0 options:n_rxq=3 options:dpdk-lsc-interrupt=true")
     switch.vsctl("del-port p1")
     switch.add_port("p1", driver)
-    assert switch.daemon.output().count("devarg mprq_en") == 2 * (driver == "pinion")
+    assert switch.daemon.output().count("devarg decap_en") == 2 * (driver == "pinion")
     for state in "down", "up":
         switch.lab.run(f"ip link set carrier0 {state}")
         switch.wait_for("p0", "link_state", state)
