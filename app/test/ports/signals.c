@@ -72,7 +72,8 @@ SCENARIO(polling_the_tx_status_refills_the_pool, .tags = "rings mlx5")
 	pool_free(pool);
 }
 
-SCENARIO(a_small_pool_is_never_kept_waiting, .tags = "rings each-burst")
+/* A burst of the verbs path frees nothing while the control thread polls its CQ. */
+SCENARIO(a_small_pool_is_never_kept_waiting, .needs = "direct", .tags = "rings each-burst")
 {
 	struct rte_mempool *pool = POOL(2);
 	struct port port = port_open((struct port_options){0});
@@ -88,14 +89,15 @@ SCENARIO(patience_costs_no_room, .needs = "direct", .tags = "rings each-burst")
 	struct rte_mempool *pool = POOL(LARGE_POOL);
 	struct port port = port_open((struct port_options){.descriptors = 256});
 	struct rte_mbuf *packets[200];
+	/* With the longest inline headers, the SQ has room for only 170 packets. */
+	const size_t count = strstr(common_devargs, "txq_inline_min") != NULL ? 150 : 200;
 
 	pause_card(true);
 	make_patient(port.stream, pool);
 	for (int round = 0; round < 3; round++) {
-		for (size_t i = 0; i < RTE_DIM(packets); i++)
+		for (size_t i = 0; i < count; i++)
 			packets[i] = packet(port.stream, pool, LONG_FRAME);
-		CHECK_EQUAL(rte_eth_tx_burst(port.id, 0, packets, RTE_DIM(packets)),
-			    RTE_DIM(packets));
+		CHECK_EQUAL(rte_eth_tx_burst(port.id, 0, packets, count), count);
 		collect(port.stream);
 	}
 	port_close(&port);

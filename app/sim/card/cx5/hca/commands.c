@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <limits.h>
+#include <sys/param.h>
 
 #include "card/core/violation.h"
 #include "card/cx5/cmd_objects.h"
@@ -104,8 +105,15 @@ static enum firmware_status
 create_sq(struct command *command)
 {
 	const struct user *user = command_find(command, KIND_USER, command->uid);
+	struct hca *hca = hca_of(command->card);
+	enum firmware_status status =
+		user != NULL && !user->may_send_raw ? STATUS_BAD_PARAMETER : cmd_create_sq(command);
 
-	return user != NULL && !user->may_send_raw ? STATUS_BAD_PARAMETER : cmd_create_sq(command);
+	if (status == STATUS_OK) {
+		hca->lowest_sq = MIN(hca->lowest_sq ?: UINT32_MAX, command->object->number);
+		hca->highest_sq = MAX(hca->highest_sq, command->object->number);
+	}
+	return status;
 }
 
 static enum firmware_status

@@ -25,6 +25,8 @@ struct hca {
 	uint8_t *uar_pages;
 	__be64 clock;
 	uint64_t command_queue;
+	uint32_t lowest_sq; /* the numbers that CREATE_SQ has given, or 0 */
+	uint32_t highest_sq;
 	uint16_t vport_mtu;
 	bool failed; /* the firmware has stopped, until the kernel starts it again */
 	bool port_disabled;

@@ -140,12 +140,17 @@ ring_sq(struct card *card, uint32_t offset, uint64_t value)
 {
 	uint8_t *page = hca_of(card)->uar_pages + offset - offset % PAGE_BYTES;
 	struct queue *sq = named_sq(card, value);
+	uint32_t number = (uint32_t)be64toh(value) >> 8;
 
 	if (sq != NULL && is_umr_qp(sq))
 		return true;
+	/* At a removal, Linux destroys a program's SQs before it takes its UARs away, or tells it.
+	 */
+	if (sq == NULL && number >= hca_of(card)->lowest_sq && number <= hca_of(card)->highest_sq)
+		return false;
 	if (sq == NULL || sq->send.uar_page != page) {
 		card_violation(card, "UAR 0x%x: a doorbell on it names 0x%x, which is not there",
-			       offset / PAGE_BYTES, (uint32_t)be64toh(value) >> 8);
+			       offset / PAGE_BYTES, number);
 		return false;
 	}
 	memcpy(page + offset % PAGE_BYTES, &value, sizeof(value));
