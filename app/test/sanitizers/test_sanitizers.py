@@ -66,6 +66,8 @@ def test_scenario(play, scenario, target):
         settings["eal"] = [*target.eal, *CLEAR_OF_ASAN]
     if (scenario.name, target.backend) == ("removal", "devx"):
         env["LSAN_OPTIONS"] = f"suppressions={TOP}/app/test/sanitizers/removal.supp"
+    if scenario.name.endswith("failing_commands") and target.card == "cx3":
+        env["LSAN_OPTIONS"] = f"suppressions={TOP}/app/test/sanitizers/refused_wq.supp"
     play(scenario, build=build_with(target.sanitizer, scenario.program), env=env, **settings)
 
 
