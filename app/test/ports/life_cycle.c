@@ -102,8 +102,11 @@ SCENARIO(failed_starts, .tags = "ethdev real-card soft-roce fills-heap", .slow =
 	pool_free(pool);
 }
 
-/* Fails each command in turn. Either the step says so and can be repeated, or the port works. */
-SCENARIO(failing_commands, .tags = "ethdev")
+/*
+ * Fails each command in turn. Either the step says so and can be repeated, or the port works.
+ * If DevX is what fails, Pinion can only guess from eMPW whether headers must be inline.
+ */
+SCENARIO(failing_commands, .needs = "header-by-pointer", .tags = "ethdev")
 {
 	struct rte_mempool *pool = POOL(1024), *tx_only = POOL(4096);
 	const struct port_options options = {.queues = 2, .descriptors = 64, .pool = pool};

@@ -223,8 +223,11 @@ unmap_under_burst(void *unused __rte_unused)
 	return NULL;
 }
 
-/* The burst has the first mbuf's key, and no WQE yet, when its copy of the second one faults. */
-SCENARIO(unmap_between_lookup_and_post, .tags = "mr")
+/*
+ * The burst has the first mbuf's key, and no WQE yet, when its copy of the second one faults.
+ * A card that needs the header inline gets no packet from a range that is unmapped by then.
+ */
+SCENARIO(unmap_between_lookup_and_post, .needs = "header-by-pointer", .tags = "mr")
 {
 	struct port port =
 		port_open((struct port_options){.tx_offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS});

@@ -568,7 +568,11 @@ SCENARIO(pools_on_use, .tags = "mr real-card soft-roce")
 	WAIT_FOR((send_at(port.stream, block + 4 * MIB, LONG_FRAME),
 		  xstat(&port, "mr_pinned_bytes") > pinned));
 	CHECK_OK(rte_eth_dev_stop(port.id));
-	CHECK_XSTAT(&port, "mr_pinned_bytes", pinned);
+	/* A multi-packet queue's own buffers go at the stop too. */
+	if (strstr(common_devargs, "mprq_en=1") != NULL)
+		CHECK(xstat(&port, "mr_pinned_bytes") < pinned);
+	else
+		CHECK_XSTAT(&port, "mr_pinned_bytes", pinned);
 	port_close(&port);
 	rte_free(block);
 	area_free(area, 32 * MIB);
