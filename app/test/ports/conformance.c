@@ -523,13 +523,20 @@ set_unicast_group(void)
 	return set_groups_to((struct rte_ether_addr){{2, 0, 0, 0, 0, 9}});
 }
 
+/* The verbs path, a ConnectX-3 and a card without offloads must then say so. */
+static bool
+may_lack_features(void)
+{
+	return is_connectx3 || !has_metadata(&port) || !sim->has(0, SIM_FEATURE_VLAN_STRIP);
+}
+
 static int
 set_vlan_offload(int offload)
 {
 	int ret = rte_eth_dev_set_vlan_offload(port.id, offload);
 
 	/* This is ethdev's answer for an offload that is not advertised. */
-	if (ret == -EINVAL && (is_connectx3 || !has_metadata(&port)))
+	if (ret == -EINVAL && may_lack_features())
 		return -ENOTSUP;
 	return judge(ret, rte_eth_dev_get_vlan_offload(port.id) == offload);
 }
@@ -802,8 +809,7 @@ try_in_each_state(const struct call *call)
 	printf("call: %s (%s)%s\n", call->function, call->operations,
 	       call->mlx5 != NULL ? " differs" : "");
 	probe();
-	/* The verbs path and a ConnectX-3 may lack a feature, but must then say so. */
-	lesser = is_pinion && (is_connectx3 || !has_metadata(&port));
+	lesser = is_pinion && may_lack_features();
 	for (enum state next = PROBED; next < STATES; next++) {
 		size_t length = strcspn(expected, " ");
 		const char *word;
