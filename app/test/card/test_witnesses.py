@@ -52,10 +52,12 @@ def make_frame(number, length, protocol):
     addresses = bytes([10, 0, 0, 1, 10, 0, 0, 2])
     ip = struct.pack("!BBHIBB", 0x45, 0, length - 14, 0, 64, protocol)
     l4 = struct.pack("!HH", 1 + number % 3, 9)
-    l4 += struct.pack("!H", length - 34) if protocol == UDP else struct.pack("!IIHH", 0, 0, 0x5002, 0)
+    l4 += (struct.pack("!H", length - 34) if protocol == UDP
+           else struct.pack("!IIHH", 0, 0, 0x5002, 0))
     pseudo = addresses + struct.pack("!HH", protocol, length - 34)
     return (bytes.fromhex("0270696e0000 0200000000") + bytes([number, 8, 0]) + ip
-            + checksum(ip + addresses) + addresses + l4 + checksum(pseudo + l4)).ljust(length, b"\0")
+            + checksum(ip + addresses) + addresses + l4
+            + checksum(pseudo + l4)).ljust(length, b"\0")
 
 
 def receive(tmp_path, devargs, frames, commands=""):
@@ -93,7 +95,8 @@ def test_multi_packet_rx(tmp_path, devargs):
 def test_marks_share_a_session(tmp_path, vector):
     marks = [0x123456, 7, 0xfedcba]
     rules = "\n".join(f"flow create 0 ingress pattern eth / ipv4 / udp src is {1 + i} / end "
-                      f"actions mark id {mark} / queue index 0 / end" for i, mark in enumerate(marks))
+                      f"actions mark id {mark} / queue index 0 / end"
+                      for i, mark in enumerate(marks))
     lines, bus = receive(tmp_path, f"rxq_cqe_comp_en=2,rx_vec_en={vector}",
                          [make_frame(number, 60 + 2 * number, UDP) for number in range(30)], rules)
     assert [int(re.search(r"ID=(\w+)", line)[1], 16) for line in lines] == marks * 10
@@ -121,8 +124,8 @@ def test_end_padding(tmp_path, devargs, partial):
 @pytest.mark.slow
 def test_tso_on_a_connectx3(tmp_path):
     capture = tmp_path / "wires.pcap"
-    commands = ("port stop all\ncsum set ip hw 0\ncsum set tcp hw 0\ntso set 400 0\nport start all\n"
-                "set fwd csum\n")
+    commands = ("port stop all\ncsum set ip hw 0\ncsum set tcp hw 0\ntso set 400 0\n"
+                "port start all\nset fwd csum\n")
     run([SIM, "--cards", 1, "--model", "cx3", "--wire", "kernel", "--pcap", capture, "--", "env",
          f"SEND={SEND % [make_frame(0, 1054, TCP)]}", "COUNT=1", f"COMMANDS={commands}",
          "sh", "-c", SCRIPT.replace("' length='", "'m->tso_segsz'"), "sh", "-l", "0,1", *NO_HUGE,

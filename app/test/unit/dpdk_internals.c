@@ -149,6 +149,7 @@ TEST(bursts_need_only_the_fast_path_table)
 	assert_int_equal(rte_eth_dev_count_total(), 0);
 	assert_int_equal(rte_eth_rx_burst(port_id, 1, mbufs, RTE_DIM(mbufs)), answer);
 	assert_int_equal(rte_eth_tx_burst(port_id, 1, mbufs, RTE_DIM(mbufs)), answer);
+	ops->rxq.data = ops->txq.data = NULL;
 }
 
 int

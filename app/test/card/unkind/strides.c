@@ -19,7 +19,7 @@ make_striding_wq(struct ibv_cq *cq, uint32_t log_strides)
 	struct ibv_wq_init_attr attr = {.max_wr = WQES, .max_sge = 1, .pd = rig.pd, .cq = cq};
 	struct mlx5dv_wq_init_attr strides = {
 		.comp_mask = MLX5DV_WQ_INIT_ATTR_MASK_STRIDING_RQ,
-		.striding_rq_attrs = {LOG_STRIDE_BYTES, log_strides},
+		.striding_rq_attrs = {LOG_STRIDE_BYTES, log_strides, 0},
 	};
 
 	return mlx5dv_create_wq(rig.context, &attr, &strides);

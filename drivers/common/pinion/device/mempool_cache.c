@@ -34,7 +34,8 @@ puts_agree(struct rte_mempool_cache *ours, struct rte_mempool_cache *theirs)
 		void *object = (void *)count++;
 
 		rte_mempool_generic_put(&pool, &object, 1, theirs);
-		if (memcmp(ours, theirs, sizeof(*ours)) != 0)
+		if (ours->len != theirs->len ||
+		    memcmp(ours->objs, theirs->objs, sizeof(ours->objs)) != 0)
 			return false;
 	}
 	return count >= pool.cache_size;

@@ -172,7 +172,7 @@ plan_regions(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool,
 	list->items = calloc(extents->count, sizeof(list->items[0]));
 	if (list->items == NULL)
 		return -ENOMEM;
-	for (; list->count < extents->count && ret == 0; list->count++) {
+	for (list->count = 0; list->count < extents->count && ret == 0; list->count++) {
 		const struct pinion_extent *extent = &extents->items[list->count];
 
 		plan.params =

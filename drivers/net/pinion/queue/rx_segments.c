@@ -130,7 +130,7 @@ pinion_rx_segments_lay_out(struct pinion_rxq *rxq)
 	 * Applications size their pools by the number of descriptors, so each segment counts as
 	 * one.
 	 */
-	rxq->size = RTE_MAX(rxq->mbufs_asked / rxq->segment_stride, (uint32_t)PINION_RX_MIN_RING);
+	rxq->size = RTE_MAX(rxq->mbufs_asked >> rte_log2_u32(count), (uint32_t)PINION_RX_MIN_RING);
 	rxq->batch = RTE_MIN(rxq->size / 4, (uint32_t)PINION_RX_REFILL);
 	memset(rxq->mbufs, 0, (size_t)rxq->size * count * sizeof(rxq->mbufs[0]));
 }

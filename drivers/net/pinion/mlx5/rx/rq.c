@@ -41,7 +41,7 @@ create_rq(struct pinion_mlx5_rxq *rxq)
 	};
 	struct mlx5dv_wq_init_attr direct = {
 		.comp_mask = strided ? MLX5DV_WQ_INIT_ATTR_MASK_STRIDING_RQ : 0,
-		.striding_rq_attrs = {mprq->log_stride_size, mprq->log_strides},
+		.striding_rq_attrs = {mprq->log_stride_size, mprq->log_strides, 0},
 	};
 	struct mlx5dv_rwq ring = {0};
 	int ret;

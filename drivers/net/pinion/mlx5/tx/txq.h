@@ -31,7 +31,8 @@ struct pinion_mlx5_txq {
 	/* So many more packets, with these flags, may take the short way of tx_burst_short(). */
 	uint64_t short_flags;
 	uint32_t short_packets;
-	/* The doorbell is flushed if the burst's size has any of these bits. */
+	/* A doorbell is flushed if its burst's size has any of these bits; see flush_mask() in
+	 * sq.c. */
 	uint32_t flush_mask;
 
 	uint8_t style;	      /* enum pinion_tx_style */
