@@ -117,9 +117,9 @@ SWEEPS = [
 OFFLOADS = [
     Case(name, title, mode, f"--offloads checksum,rss-hash{more}")
     for name, title, mode, more in [
-        ("rx-offloads", "Rx", "rx", ""),
-        ("tx-offloads", "Tx", "tx", ""),
-        ("tx-offloads-fast-free", "Tx, fast free", "tx", ",fast-free"),
+        ("rx-offloads", "Rx with offloads", "rx", ""),
+        ("tx-offloads", "Tx with offloads", "tx", ""),
+        ("tx-offloads-fast-free", "Tx with offloads, fast free", "tx", ",fast-free"),
     ]
 ]
 

@@ -77,9 +77,15 @@ def test_proc_info_reads_the_ports(primary):
     def show(*options):
         return primary.lab.run(primary.proc_info(*options))
 
-    before = primary.testpmd.count("rx_good_packets", 1)
+    def received():
+        return primary.testpmd.count("rx_good_packets", 1)
+
+    # The forwarding thread may be off its core between any two readings.
+    before = received()
+    primary.testpmd.wait_for(lambda: received() > before)
     (seen,) = re.findall(r"rx_good_packets: (\d+)", show("-p", "2", "--xstats"))
-    assert before < int(seen) < primary.testpmd.count("rx_good_packets", 1)
+    assert before < int(seen) <= received()
+    primary.testpmd.wait_for(lambda: received() > int(seen))
     output = show("--stats", "--show-port", "--firmware-version", "--show-rss-reta")
     assert len(re.findall(r"RX-packets: [1-9]", output)) >= 2
     for words in (f"driver {DRIVER_NAMES[primary.driver]} device {CARDS[1]}", "Link up at 10 Gbps",
