@@ -26,6 +26,7 @@
 #include "card/ring.h"
 #include "card/rss.h"
 #include "net/frame.h"
+#include "net/tunnel.h"
 #include "net/wire.h"
 #include "sim_control.h"
 
@@ -349,6 +350,7 @@ receive_frame(struct card *card, const void *sender, uint8_t *bytes, uint32_t le
 	struct frame frame;
 
 	frame_parse(&frame, bytes, length);
+	tunnel_find(&frame, &card->parser);
 	steer(card, sender, &frame, &verdict);
 	for (unsigned int i = 0; i < verdict.count; i++) {
 		deliveries[i] = choose_rq(verdict.to[i].tir, verdict.to[i].tag, &frame);
@@ -376,6 +378,7 @@ receive_looped(const struct queue *sq, uint8_t *bytes, uint32_t length)
 	if (card->loopback_qps == 0 && card->account.contexts < 2)
 		return false;
 	frame_parse(&frame, bytes, length);
+	tunnel_find(&frame, &card->parser);
 	steer(card, sender, &frame, &verdict);
 	if (verdict.count == 0)
 		return false;

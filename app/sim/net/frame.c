@@ -15,7 +15,6 @@
 enum {
 	TCP_OFFSET_AT = 12,
 	TCP_CWR = 0x80,
-	MAX_VLAN_TAGS = 2,
 	IPV6_EXTENSION_UNIT = 8,
 };
 
@@ -29,16 +28,20 @@ find_l4(struct frame *frame, uint32_t start, uint32_t end)
 	uint32_t header;
 
 	frame->truncated = end > present || end < start;
+	if (frame->fragment || start > present)
+		return;
+	frame->ip_payload = frame->ip + start;
+	frame->ip_payload_length = (frame->truncated ? present : end) - start;
 	if (frame->protocol == IPPROTO_TCP)
 		header = sizeof(struct tcphdr);
 	else if (frame->protocol == IPPROTO_UDP)
 		header = sizeof(struct udphdr);
 	else
 		return;
-	if (frame->fragment || start + header > present)
+	if (start + header > present)
 		return;
-	frame->l4 = frame->ip + start;
-	frame->l4_length = (frame->truncated ? present : end) - start;
+	frame->l4 = frame->ip_payload;
+	frame->l4_length = frame->ip_payload_length;
 }
 
 static void
@@ -68,6 +71,7 @@ parse_ipv6(struct frame *frame, uint8_t *ip, uint32_t present)
 	       (next == IPPROTO_HOPOPTS || next == IPPROTO_ROUTING || next == IPPROTO_DSTOPTS ||
 		next == IPPROTO_FRAGMENT)) {
 		frame->fragment = next == IPPROTO_FRAGMENT;
+		frame->fragment_header = frame->fragment ? ip + header : NULL;
 		frame->ip_options = true;
 		next = ip[header];
 		header += IPV6_EXTENSION_UNIT * (frame->fragment ? 1 : ip[header + 1] + 1);
@@ -81,25 +85,47 @@ parse_ipv6(struct frame *frame, uint8_t *ip, uint32_t present)
 		sizeof(struct ip6_hdr) + load_be16(ip + offsetof(struct ip6_hdr, ip6_plen)));
 }
 
+static void
+parse_ip(struct frame *frame, uint32_t at, uint16_t type)
+{
+	uint32_t present = frame->length - at;
+	uint8_t *ip = frame->bytes + at;
+
+	frame->ether_type = type;
+	if (type == ETH_P_IP && present >= sizeof(struct ip) && ip[0] >> 4 == 4)
+		parse_ipv4(frame, ip, present);
+	else if (type == ETH_P_IPV6 && present >= sizeof(struct ip6_hdr) && ip[0] >> 4 == 6)
+		parse_ipv6(frame, ip, present);
+}
+
+/* Returns the type of the VLAN tag that ends the header at *at, and moves on behind it, or 0. */
+static uint16_t
+skip_tag(const struct frame *frame, uint32_t *at)
+{
+	uint16_t type = load_be16(frame->bytes + *at - 2);
+
+	if ((type != ETH_P_8021Q && type != ETH_P_8021AD) || *at + VLAN_TAG_BYTES > frame->length)
+		return 0;
+	*at += VLAN_TAG_BYTES;
+	return type;
+}
+
 void
 frame_parse(struct frame *frame, uint8_t *bytes, uint32_t length)
 {
 	uint32_t at = ETH_HLEN;
-	uint16_t type = load_be16(bytes + at - 2);
 
+	*frame = (struct frame){.bytes = bytes, .length = length, .ethernet = true};
+	frame->tag_type = skip_tag(frame, &at);
+	frame->second_tag_type = skip_tag(frame, &at);
+	parse_ip(frame, at, load_be16(bytes + at - 2));
+}
+
+void
+frame_parse_ip(struct frame *frame, uint8_t *bytes, uint32_t length, uint16_t ether_type)
+{
 	*frame = (struct frame){.bytes = bytes, .length = length};
-	for (int tags = 0; tags < MAX_VLAN_TAGS && (type == ETH_P_8021Q || type == ETH_P_8021AD);
-	     tags++) {
-		if (tags == 0)
-			frame->tag_type = type;
-		at += VLAN_TAG_BYTES;
-		type = load_be16(bytes + at - 2);
-	}
-	frame->ether_type = type;
-	if (type == ETH_P_IP && bytes[at] >> 4 == 4)
-		parse_ipv4(frame, bytes + at, length - at);
-	else if (type == ETH_P_IPV6 && bytes[at] >> 4 == 6 && length - at >= sizeof(struct ip6_hdr))
-		parse_ipv6(frame, bytes + at, length - at);
+	parse_ip(frame, 0, ether_type);
 }
 
 /* One's complement sums come out the same in either byte order. */

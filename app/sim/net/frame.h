@@ -15,21 +15,47 @@ enum {
 	RSS_INPUT_BYTES = 36, /* two IPv6 addresses and two ports */
 };
 
+enum tunnel {
+	TUNNEL_NONE,
+	TUNNEL_VXLAN,
+	TUNNEL_VXLAN_GPE,
+	TUNNEL_GENEVE,
+	TUNNEL_GTP_U,
+	TUNNEL_GRE,
+	TUNNEL_NVGRE, /* GRE with a key, around Ethernet */
+	TUNNEL_IP_IN_IP,
+	TUNNEL_MPLS, /* directly behind the Ethernet header */
+	TUNNEL_MPLS_OVER_GRE,
+	TUNNEL_MPLS_OVER_UDP,
+};
+
+/* One level of headers: those of a frame, or those of the packet in its tunnel. */
 struct frame {
 	uint8_t *bytes;
 	uint32_t length;
-	uint16_t ether_type; /* behind any VLAN tags */
-	uint16_t tag_type;   /* of the outer VLAN tag, or 0 */
-	uint8_t ip_version;  /* 0 when there is no whole IP header */
+	bool ethernet;		  /* false inside a tunnel that carries bare IP */
+	uint16_t ether_type;	  /* behind any VLAN tags */
+	uint16_t tag_type;	  /* of the outer VLAN tag, or 0 */
+	uint16_t second_tag_type; /* of the tag behind it, or 0 */
+	uint8_t ip_version;	  /* 0 when there is no whole IP header */
 	uint8_t protocol;
 	bool fragment;
 	bool ip_options; /* or IPv6 extension headers */
 	uint8_t *ip;
 	uint8_t *addresses; /* source, then destination */
 	uint8_t address_bytes;
-	uint8_t *l4; /* a whole TCP or UDP header outside a fragment, or NULL */
+	uint8_t *fragment_header; /* of IPv6, or NULL */
+	uint8_t *ip_payload;	  /* outside a fragment, or NULL */
+	uint32_t ip_payload_length;
+	uint8_t *l4; /* the same if it starts with a whole TCP or UDP header, or NULL */
 	uint32_t l4_length;
 	bool truncated; /* shorter than its IP header claims */
+	/* Only tunnel_find() sets the rest. */
+	enum tunnel tunnel;
+	uint8_t *tunnel_header; /* behind UDP if that carries it; IP-in-IP has none */
+	uint8_t *mpls;		/* the first label, or NULL */
+	uint8_t *inner;		/* NULL if the tunnel carries neither Ethernet nor IP */
+	uint16_t inner_type;	/* ETH_P_TEB, ETH_P_IP or ETH_P_IPV6 */
 };
 
 /* A Toeplitz key, expanded into the hash of each value of each input byte. */
@@ -63,8 +89,20 @@ toeplitz_part(const struct toeplitz *toeplitz, unsigned int *position, const uin
 	return hash;
 }
 
-/* Finds the headers of a frame, which must have at least Ethernet's minimum of 60 bytes. */
+/* Returns the header of this IP protocol, such as ICMP or ESP, if that many bytes of it are there.
+ */
+static inline uint8_t *
+frame_header_of(const struct frame *frame, uint8_t protocol, uint32_t bytes)
+{
+	return frame->protocol == protocol && frame->ip_payload_length >= bytes ?
+		       frame->ip_payload :
+		       NULL;
+}
+
+/* Finds the headers of a frame, which must have an Ethernet header. It looks for no tunnel. */
 void frame_parse(struct frame *frame, uint8_t *bytes, uint32_t length);
+/* The same for a packet that starts with an IP header of this EtherType. */
+void frame_parse_ip(struct frame *frame, uint8_t *bytes, uint32_t length, uint16_t ether_type);
 bool frame_l3_checksum_ok(const struct frame *frame);
 bool frame_l4_checksum_ok(const struct frame *frame);
 /* Returns the offset at which the TCP header ends, or 0 if there is none. */

@@ -21,6 +21,7 @@
 #include "card/core/id_table.h"
 #include "card/core/model.h"
 #include "card/core/shared.h"
+#include "net/tunnel.h"
 #include "sim_control.h"
 
 enum {
@@ -103,6 +104,7 @@ struct card {
 	struct flow_table *root_table;
 	struct flow_table *uplink_acl; /* the switch's first table for frames from the wire */
 	struct netdev netdev;
+	struct parser parser;
 	/* While two functions are bonded, the first serves the users of both ports. */
 	struct {
 		struct card *sends_by;	 /* on the first: the port for its users' frames */
