@@ -64,7 +64,7 @@ struct sim_key {
 	bool devx;
 };
 
-/* What a card can be made to lack. It then neither reports nor accepts it. */
+/* What a card can be made to lack. It then neither reports nor accepts it. A mask has 64 bits. */
 enum sim_feature {
 	SIM_FEATURE_DEVX = 1 << 0,
 	SIM_FEATURE_EMPW = 1 << 1,
@@ -186,9 +186,9 @@ struct sim_control {
 	void (*shape_compression)(unsigned int card, unsigned int max_frames, bool wrap);
 
 	/* Takes a mask of enum sim_feature. Call it before the card is opened. */
-	void (*withhold)(unsigned int card, unsigned int features);
+	void (*withhold)(unsigned int card, uint64_t features);
 	/* Whether none of these is withheld, by the call above or by --without. */
-	bool (*has)(unsigned int card, unsigned int features);
+	bool (*has)(unsigned int card, uint64_t features);
 	/* The most bytes that the process may pin. At first UINT64_MAX. */
 	void (*set_lock_limit)(uint64_t bytes);
 	/*

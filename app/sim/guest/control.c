@@ -141,7 +141,7 @@ shape_compression(unsigned int card, unsigned int max_frames, bool wrap)
 
 /* Linux has read the card's capabilities long before, so few features can still go. */
 static void
-withhold(unsigned int card, unsigned int features)
+withhold(unsigned int card, uint64_t features)
 {
 	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
@@ -158,9 +158,9 @@ withhold(unsigned int card, unsigned int features)
 }
 
 static bool
-has(unsigned int card, unsigned int features)
+has(unsigned int card, uint64_t features)
 {
-	return CALL(CONTROL_HAS, card, features);
+	return CALL(CONTROL_HAS, card, features, features >> 32);
 }
 
 /* The limit binds only a process that was started without CAP_IPC_LOCK. */

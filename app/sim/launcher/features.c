@@ -14,7 +14,7 @@ enum {
 
 static const struct feature {
 	const char *name;
-	uint32_t mask;
+	uint64_t mask;
 	unsigned int models;
 	const char *effect;
 } features[] = {
@@ -64,10 +64,10 @@ print_features(void)
 		printf("  %-21s%s\n", feature->name, feature->effect);
 }
 
-uint32_t
+uint64_t
 parse_features(char *list)
 {
-	uint32_t mask = 0;
+	uint64_t mask = 0;
 
 	while (list != NULL) {
 		const struct feature *feature = features;
@@ -83,7 +83,7 @@ parse_features(char *list)
 }
 
 void
-check_features(uint32_t mask, bool connectx3)
+check_features(uint64_t mask, bool connectx3)
 {
 	for (const struct feature *feature = features; feature < FEATURES_END; feature++) {
 		if ((mask & feature->mask) && !(feature->models & (connectx3 ? CX3 : CX5)))
@@ -93,7 +93,7 @@ check_features(uint32_t mask, bool connectx3)
 }
 
 void
-check_features_for_linux(uint32_t mask)
+check_features_for_linux(uint64_t mask)
 {
 	/* Without the first five, Linux makes no netdev. The others are its own doing. */
 	mask &= SIM_FEATURE_CHECKSUM | SIM_FEATURE_TSO | SIM_FEATURE_VLAN_STRIP |

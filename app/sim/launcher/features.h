@@ -9,10 +9,10 @@
 
 void print_features(void);
 /* Returns the mask of enum sim_feature for a comma-separated list. */
-uint32_t parse_features(char *list);
+uint64_t parse_features(char *list);
 /* Exits if the mask has a capability that the model does not know. */
-void check_features(uint32_t mask, bool connectx3);
+void check_features(uint64_t mask, bool connectx3);
 /* Exits if the mask has a capability that a real kernel cannot do without. */
-void check_features_for_linux(uint32_t mask);
+void check_features_for_linux(uint64_t mask);
 
 #endif /* SIM_LAUNCHER_FEATURES_H */

@@ -258,7 +258,7 @@ make_shared(unsigned int cards)
 }
 
 struct shared *
-make_private_files(unsigned int cards, bool connectx3, uint32_t withheld, uint16_t pci_device,
+make_private_files(unsigned int cards, bool connectx3, uint64_t withheld, uint16_t pci_device,
 		   bool real_root)
 {
 	struct model model = connectx3 ? cx3 : withheld & SIM_FEATURE_PROMISCUOUS ? cx5_vf : cx5;

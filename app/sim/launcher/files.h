@@ -20,7 +20,7 @@ void make_private_run_folder(void);
 void find_library(void);
 /* Makes the files and sets the command's environment, or exits. A PCI id of 0 is the model's own.
  */
-struct shared *make_private_files(unsigned int cards, bool connectx3, uint32_t withheld,
+struct shared *make_private_files(unsigned int cards, bool connectx3, uint64_t withheld,
 				  uint16_t pci_device, bool real_root);
 
 #endif /* SIM_LAUNCHER_FILES_H */

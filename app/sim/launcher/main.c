@@ -83,7 +83,7 @@ struct options {
 	bool in_guest;
 	bool dual_port;
 	unsigned int processors;
-	uint32_t withheld;
+	uint64_t withheld;
 	uint16_t pci_device;
 	uint32_t link_gbps;
 	enum wiring wiring;

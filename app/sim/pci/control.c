@@ -163,7 +163,7 @@ answer(struct card *card, const struct control_request *request, size_t length, 
 		card->withheld = arguments[0];
 		break;
 	case CONTROL_HAS:
-		reply->value = card_has(card, arguments[0]);
+		reply->value = card_has(card, (uint64_t)arguments[1] << 32 | arguments[0]);
 		break;
 	case CONTROL_FAIL_DESCRIPTOR:
 		card->failing_wqe[arguments[0] == SIM_TX] =

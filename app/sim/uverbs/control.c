@@ -119,14 +119,14 @@ shape_compression(unsigned int index, unsigned int max_frames, bool wrap)
 }
 
 static void
-withhold(unsigned int card, unsigned int features)
+withhold(unsigned int card, uint64_t features)
 {
 	lock_card(card)->withheld = features;
 	sim_unlock();
 }
 
 static bool
-has(unsigned int card, unsigned int features)
+has(unsigned int card, uint64_t features)
 {
 	bool present = card_has(lock_card(card), features);
 

@@ -183,7 +183,7 @@ let_it_run(void)
 
 /* Which is so of ConnectX-5 and later. */
 static bool
-has_everything(unsigned int card __rte_unused, unsigned int features __rte_unused)
+has_everything(unsigned int card __rte_unused, uint64_t features __rte_unused)
 {
 	return true;
 }

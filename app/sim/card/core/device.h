@@ -117,7 +117,7 @@ struct card {
 	uint8_t mkey_variant;
 	bool out_of_buffer_changed;
 	/* Tests set the rest through the control interface. */
-	unsigned int withheld;
+	uint64_t withheld;
 	unsigned int max_mini_cqes;
 	bool compression_wraps;
 	struct sim_quirks quirks;
@@ -141,9 +141,9 @@ struct sim {
 extern struct sim sim;
 
 static inline bool
-card_has(const struct card *card, enum sim_feature feature)
+card_has(const struct card *card, uint64_t features)
 {
-	return !((card->function->withheld | sim.shared->withheld) & feature);
+	return !((card->function->withheld | sim.shared->withheld) & features);
 }
 
 static inline bool

@@ -72,7 +72,7 @@ struct shared {
 	uint16_t pci_device;
 	uint32_t link_gbps;
 	_Atomic uint32_t violations;
-	uint32_t withheld;    /* from every card, as a mask of enum sim_feature */
+	uint64_t withheld;    /* from every card, as a mask of enum sim_feature */
 	cpu_set_t processors; /* the launcher's, from before any thread was pinned */
 	struct wire_capture capture;
 	/* The cards' ports, then as many for the Linux interfaces at the far ends. */

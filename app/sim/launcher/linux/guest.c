@@ -37,7 +37,7 @@ static char console[2 * KEPT_CONSOLE_BYTES];
 static size_t console_length;
 
 struct shared *
-guest_make_shared(unsigned int cards, uint32_t withheld, uint16_t pci_device)
+guest_make_shared(unsigned int cards, uint64_t withheld, uint16_t pci_device)
 {
 	struct shared *shared = mmap(NULL, shared_size(cards), PROT_READ | PROT_WRITE,
 				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -62,7 +62,7 @@ is_same_file(int one, int other)
 }
 
 static void
-set_environment(uint32_t withheld)
+set_environment(uint64_t withheld)
 {
 	char *path;
 

@@ -10,7 +10,7 @@
 #include "card/core/shared.h"
 
 /* Returns the run's state, of which the caller fills in the rest. */
-struct shared *guest_make_shared(unsigned int cards, uint32_t withheld, uint16_t pci_device);
+struct shared *guest_make_shared(unsigned int cards, uint64_t withheld, uint16_t pci_device);
 /* Starts QEMU and the cards. The caller has blocked the signals that it wants passed on. */
 void guest_start(struct shared *shared, unsigned int processors, char **words);
 /* Returns the run's exit status, once QEMU has gone. */

@@ -32,7 +32,7 @@ struct uverbs_driver {
 	enum kind wq_kind; /* of the object behind a WQ's handle */
 	unsigned int log_max_rqt;
 	unsigned int dbrec_alignment;
-	unsigned int flow_features; /* the enum sim_feature bits without which there are no flows */
+	uint64_t flow_features; /* the enum sim_feature bits without which there are no flows */
 	unsigned int optical_link_mode; /* an ethtool mode that only this model's port reports */
 
 	/* These serve a whole command. */
