@@ -49,6 +49,8 @@ struct sim_account {
 	uint64_t wide_cqs;	  /* made with CQEs of 128 bytes */
 	uint64_t rx_fillers;
 	uint64_t uncached_sqs; /* made on a UAR without write combining */
+	uint64_t software_parsed_frames;
+	uint64_t lro_timeout_us; /* of the latest TIR that has LRO */
 	struct sim_bus_bytes rx_bus;
 	struct sim_bus_bytes tx_bus;
 };
@@ -117,6 +119,11 @@ enum sim_feature {
 	SIM_FEATURE_END_PADDING = 1 << 27,
 	/* Without this, what the card writes is in no cache. Only --without can take it away. */
 	SIM_FEATURE_DDIO = 1 << 28,
+	/* Checksums, packet types and TSO inside the tunnels that the parser knows. */
+	SIM_FEATURE_TUNNELS = UINT64_C(1) << 32,
+	/* The offsets of a packet's headers in its send WQE, which serve any tunnel. */
+	SIM_FEATURE_SOFTWARE_PARSER = UINT64_C(1) << 33,
+	SIM_FEATURE_LRO = UINT64_C(1) << 34,
 };
 
 enum sim_direction {

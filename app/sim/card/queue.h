@@ -67,6 +67,7 @@ struct queue {
 		uint16_t lag_producer; /* the producer index, and the tick at which it last moved */
 		uint64_t lag_tick;
 		bool allow_empw;
+		bool allow_swp; /* the software parser */
 	} send;
 	struct {
 		uint32_t segments;	/* data segments in each WQE */

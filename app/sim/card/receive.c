@@ -26,6 +26,7 @@
 #include "card/ring.h"
 #include "card/rss.h"
 #include "net/frame.h"
+#include "net/lro.h"
 #include "net/tunnel.h"
 #include "net/wire.h"
 #include "sim_control.h"
@@ -54,7 +55,7 @@ struct looped_frame {
 static struct delivery
 choose_rq(const struct tir *tir, uint32_t tag, const struct frame *frame)
 {
-	struct delivery delivery = {.frame = frame, .rq = tir->rq, .tag = tag};
+	struct delivery delivery = {.frame = frame, .tir = tir, .rq = tir->rq, .tag = tag};
 
 	if (tir->rqt != NULL) {
 		sim.model->hash(&delivery, tir);
@@ -184,6 +185,11 @@ fill_strides(struct delivery *delivery, const uint8_t *bytes)
 	uint32_t offset = rq->receive.next_stride * rq->receive.stride_bytes, room;
 
 	delivery->strides = howmany(delivery->length, rq->receive.stride_bytes);
+	/* LRO does not know its length beforehand, so only the CQE tells how many strides it took.
+	 */
+	if (delivery->joined != NULL &&
+	    delivery->strides < rq->receive.strides - rq->receive.next_stride)
+		delivery->strides++;
 	room = delivery->strides * rq->receive.stride_bytes;
 	if (delivery->strides > rq->receive.strides - rq->receive.next_stride ||
 	    offset + room > room_in(&buffer))
@@ -256,7 +262,7 @@ count_no_buffer(struct card *card, struct queue *rq)
 static const uint8_t *
 apply_rq_offloads(struct delivery *delivery)
 {
-	static uint8_t edited[MAX_FRAME + ETH_FCS_LEN];
+	static uint8_t edited[MAX_LRO_FRAME + ETH_FCS_LEN];
 	const struct frame *frame = delivery->frame;
 	const struct queue *rq = delivery->rq;
 	uint32_t cut = stripped_bytes(delivery);
@@ -281,18 +287,20 @@ deliver(struct card *card, struct delivery *delivery)
 {
 	struct countdown *failing = &card->failing_wqe[SIM_RX];
 	struct queue *rq = delivery->rq;
+	unsigned int frames = delivery->joined != NULL ? delivery->joined->segments : 1;
 	const uint8_t *bytes;
 	uint8_t syndrome;
 	bool injected;
 
 	if (rq->state != QUEUE_READY) {
-		card->account.rx_not_ready++;
+		card->account.rx_not_ready += frames;
 		return;
 	}
 	/* Two rules may lead one frame into the same RQ. */
 	write_filler_if_due(delivery);
 	if (!rq_has_wqe(rq)) {
-		count_no_buffer(card, rq);
+		while (frames-- > 0)
+			count_no_buffer(card, rq);
 		return;
 	}
 	rq->receive.starved = false;
@@ -315,6 +323,49 @@ deliver(struct card *card, struct delivery *delivery)
 	}
 	bus_count_received(card);
 	complete(delivery);
+}
+
+/* One LRO session is open at a time. It ends with its round, if nothing has ended it before. */
+static struct {
+	struct delivery delivery; /* its RQ is NULL unless a session is open */
+	struct lro_session session;
+} lro;
+
+static void
+end_lro_session(struct card *card)
+{
+	if (lro.delivery.rq == NULL)
+		return;
+	lro.delivery.frame = &lro.session.frame;
+	lro.delivery.joined = lro.session.segments > 1 ? &lro.session : NULL;
+	deliver(card, &lro.delivery);
+	lro.delivery.rq = NULL;
+}
+
+static bool
+begins_lro_session(const struct delivery *delivery)
+{
+	const struct tir *tir = delivery->tir;
+
+	if (!(tir->lro_versions & (delivery->frame->ip_version == 4 ? LRO_IPV4 : LRO_IPV6)) ||
+	    !lro_begin(&lro.session, delivery->frame, tir->lro_bytes))
+		return false;
+	if (delivery->rq->receive.keep_fcs)
+		violation(&delivery->rq->object, "it keeps the FCS, and gets frames by LRO");
+	lro.delivery = *delivery;
+	return true;
+}
+
+/* Adds the frame to the open session, or else ends that. */
+static bool
+continues_lro_session(struct card *card, const struct verdict *verdict, const struct frame *frame)
+{
+	if (lro.delivery.rq != NULL && verdict->count == 1 &&
+	    verdict->to[0].tir == lro.delivery.tir && verdict->to[0].tag == lro.delivery.tag &&
+	    lro_append(&lro.session, frame))
+		return true;
+	end_lro_session(card);
+	return false;
 }
 
 static const void *
@@ -352,6 +403,10 @@ receive_frame(struct card *card, const void *sender, uint8_t *bytes, uint32_t le
 	frame_parse(&frame, bytes, length);
 	tunnel_find(&frame, &card->parser);
 	steer(card, sender, &frame, &verdict);
+	if (continues_lro_session(card, &verdict, &frame)) {
+		flow_count(&verdict, &frame);
+		return true;
+	}
 	for (unsigned int i = 0; i < verdict.count; i++) {
 		deliveries[i] = choose_rq(verdict.to[i].tir, verdict.to[i].tag, &frame);
 		write_filler_if_due(&deliveries[i]);
@@ -359,8 +414,10 @@ receive_frame(struct card *card, const void *sender, uint8_t *bytes, uint32_t le
 			return false;
 	}
 	flow_count(&verdict, &frame);
-	for (unsigned int i = 0; i < verdict.count; i++)
-		deliver(card, &deliveries[i]);
+	for (unsigned int i = 0; i < verdict.count; i++) {
+		if (verdict.count > 1 || !begins_lro_session(&deliveries[i]))
+			deliver(card, &deliveries[i]);
+	}
 	card->account.rx_no_rule += verdict.count == 0;
 	return true;
 }
@@ -466,6 +523,7 @@ receive_round(struct card *card, unsigned int budget, bool may_wait)
 		sim.host->read_port(card, false);
 	moved = drain_loopback(card, may_wait);
 	moved |= drain_wire(card, budget, may_wait);
+	end_lro_session(card);
 	if (card->out_of_buffer_changed)
 		card->out_of_buffer_changed = card_has(card, SIM_FEATURE_HW_COUNTERS) &&
 					      !sim.host->publish_out_of_buffer(card);

@@ -10,10 +10,13 @@
 #include "card/core/device.h"
 #include "card/queue.h"
 #include "net/frame.h"
+#include "net/lro.h"
 
 /* One frame on its way into one RQ, with all that its CQE reports. */
 struct delivery {
 	const struct frame *frame; /* NULL for a filler, which only uses strides up */
+	const struct tir *tir;
+	const struct lro_session *joined; /* if LRO has made the frame of several */
 	struct queue *rq;
 	uint32_t tag;
 	uint32_t hash;

@@ -35,6 +35,12 @@ enum self_loopback {
 	LOOPBACK_MULTICAST = 1 << 1,
 };
 
+/* The IP versions whose TCP segments a TIR joins. The values are the firmware's. */
+enum lro_version {
+	LRO_IPV4 = 1 << 0,
+	LRO_IPV6 = 1 << 1,
+};
+
 /* A TIR is the destination of a steering rule: one RQ, or an RQT and the hash that indexes it. */
 struct tir {
 	struct object object;
@@ -45,6 +51,9 @@ struct tir {
 	uint8_t ip_version;
 	uint8_t protocol;
 	uint8_t self_loopback;
+	bool tunnels; /* the CQE of a tunnelled frame describes the packet inside */
+	uint8_t lro_versions;
+	uint32_t lro_bytes; /* the most that LRO may join, from the TCP header on */
 	struct toeplitz toeplitz;
 };
 

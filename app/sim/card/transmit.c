@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <net/ethernet.h>
+#include <netinet/in.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -21,6 +22,7 @@
 #include "card/ring.h"
 #include "card/transmit.h"
 #include "net/frame.h"
+#include "net/tunnel.h"
 #include "net/wire.h"
 #include "sim_control.h"
 
@@ -34,6 +36,8 @@ sender_open(struct sender *sender, struct card *port, struct queue *sq)
 	if (!wire_begin_writing(&sender->wire, &sim.shared->ports[port->port->peer].inbound))
 		return false;
 	sender->card = port;
+	sender->inner_l3_checksum = sender->inner_l4_checksum = false;
+	sender->outer_offsets = sender->inner_offsets = (struct header_offsets){0};
 	sender->sq = sq;
 	sender->link = port_has_link(port);
 	return true;
@@ -121,18 +125,79 @@ put_on_wire(struct sender *sender, uint32_t length)
 		wire_push(&sender->wire, length);
 }
 
+/* Parses the headers at the offsets that the WQE gives. Returns whether they are what it says. */
+static bool
+parse_at(struct frame *frame, uint8_t *bytes, uint32_t length, struct header_offsets given)
+{
+	if (given.ip < ETH_HLEN || given.ip >= length)
+		return false;
+	frame_parse_ip(frame, bytes + given.ip, length - given.ip,
+		       given.ipv6 ? ETH_P_IPV6 : ETH_P_IP);
+	/* The card knows nothing of a header whose offset it was not told. */
+	if (given.l4 == 0)
+		frame->l4 = NULL;
+	return frame->ip != NULL &&
+	       (given.l4 == 0 ||
+		(frame->l4 == bytes + given.l4 && given.udp == (frame->protocol == IPPROTO_UDP)));
+}
+
+/* Finds the headers that the WQE's offloads work on. `inner` is cleared unless one asks for it. */
+static uint8_t
+find_headers(struct sender *sender, uint8_t *bytes, uint32_t length, struct frame *outer,
+	     struct frame *inner)
+{
+	*inner = (struct frame){0};
+	if (sender->outer_offsets.ip != 0) {
+		if (!parse_at(outer, bytes, length, sender->outer_offsets) ||
+		    (sender->inner_offsets.ip != 0 &&
+		     !parse_at(inner, bytes, length, sender->inner_offsets)))
+			return sender_reject_wqe(sender, "its offsets miss the packet's headers");
+	} else {
+		frame_parse(outer, bytes, length);
+		if (sender->inner_l3_checksum || sender->inner_l4_checksum) {
+			if (card_has(sender->card, SIM_FEATURE_TUNNELS))
+				tunnel_find(outer, &sender->card->parser);
+			tunnel_parse_inner(outer, inner);
+		}
+	}
+	if (inner->ip == NULL && (sender->inner_l3_checksum || sender->inner_l4_checksum))
+		return sender_reject_wqe(sender, "inner checksums, but the card finds no tunnel");
+	return 0;
+}
+
+static uint8_t
+set_checksums(struct sender *sender, uint8_t *bytes, uint32_t length)
+{
+	struct frame outer, inner;
+	uint8_t syndrome;
+
+	if (!sender->l3_checksum && !sender->l4_checksum && !sender->inner_l3_checksum &&
+	    !sender->inner_l4_checksum)
+		return 0;
+	syndrome = find_headers(sender, bytes, length, &outer, &inner);
+	if (syndrome != 0)
+		return syndrome;
+	/* The sums are made side by side, so the outer L4 sum does not cover the new inner ones. */
+	frame_set_checksums(&outer, sender->l3_checksum, sender->l4_checksum);
+	frame_set_checksums(&inner, sender->inner_l3_checksum, sender->inner_l4_checksum);
+	sender->card->account.software_parsed_frames += sender->outer_offsets.ip != 0;
+	return 0;
+}
+
 uint8_t
 sender_finish_frame(struct sender *sender)
 {
 	struct sim_account *account = &sender->card->account;
 	uint32_t length;
+	uint8_t syndrome;
 
 	if (sender->length < ETH_HLEN)
 		return sender_reject_wqe(sender, "a frame of %u bytes has no Ethernet header",
 					 sender->length);
 	length = wire_pad(&sender->wire, sender->length);
-	frame_set_checksums(wire_space(&sender->wire), length, sender->l3_checksum,
-			    sender->l4_checksum);
+	syndrome = set_checksums(sender, wire_space(&sender->wire), length);
+	if (syndrome != 0)
+		return syndrome;
 	bus_count_sent(sender->card);
 	account->inlined_frames += sender->inlined;
 	put_on_wire(sender, length);
@@ -154,21 +219,25 @@ sender_begin_tso(struct sender *sender, uint32_t header, uint32_t mss, uint32_t 
 
 /* Stops early if the wire fills up, and notes in the SQ where the next try is to go on. */
 static void
-send_tso_segments(struct sender *sender, const struct frame *whole, uint32_t header,
+send_tso_segments(struct sender *sender, const struct frame levels[2], uint32_t header,
 		  uint32_t payload, uint32_t mss)
 {
+	const uint8_t *whole = sender->bytes;
 	uint32_t done = sender->sq->send.segmented;
 
 	do {
 		uint32_t part = MIN(mss, payload - done);
 
 		sender_begin_frame(sender);
-		raw_copy(sender->bytes, whole->bytes, header);
-		raw_copy(sender->bytes + header, whole->bytes + header + done, part);
+		raw_copy(sender->bytes, whole, header);
+		raw_copy(sender->bytes + header, whole + header + done, part);
 		sender->length = header + part;
 		sender->inlined = true;
-		frame_make_segment(whole, sender->bytes, sender->length, done / mss, done,
-				   done + part == payload);
+		for (const struct frame *level = levels; level < levels + 2 && level->ip != NULL;
+		     level++)
+			frame_make_segment(level, sender->bytes + (level->bytes - whole),
+					   sender->bytes + sender->length, done / mss, done,
+					   done + part == payload);
 		sender_finish_frame(sender);
 		done += part;
 	} while (done < payload && wire_has_room(&sender->wire, 1));
@@ -179,17 +248,22 @@ send_tso_segments(struct sender *sender, const struct frame *whole, uint32_t hea
 uint8_t
 sender_finish_tso(struct sender *sender, uint32_t header, uint32_t mss)
 {
-	struct frame whole;
+	struct frame levels[2];
+	const struct frame *tcp = &levels[sender->inner_l4_checksum];
+	uint8_t syndrome = find_headers(sender, sender->bytes, MAX(sender->length, ETH_ZLEN),
+					&levels[0], &levels[1]);
 
-	frame_parse(&whole, sender->bytes, MAX(sender->length, ETH_ZLEN));
-	if (header == 0 || frame_tcp_payload_at(&whole) != header)
+	if (syndrome != 0)
+		return syndrome;
+	if (frame_tcp_payload_at(tcp) == 0 ||
+	    tcp->bytes + frame_tcp_payload_at(tcp) != sender->bytes + header)
 		return sender_reject_wqe(
 			sender, "TSO whose %u inline bytes do not end with a TCP header", header);
 	if (header + MIN(mss, sender->length - header) > MAX_FRAME)
 		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
 	if (sender->sq->send.segmented > sender->length - header)
 		return sender_reject_wqe(sender, "it was changed while the card was sending it");
-	send_tso_segments(sender, &whole, header, sender->length - header, mss);
+	send_tso_segments(sender, levels, header, sender->length - header, mss);
 	return 0;
 }
 

@@ -20,6 +20,14 @@ enum {
 	ROUND_FRAMES = 256,
 };
 
+/* What a WQE tells the software parser of one level of headers. An offset of 0 is not given. */
+struct header_offsets {
+	uint16_t ip;
+	uint16_t l4;
+	bool ipv6;
+	bool udp;
+};
+
 /*
  * The WQE being executed, and the frame being built from it. Functions that take a sender and
  * return a uint8_t return 0, or the syndrome for an error CQE.
@@ -43,6 +51,10 @@ struct sender {
 	/* The WQE asks for these checksums. */
 	bool l3_checksum;
 	bool l4_checksum;
+	bool inner_l3_checksum;
+	bool inner_l4_checksum;
+	struct header_offsets outer_offsets;
+	struct header_offsets inner_offsets;
 };
 
 /* Starts an SQ's turn on a port's wire. Returns false if it cannot send now. */

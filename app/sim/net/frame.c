@@ -229,27 +229,33 @@ frame_tcp_payload_at(const struct frame *frame)
 }
 
 void
-frame_make_segment(const struct frame *whole, uint8_t *copy, uint32_t length, uint32_t nth,
+frame_make_segment(const struct frame *whole, uint8_t *copy, const uint8_t *end, uint32_t nth,
 		   uint32_t offset, bool last)
 {
-	uint8_t *ip = copy + (whole->ip - whole->bytes), *tcp = copy + (whole->l4 - whole->bytes);
-	uint8_t *id = ip + offsetof(struct ip, ip_id);
-	uint32_t ip_length = copy + length - ip, sequence;
+	uint8_t *ip = copy + (whole->ip - whole->bytes), *id = ip + offsetof(struct ip, ip_id), *l4;
+	uint32_t sequence;
 
 	if (whole->ip_version == 4) {
-		store_be16(ip + offsetof(struct ip, ip_len), ip_length);
+		store_be16(ip + offsetof(struct ip, ip_len), end - ip);
 		store_be16(id, load_be16(id) + nth);
 	} else {
 		store_be16(ip + offsetof(struct ip6_hdr, ip6_plen),
-			   ip_length - sizeof(struct ip6_hdr));
+			   end - ip - sizeof(struct ip6_hdr));
 	}
-	memcpy(&sequence, tcp + offsetof(struct tcphdr, seq), sizeof(sequence));
+	if (whole->l4 == NULL)
+		return;
+	l4 = copy + (whole->l4 - whole->bytes);
+	if (whole->protocol == IPPROTO_UDP) {
+		store_be16(l4 + offsetof(struct udphdr, len), end - l4);
+		return;
+	}
+	memcpy(&sequence, l4 + offsetof(struct tcphdr, seq), sizeof(sequence));
 	sequence = htobe32(be32toh(sequence) + offset);
-	memcpy(tcp + offsetof(struct tcphdr, seq), &sequence, sizeof(sequence));
+	memcpy(l4 + offsetof(struct tcphdr, seq), &sequence, sizeof(sequence));
 	if (nth != 0)
-		tcp[TCP_FLAGS_AT] &= ~TCP_CWR;
+		l4[TCP_FLAGS_AT] &= ~TCP_CWR;
 	if (!last)
-		tcp[TCP_FLAGS_AT] &= ~(TH_FIN | TH_PUSH);
+		l4[TCP_FLAGS_AT] &= ~(TH_FIN | TH_PUSH);
 }
 
 uint32_t
@@ -284,23 +290,16 @@ toeplitz_init(struct toeplitz *toeplitz, const uint8_t key[RSS_KEY_BYTES])
 }
 
 void
-frame_set_checksums(uint8_t *bytes, uint32_t length, bool l3, bool l4)
+frame_set_checksums(const struct frame *frame, bool l3, bool l4)
 {
-	struct frame frame;
-
-	if (!l3 && !l4)
-		return;
-	frame_parse(&frame, bytes, length);
 	if (l3)
-		set_l3_checksum(&frame);
+		set_l3_checksum(frame);
 	if (l4)
-		set_l4_checksum(&frame);
+		set_l4_checksum(frame);
 }
 
 uint16_t
-frame_raw_checksum(const struct frame *frame, bool without_tag)
+frame_sum_from(const struct frame *frame, uint32_t offset)
 {
-	uint32_t from = ETH_HLEN + (without_tag ? VLAN_TAG_BYTES : 0);
-
-	return ~complement(add_bytes(0, frame->bytes + from, frame->length - from));
+	return ~complement(add_bytes(0, frame->bytes + offset, frame->length - offset));
 }

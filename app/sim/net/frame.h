@@ -108,17 +108,18 @@ bool frame_l4_checksum_ok(const struct frame *frame);
 /* Returns the offset at which the TCP header ends, or 0 if there is none. */
 uint32_t frame_tcp_payload_at(const struct frame *frame);
 /*
- * Turns a copy of a large TCP packet's headers into those of its nth segment, which has `length`
- * bytes in all and starts `offset` bytes into the payload. Checksums are left alone.
+ * Turns the IP and the TCP or UDP header of a large packet into those of its nth segment, in a copy
+ * that ends at `end` and whose payload starts `offset` bytes into the whole. `copy` stands for
+ * whole->bytes. Checksums are left alone.
  */
-void frame_make_segment(const struct frame *whole, uint8_t *copy, uint32_t length, uint32_t nth,
+void frame_make_segment(const struct frame *whole, uint8_t *copy, const uint8_t *end, uint32_t nth,
 			uint32_t offset, bool last);
-/* Returns the one's complement sum of all behind the Ethernet header, in network order. */
-uint16_t frame_raw_checksum(const struct frame *frame, bool without_tag);
+/* Returns the one's complement sum of the bytes from this offset on, in network order. */
+uint16_t frame_sum_from(const struct frame *frame, uint32_t offset);
 /* Computes the frame check sequence, whose low byte is sent first. */
 uint32_t frame_fcs(const struct frame *frame);
 void toeplitz_init(struct toeplitz *toeplitz, const uint8_t key[RSS_KEY_BYTES]);
 /* Fills in the IPv4 header checksum, the TCP or UDP checksum, or both. */
-void frame_set_checksums(uint8_t *bytes, uint32_t length, bool l3, bool l4);
+void frame_set_checksums(const struct frame *frame, bool l3, bool l4);
 
 #endif /* SIM_NET_FRAME_H */

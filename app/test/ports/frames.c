@@ -9,6 +9,7 @@
 #include <rte_udp.h>
 
 #include "frames.h"
+#include "tunnels.h"
 
 #define IPV6_EXTENSION_UNIT 8
 #define OPTION_NOP 1
@@ -225,7 +226,8 @@ write_l4(const struct frame *frame, uint8_t *at)
 	put16(put16(at, frame->source_port), frame->destination_port);
 	if (frame->protocol == IPPROTO_UDP) {
 		udp->dgram_len = htons(sizeof(*udp) + frame->payload);
-		udp->dgram_cksum = l4_checksum(frame, at);
+		if (frame->tunnel == NULL || frame->tunnel->udp_checksum)
+			udp->dgram_cksum = l4_checksum(frame, at);
 		return;
 	}
 	tcp->sent_seq = htonl(frame->sequence);
@@ -247,6 +249,8 @@ frame_bytes(const struct frame *frame, uint8_t *bytes)
 		at = put16(put16(at, RTE_ETHER_TYPE_VLAN), frame->tci);
 	for (uint32_t i = 0, end = frame->payload, first = frame->sequence; i < end; i++)
 		payload[i] = (first + i) * 2654435761u >> 24;
+	if (frame->tunnel != NULL)
+		tunnel_bytes(frame->tunnel, payload);
 	if (frame->ip_version == 4)
 		write_ipv4(frame, put16(at, RTE_ETHER_TYPE_IPV4));
 	else if (frame->ip_version == 6)
@@ -316,6 +320,11 @@ check_checksum_flags(uint64_t flags, const struct frame *frame, uint64_t offload
 	bool l3_wrong = frame->ip_version == 4 && frame->bad_l3;
 	bool l4_wrong = has_l4(frame) && frame->bad_l4;
 
+	/* Over IPv6, a card need not accept a tunnel's UDP header without a checksum. */
+	if (frame->tunnel != NULL && !frame->tunnel->udp_checksum) {
+		l4_wrong = false;
+		l4_offload = frame->ip_version == 4 ? l4_offload : 0;
+	}
 	if (l3 != RTE_MBUF_F_RX_IP_CKSUM_UNKNOWN) {
 		CHECK(frame->ip_version != 0);
 		CHECK_EQUAL(l3,
@@ -330,6 +339,38 @@ check_checksum_flags(uint64_t flags, const struct frame *frame, uint64_t offload
 	} else if (offloads & l4_offload) {
 		CHECK(!has_l4(frame) || l4_wrong || l3_wrong);
 	}
+}
+
+bool
+is_seen_as_tunnel(const struct rte_mbuf *m)
+{
+	return RTE_ETH_IS_TUNNEL_PKT(m->packet_type) ||
+	       ((m->packet_type & RTE_PTYPE_L3_MASK) && !(m->packet_type & RTE_PTYPE_L4_MASK));
+}
+
+/* The kind of tunnel and the outer L4 type may be missing. NVGRE and MPLS in GRE are GRE too. */
+static void
+check_tunnel(const struct rte_mbuf *m, const struct frame *frame, uint64_t offloads)
+{
+	const struct frame *inner = &frame->tunnel->inner;
+	const uint32_t kind = m->packet_type & RTE_PTYPE_TUNNEL_MASK;
+	const uint32_t l4 = m->packet_type & RTE_PTYPE_L4_MASK;
+	uint32_t expected = (type_of(frame) & ~RTE_PTYPE_L4_MASK) | kind | l4;
+	struct frame both = *inner;
+
+	CHECK(kind == 0 || kind == tunnel_type(frame->tunnel) ||
+	      (kind == RTE_PTYPE_TUNNEL_GRE && frame->protocol == IPPROTO_GRE));
+	CHECK(l4 == 0 || (l4 == RTE_PTYPE_L4_UDP && frame->protocol == IPPROTO_UDP));
+	if (inner->ip_version != 0)
+		expected |= (type_of(inner) & RTE_PTYPE_L4_MASK) << 16 |
+			    (inner->ip_version == 4 ? RTE_PTYPE_INNER_L3_IPV4_EXT_UNKNOWN :
+						      RTE_PTYPE_INNER_L3_IPV6_EXT_UNKNOWN);
+	CHECK_EQUAL(m->packet_type, expected);
+	/* A card vouches for the inner checksum only if the outer one is good too. */
+	both.bad_l4 |= has_l4(frame) && frame->tunnel->udp_checksum && frame->bad_l4;
+	if (frame->ip_version == 4 && frame->bad_l3)
+		offloads &= ~RTE_ETH_RX_OFFLOAD_IPV4_CKSUM;
+	check_checksum_flags(m->ol_flags, &both, offloads);
 }
 
 static void
@@ -366,14 +407,19 @@ check_frame(const struct rte_mbuf *m, const struct frame *frame, uint64_t offloa
 
 	memmove(bytes + cut, bytes, 2 * RTE_ETHER_ADDR_LEN);
 	check_bytes(m, bytes + cut, length - cut);
-	if (m->packet_type != type_of(frame)) {
-		CHECK_OK(rte_eth_dev_get_supported_ptypes(m->port, RTE_PTYPE_ALL_MASK, NULL, 0));
-		CHECK_EQUAL(m->packet_type, RTE_PTYPE_UNKNOWN);
+	if (frame->tunnel != NULL && is_seen_as_tunnel(m)) {
+		check_tunnel(m, frame, offloads);
+	} else {
+		if (m->packet_type != type_of(frame)) {
+			CHECK_OK(rte_eth_dev_get_supported_ptypes(m->port, RTE_PTYPE_ALL_MASK, NULL,
+								  0));
+			CHECK_EQUAL(m->packet_type, RTE_PTYPE_UNKNOWN);
+		}
+		check_checksum_flags(m->ol_flags, frame, offloads);
 	}
 	CHECK_EQUAL(m->ol_flags & vlan_flags, stripped ? vlan_flags : 0);
 	if (stripped)
 		CHECK_EQUAL(m->vlan_tci, frame->tci);
-	check_checksum_flags(m->ol_flags, frame, offloads);
 	CHECK_EQUAL(m->ol_flags & RTE_MBUF_F_TX_OFFLOAD_MASK, 0);
 }
 

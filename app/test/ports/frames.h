@@ -38,6 +38,7 @@ struct frame {
 	uint16_t payload;
 	bool bad_l3;
 	bool bad_l4;
+	const struct tunnel *tunnel; /* if that is its payload; see tunnels.h */
 };
 
 extern const uint8_t symmetric_key[RSS_KEY_BYTES];
@@ -63,8 +64,13 @@ uint32_t frame_bytes(const struct frame *frame, uint8_t *bytes);
 uint32_t frame_hash(const struct frame *frame, const uint8_t *key, bool with_ports);
 
 void inject_frame(const struct frame *frame);
-/* Checks the bytes, the chain, the type, and the flags that go with these Rx offloads. */
+/*
+ * Checks the bytes, the chain, the type, and the flags that go with these Rx offloads. A tunnelled
+ * frame may be described by its outer headers or as a tunnel, but what is said must be true.
+ */
 void check_frame(const struct rte_mbuf *m, const struct frame *frame, uint64_t offloads);
+/* Whether the packet's type, and so its checksum flags, describe the inside of a tunnel. */
+bool is_seen_as_tunnel(const struct rte_mbuf *m);
 
 /* What became of one frame. The other fields describe its last copy. */
 struct arrival {

@@ -53,6 +53,7 @@ enum kind {
 	KIND_FLOW_ENTRY,
 	KIND_FLOW_COUNTER,
 	KIND_REGISTER_SETTER,
+	KIND_VXLAN_PORT,
 	KIND_EQ,
 	KIND_USER,
 	KIND_UNUSED, /* what a kernel makes for RDMA transports, which the card lacks */

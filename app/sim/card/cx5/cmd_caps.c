@@ -9,6 +9,8 @@
 #include "card/cx5/cq.h"
 #include "card/cx5/layouts.h"
 #include "card/cx5/limits.h"
+#include "net/lro.h"
+#include "net/tunnel.h"
 #include "sim_control.h"
 
 enum {
@@ -80,6 +82,34 @@ wqe_inline_mode(const struct card *card)
 }
 
 static void
+set_tunnel_caps(const struct card *card, void *caps)
+{
+	bool parses = card_has(card, SIM_FEATURE_SOFTWARE_PARSER);
+
+	DEVX_SET(eth_offload_cap, caps, swp, parses);
+	DEVX_SET(eth_offload_cap, caps, swp_csum, parses && card_has(card, SIM_FEATURE_CHECKSUM));
+	DEVX_SET(eth_offload_cap, caps, swp_lso, parses && card_has_tso(card));
+	if (!card_has(card, SIM_FEATURE_TUNNELS))
+		return;
+	DEVX_SET(eth_offload_cap, caps, tunnel_stateless_gre, 1);
+	DEVX_SET(eth_offload_cap, caps, tunnel_stateless_vxlan, 1);
+	DEVX_SET(eth_offload_cap, caps, tunnel_stateless_geneve_rx, 1);
+	DEVX_SET(eth_offload_cap, caps, max_vxlan_udp_ports, MAX_VXLAN_PORTS);
+}
+
+/* lro_max_msg_sz_mode stays 0: a TIR's limit counts from the TCP header on. */
+static void
+set_lro_caps(void *caps)
+{
+	DEVX_SET(eth_offload_cap, caps, lro_cap, 1);
+	DEVX_SET(eth_offload_cap, caps, lro_min_mss_size, LRO_MIN_PAYLOAD);
+	DEVX_SET(eth_offload_cap, caps, lro_timer_supported_periods[0], 8);
+	DEVX_SET(eth_offload_cap, caps, lro_timer_supported_periods[1], 16);
+	DEVX_SET(eth_offload_cap, caps, lro_timer_supported_periods[2], 32);
+	DEVX_SET(eth_offload_cap, caps, lro_timer_supported_periods[3], 1024);
+}
+
+static void
 set_ethernet_caps(struct command *command)
 {
 	void *caps = DEVX_ADDR_OF(query_hca_cap_out, command->out, capability);
@@ -96,6 +126,9 @@ set_ethernet_caps(struct command *command)
 	DEVX_SET(eth_offload_cap, caps, scatter_fcs, card_has(card, SIM_FEATURE_KEEP_FCS));
 	DEVX_SET(eth_offload_cap, caps, enhanced_multi_pkt_send_wqe,
 		 card_has(card, SIM_FEATURE_EMPW));
+	set_tunnel_caps(card, caps);
+	if (card_has(card, SIM_FEATURE_LRO | SIM_FEATURE_CHECKSUM))
+		set_lro_caps(caps);
 }
 
 enum firmware_status

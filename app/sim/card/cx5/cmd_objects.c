@@ -22,6 +22,7 @@
 #include "card/ring.h"
 #include "card/rss.h"
 #include "net/frame.h"
+#include "net/lro.h"
 #include "sim_control.h"
 
 enum {
@@ -305,6 +306,8 @@ cmd_create_sq(struct command *command)
 	command->card->account.uncached_sqs += uar->uncached;
 	sq->send.allow_empw = (DEVX_GET(sqc, ctx, allow_multi_pkt_send_wqe) || sq->pd->physical) &&
 			      card_has(command->card, SIM_FEATURE_EMPW);
+	sq->send.allow_swp = DEVX_GET(sqc, ctx, allow_swp) &&
+			     card_has(command->card, SIM_FEATURE_SOFTWARE_PARSER);
 	return STATUS_OK;
 }
 
@@ -476,6 +479,24 @@ tirc_read_hash(const struct command *command, struct tir *tir, const void *tirc)
 	return true;
 }
 
+bool
+tirc_read_lro(const struct command *command, struct tir *tir, const void *tirc)
+{
+	unsigned int versions = DEVX_GET(tirc, tirc, lro_enable_mask);
+	uint32_t bytes = DEVX_GET(tirc, tirc, lro_max_msg_sz) * LRO_SIZE_UNIT;
+	uint32_t timeout = DEVX_GET(tirc, tirc, lro_timeout_period_usecs);
+
+	if (versions != 0) {
+		if (!card_has(command->card, SIM_FEATURE_LRO | SIM_FEATURE_CHECKSUM) ||
+		    (versions & ~(LRO_IPV4 | LRO_IPV6)) || bytes == 0 || timeout == 0)
+			return false;
+		command->card->account.lro_timeout_us = timeout;
+	}
+	tir->lro_versions = versions;
+	tir->lro_bytes = bytes;
+	return true;
+}
+
 enum firmware_status
 cmd_create_tir(struct command *command)
 {
@@ -488,7 +509,8 @@ cmd_create_tir(struct command *command)
 			   command_find(command, KIND_RQ, DEVX_GET(tirc, tirc, inline_rqn));
 	struct tir *tir;
 
-	if (DEVX_GET(tirc, tirc, lro_enable_mask))
+	if (DEVX_GET(tirc, tirc, tunneled_offload_en) &&
+	    !card_has(command->card, SIM_FEATURE_TUNNELS))
 		return STATUS_BAD_PARAMETER;
 	/* DPDK makes the TIR of its drop queue in domain 0, before it has learnt its own. */
 	if ((domain == NULL && DEVX_GET(tirc, tirc, transport_domain) > VERBS_TRANSPORT_DOMAIN) ||
@@ -505,5 +527,8 @@ cmd_create_tir(struct command *command)
 		tir->rq = (struct queue *)target;
 	tir->self_loopback = DEVX_GET(tirc, tirc, self_lb_en);
 	tir->domain = sim.host->physical ? domain : NULL;
-	return tirc_read_hash(command, tir, tirc) ? STATUS_OK : STATUS_BAD_PARAMETER;
+	tir->tunnels = DEVX_GET(tirc, tirc, tunneled_offload_en);
+	return tirc_read_lro(command, tir, tirc) && tirc_read_hash(command, tir, tirc) ?
+		       STATUS_OK :
+		       STATUS_BAD_PARAMETER;
 }

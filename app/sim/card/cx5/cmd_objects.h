@@ -12,6 +12,8 @@
 uint32_t mkc_access(const void *mkc);
 /* Gives a TIR the hash that a context describes. Returns false if the card has no such hash. */
 bool tirc_read_hash(const struct command *command, struct tir *tir, const void *tirc);
+/* The same for its LRO. */
+bool tirc_read_lro(const struct command *command, struct tir *tir, const void *tirc);
 
 enum firmware_status cmd_alloc_pd(struct command *command);
 enum firmware_status cmd_alloc_transport_domain(struct command *command);

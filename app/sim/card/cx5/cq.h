@@ -51,6 +51,14 @@ union cqe {
 		uint8_t before_checksum[3];
 		__be16 checksum;
 	} rss;
+	struct {
+		uint8_t packet_info;
+		uint8_t before_flags[3];
+		uint8_t lro_flags;
+		uint8_t lro_ttl;
+		__be16 lro_window;
+		__be32 lro_acknowledgement;
+	} offloads;
 	struct mini_cqe minis[8];
 	uint64_t words[8];
 };

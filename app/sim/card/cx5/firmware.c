@@ -11,6 +11,7 @@
 #include "card/cx5/flow/commands.h"
 #include "card/cx5/flow/layouts.h"
 #include "card/cx5/layouts.h"
+#include "card/cx5/port/vxlan.h"
 
 #define HEADER_BYTES DEVX_ST_SZ_BYTES(mbox_in)
 
@@ -33,6 +34,7 @@ static const struct operation operations[] = {
 	{OP_CREATE_RQT, DEVX_ST_SZ_BYTES(rqt_in), cmd_create_rqt},
 	{OP_MODIFY_RQT, DEVX_ST_SZ_BYTES(rqt_in), cmd_modify_rqt},
 	{OP_CREATE_TIR, DEVX_ST_SZ_BYTES(create_tir_in), cmd_create_tir},
+	{OP_ADD_VXLAN_UDP_DPORT, HEADER_BYTES, cmd_add_vxlan_port},
 	{OP_CREATE_FLOW_TABLE, DEVX_ST_SZ_BYTES(flow_table_in), cmd_create_flow_table},
 	{OP_MODIFY_FLOW_TABLE, DEVX_ST_SZ_BYTES(flow_table_in), cmd_modify_flow_table},
 	{OP_DESTROY_FLOW_TABLE, DEVX_ST_SZ_BYTES(flow_table_in), cmd_destroy_flow_table},

@@ -20,6 +20,8 @@ enum firmware_opcode {
 	OP_QUERY_Q_COUNTER = 0x773,
 	OP_ALLOC_PD = 0x800,
 	OP_ALLOC_TRANSPORT_DOMAIN = 0x816,
+	OP_ADD_VXLAN_UDP_DPORT = 0x827,
+	OP_DELETE_VXLAN_UDP_DPORT = 0x828,
 	OP_CREATE_TIR = 0x900,
 	OP_CREATE_SQ = 0x904,
 	OP_MODIFY_SQ = 0x905,
@@ -134,7 +136,8 @@ struct mlx5_ifc_cmd_hca_cap_bits {
 struct mlx5_ifc_eth_offload_cap_bits {
 	uint8_t csum_cap[0x1];
 	uint8_t vlan_cap[0x1];
-	uint8_t unused_at_2[0x5];
+	uint8_t lro_cap[0x1];
+	uint8_t unused_at_3[0x4];
 	uint8_t wqe_vlan_insert[0x1];
 	uint8_t unused_at_8[0x3];
 	uint8_t max_lso_cap[0x5];
@@ -144,7 +147,25 @@ struct mlx5_ifc_eth_offload_cap_bits {
 	uint8_t unused_at_18[0x1];
 	uint8_t scatter_fcs[0x1];
 	uint8_t enhanced_multi_pkt_send_wqe[0x1];
-	uint8_t unused_at_1b[0x5];
+	uint8_t unused_at_1b[0x3];
+	uint8_t tunnel_stateless_gre[0x1];
+	uint8_t tunnel_stateless_vxlan[0x1];
+	uint8_t swp[0x1];
+	uint8_t swp_csum[0x1];
+	uint8_t swp_lso[0x1];
+	uint8_t unused_at_23[0xd];
+	uint8_t max_vxlan_udp_ports[0x8];
+	uint8_t unused_at_38[0x7];
+	uint8_t tunnel_stateless_geneve_rx[0x1];
+	uint8_t unused_at_40[0x10];
+	uint8_t lro_min_mss_size[0x10];
+	uint8_t unused_at_60[0x120];
+	uint8_t lro_timer_supported_periods[4][0x20];
+};
+
+struct mlx5_ifc_vxlan_port_in_bits {
+	uint8_t unused_at_0[0x70];
+	uint8_t vxlan_udp_port[0x10];
 };
 
 struct mlx5_ifc_query_hca_cap_out_bits {
@@ -297,7 +318,9 @@ struct mlx5_ifc_sqc_bits {
 	uint8_t unused_at_0[0x3];
 	uint8_t flush_in_error_en[0x1];
 	uint8_t allow_multi_pkt_send_wqe[0x1];
-	uint8_t unused_at_5[0x163];
+	uint8_t unused_at_5[0x8];
+	uint8_t allow_swp[0x1];
+	uint8_t unused_at_e[0x15a];
 	uint8_t tis_num_0[0x18];
 };
 
@@ -351,12 +374,16 @@ struct mlx5_ifc_rqt_in_bits {
 struct mlx5_ifc_tirc_bits {
 	uint8_t unused_at_0[0x20];
 	uint8_t disp_type[0x4];
-	uint8_t unused_at_24[0x70];
+	uint8_t unused_at_24[0x60];
+	uint8_t lro_timeout_period_usecs[0x10];
 	uint8_t lro_enable_mask[0x4];
-	uint8_t unused_at_98[0x50];
+	uint8_t lro_max_msg_sz[0x8];
+	uint8_t unused_at_a0[0x48];
 	uint8_t inline_rqn[0x18];
 	uint8_t rx_hash_symmetric[0x1];
-	uint8_t unused_at_101[0x7];
+	uint8_t unused_at_101[0x1];
+	uint8_t tunneled_offload_en[0x1];
+	uint8_t unused_at_103[0x5];
 	uint8_t indirect_table[0x18];
 	uint8_t rx_hash_fn[0x4];
 	uint8_t unused_at_124[0x2];

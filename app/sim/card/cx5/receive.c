@@ -4,6 +4,8 @@
 #include <net/ethernet.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <netinet/udp.h>
+#include <stddef.h>
 
 #include <infiniband/mlx5dv.h>
 
@@ -15,6 +17,8 @@
 #include "card/receive.h"
 #include "card/rss.h"
 #include "net/frame.h"
+#include "net/lro.h"
+#include "net/tunnel.h"
 #include "sim_control.h"
 
 enum {
@@ -29,6 +33,11 @@ enum {
 	CQE_TCP_EMPTY_ACK = 3 << 4,
 	CQE_TCP_ACK_WITH_DATA = 4 << 4,
 	CQE_FRAGMENT = 1 << 7,
+	/* These are in its first byte, and in its LRO flags. */
+	CQE_TUNNELLED = 1 << 0,
+	CQE_OUTER_IPV6 = 1 << 1,
+	CQE_LRO_PUSH = 1 << 6,
+	CQE_LRO_SEGMENTS_SHIFT = 24, /* above the user index */
 	/* These make up its RSS hash type. */
 	HASHED_IPV4 = 1 << 2,
 	HASHED_IPV6 = 2 << 2,
@@ -101,6 +110,54 @@ encode_header_types(const struct frame *frame)
 	return types | CQE_TCP_EMPTY_ACK;
 }
 
+static uint8_t
+check_sums(const struct frame *frame)
+{
+	return (frame_l3_checksum_ok(frame) ? MLX5_CQE_L3_OK : 0) |
+	       (frame_l4_checksum_ok(frame) ? MLX5_CQE_L4_OK : 0);
+}
+
+/* For a tunnel, each bit vouches for both levels. Its UDP header may go without a checksum. */
+static uint8_t
+check_tunnel_sums(const struct frame *outer, const struct frame *inner)
+{
+	bool has_l4_sum =
+		outer->l4 != NULL && load_be16(outer->l4 + offsetof(struct udphdr, check)) != 0;
+
+	return check_sums(inner) & (check_sums(outer) | (has_l4_sum ? 0 : MLX5_CQE_L4_OK));
+}
+
+static void
+describe_headers(const struct delivery *delivery, union cqe *cqe)
+{
+	const struct frame *frame = delivery->frame;
+	bool tunnelled =
+		delivery->tir->tunnels && frame->tunnel != TUNNEL_NONE && frame->ip != NULL;
+	struct frame inner;
+
+	if (tunnelled) {
+		tunnel_parse_inner(frame, &inner);
+		cqe->offloads.packet_info =
+			CQE_TUNNELLED | (frame->ip_version == 6 ? CQE_OUTER_IPV6 : 0);
+	}
+	cqe->plain.hds_ip_ext = CQE_L2_OK;
+	if (card_has(delivery->rq->object.context->card, SIM_FEATURE_CHECKSUM))
+		cqe->plain.hds_ip_ext |=
+			tunnelled ? check_tunnel_sums(frame, &inner) : check_sums(frame);
+	cqe->plain.l4_hdr_type_etc = encode_header_types(tunnelled ? &inner : frame);
+}
+
+static void
+describe_lro(const struct lro_session *session, union cqe *cqe)
+{
+	cqe->offloads.lro_flags = session->pushed ? CQE_LRO_PUSH : 0;
+	cqe->offloads.lro_ttl = session->least_ttl;
+	cqe->offloads.lro_window = session->window;
+	cqe->offloads.lro_acknowledgement = session->acknowledgement;
+	cqe->rss.checksum = lro_payload_sum(session);
+	cqe->plain.srqn_uidx = htobe32(session->segments << CQE_LRO_SEGMENTS_SHIFT);
+}
+
 static union cqe
 describe_frame(const struct delivery *delivery)
 {
@@ -111,14 +168,13 @@ describe_frame(const struct delivery *delivery)
 
 	/* The sum takes time, and nothing asks for it but these formats and Linux's netdev. */
 	if (format == MINI_CHECKSUM || format == MINI_CHECKSUM_STRIDE || rq->pd->physical)
-		cqe.rss.checksum = frame_raw_checksum(frame, delivery->vlan_stripped);
+		cqe.rss.checksum = frame_sum_from(
+			frame, ETH_HLEN + (delivery->vlan_stripped ? VLAN_TAG_BYTES : 0));
 	cqe.rss.hash = htobe32(delivery->hash);
 	cqe.rss.hash_type = delivery->hash_type;
-	cqe.plain.hds_ip_ext = CQE_L2_OK;
-	if (card_has(rq->object.context->card, SIM_FEATURE_CHECKSUM))
-		cqe.plain.hds_ip_ext |= (frame_l3_checksum_ok(frame) ? MLX5_CQE_L3_OK : 0) |
-					(frame_l4_checksum_ok(frame) ? MLX5_CQE_L4_OK : 0);
-	cqe.plain.l4_hdr_type_etc = encode_header_types(frame);
+	describe_headers(delivery, &cqe);
+	if (delivery->joined != NULL)
+		describe_lro(delivery->joined, &cqe);
 	if (delivery->vlan_stripped) {
 		cqe.plain.l4_hdr_type_etc |= CQE_VLAN_STRIPPED;
 		cqe.plain.vlan_info = htobe16(load_be16(frame->bytes + ETH_HLEN));
@@ -136,7 +192,7 @@ cx5_write_rx_cqe(const struct delivery *delivery, uint16_t index)
 
 	if (delivery->frame != NULL)
 		cqe = describe_frame(delivery);
-	cqe.plain.srqn_uidx = htobe32(rq->user_index);
+	cqe.plain.srqn_uidx |= htobe32(rq->user_index);
 	cqe.plain.wqe_counter = htobe16(index);
 	if (rq->receive.strides != 0) {
 		cqe.plain.byte_cnt |= htobe32(delivery->strides << CQE_STRIDES_SHIFT);

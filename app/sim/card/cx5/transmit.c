@@ -31,6 +31,13 @@ enum {
 	/* This flag replaces the inline header's size, and the VLAN tag follows it. */
 	INSERT_VLAN = 1 << 15,
 	INSERT_SERVICE_VLAN = 1 << 0,
+	/* These are further bits of cs_flags, and those of the software parser's flags. */
+	INNER_L3_CHECKSUM = 1 << 4,
+	INNER_L4_CHECKSUM = 1 << 5,
+	SWP_INNER_IPV6 = 1 << 0,
+	SWP_INNER_UDP = 1 << 1,
+	SWP_OUTER_IPV6 = 1 << 4,
+	SWP_OUTER_UDP = 1 << 5,
 	MSS_MASK = (1 << 14) - 1,
 	MAX_LOOPED_FRAMES = 1024,
 	COMPLETION_MODE_MASK = 3 << 2,
@@ -156,12 +163,35 @@ execute_empw(struct sender *sender)
 }
 
 static uint8_t
+read_offloads(struct sender *sender)
+{
+	const struct mlx5_wqe_eth_seg *segment = ethernet_segment(sender);
+	/* The offsets count pairs of bytes: outer L4, outer L3, inner L4, inner L3. */
+	const uint8_t *pairs = (const uint8_t *)&segment->rsvd0, flags = segment->rsvd1;
+
+	if (segment->cs_flags != 0 && !card_has(sender->card, SIM_FEATURE_CHECKSUM))
+		return sender_reject_wqe(sender, "checksums, which this card does not offer");
+	if (segment->rsvd0 != 0 && !sender->sq->send.allow_swp)
+		return sender_reject_wqe(sender,
+					 "header offsets, which this queue or card does not allow");
+	sender->l3_checksum = segment->cs_flags & MLX5_ETH_WQE_L3_CSUM;
+	sender->l4_checksum = segment->cs_flags & MLX5_ETH_WQE_L4_CSUM;
+	sender->inner_l3_checksum = segment->cs_flags & INNER_L3_CHECKSUM;
+	sender->inner_l4_checksum = segment->cs_flags & INNER_L4_CHECKSUM;
+	sender->outer_offsets = (struct header_offsets){
+		2 * pairs[1], 2 * pairs[0], flags & SWP_OUTER_IPV6, flags & SWP_OUTER_UDP};
+	sender->inner_offsets = (struct header_offsets){
+		2 * pairs[3], 2 * pairs[2], flags & SWP_INNER_IPV6, flags & SWP_INNER_UDP};
+	return 0;
+}
+
+static uint8_t
 execute_wqe(struct sender *sender)
 {
 	struct countdown *failing = &sender->card->failing_wqe[SIM_TX];
 	uint32_t first = be32toh(control_segment(sender)->opmod_idx_opcode);
 	uint32_t number = be32toh(control_segment(sender)->qpn_ds) >> 8;
-	uint8_t opcode = first, modifier = first >> 24;
+	uint8_t opcode = first, modifier = first >> 24, syndrome;
 	uint16_t index = first >> 8;
 
 	if (index != sender->sq->consumer)
@@ -180,11 +210,9 @@ execute_wqe(struct sender *sender)
 		return 0;
 	if (sender->segments < HEADER_SEGMENTS)
 		return sender_reject_wqe(sender, "it has no Ethernet segment");
-	if (ethernet_segment(sender)->cs_flags != 0 &&
-	    !card_has(sender->card, SIM_FEATURE_CHECKSUM))
-		return sender_reject_wqe(sender, "checksums, which this card does not offer");
-	sender->l3_checksum = ethernet_segment(sender)->cs_flags & MLX5_ETH_WQE_L3_CSUM;
-	sender->l4_checksum = ethernet_segment(sender)->cs_flags & MLX5_ETH_WQE_L4_CSUM;
+	syndrome = read_offloads(sender);
+	if (syndrome != 0)
+		return syndrome;
 	if (opcode == MLX5_OPCODE_TSO)
 		return execute_tso(sender);
 	return opcode == OPCODE_EMPW ? execute_empw(sender) : execute_send(sender);

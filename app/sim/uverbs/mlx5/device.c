@@ -163,6 +163,18 @@ mlx5_query_device_ex(struct call *call)
 			.max_single_wqe_log_num_of_strides = LOG_MAX_STRIDES,
 			.supported_qpts = 1 << IBV_QPT_RAW_PACKET,
 		};
+	if (card_has(call->card, SIM_FEATURE_TUNNELS))
+		driver.tunnel_offloads_caps = MLX5_IB_TUNNELED_OFFLOADS_VXLAN |
+					      MLX5_IB_TUNNELED_OFFLOADS_GRE |
+					      MLX5_IB_TUNNELED_OFFLOADS_GENEVE;
+	if (card_has(call->card, SIM_FEATURE_SOFTWARE_PARSER))
+		driver.sw_parsing_caps = (struct mlx5_ib_sw_parsing_caps){
+			MLX5_IB_SW_PARSING |
+				(card_has(call->card, SIM_FEATURE_CHECKSUM) ?
+					 MLX5_IB_SW_PARSING_CSUM :
+					 0) |
+				(card_has_tso(call->card) ? MLX5_IB_SW_PARSING_LSO : 0),
+			1 << IBV_QPT_RAW_PACKET};
 	/* The older form of multi-packet send is not modelled, so it is not offered alone. */
 	if (card_has(call->card, SIM_FEATURE_EMPW))
 		driver.mlx5_ib_support_multi_pkt_send_wqes =

@@ -50,6 +50,7 @@ static const struct permit create_commands[] = {
 	{OP_CREATE_RQ, KIND_COUNT},
 	{OP_CREATE_RQT, KIND_COUNT},
 	{OP_CREATE_TIR, KIND_COUNT},
+	{OP_ADD_VXLAN_UDP_DPORT, KIND_COUNT},
 	{0},
 };
 

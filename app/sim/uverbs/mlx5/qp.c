@@ -34,8 +34,9 @@
 enum {
 	MAX_USER_INDEX = (1 << 24) - 1,
 	SELF_LOOPBACK_FLAGS = MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC | MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC,
-	RAW_QP_FLAGS = SELF_LOOPBACK_FLAGS | MLX5_QP_FLAG_SCATTER_CQE |
-		       MLX5_QP_FLAG_ALLOW_SCATTER_CQE | MLX5_QP_FLAG_UAR_PAGE_INDEX,
+	TIR_FLAGS = SELF_LOOPBACK_FLAGS | MLX5_QP_FLAG_TUNNEL_OFFLOADS,
+	RAW_QP_FLAGS = TIR_FLAGS | MLX5_QP_FLAG_SCATTER_CQE | MLX5_QP_FLAG_ALLOW_SCATTER_CQE |
+		       MLX5_QP_FLAG_UAR_PAGE_INDEX,
 	RSS_IPV4 = MLX5_RX_HASH_SRC_IPV4 | MLX5_RX_HASH_DST_IPV4,
 	RSS_IPV6 = MLX5_RX_HASH_SRC_IPV6 | MLX5_RX_HASH_DST_IPV6,
 	RSS_TCP = MLX5_RX_HASH_SRC_PORT_TCP | MLX5_RX_HASH_DST_PORT_TCP,
@@ -186,6 +187,7 @@ create_sq(struct queue_request *request, const struct object *pd, const struct u
 
 	DEVX_SET(sqc, ctx, flush_in_error_en, 1);
 	DEVX_SET(sqc, ctx, allow_multi_pkt_send_wqe, 1);
+	DEVX_SET(sqc, ctx, allow_swp, card_has(pd->context->card, SIM_FEATURE_SOFTWARE_PARSER));
 	DEVX_SET(queue_context, ctx, wq.uar_page, uar->object.number);
 	return create_queue(request, OP_CREATE_SQ, pd, sq);
 }
@@ -348,6 +350,8 @@ add_tir(struct verbs_qp *qp, void *in, uint32_t flags)
 	int error;
 
 	DEVX_SET(create_tir_in, in, tirc.self_lb_en, loopback);
+	DEVX_SET(create_tir_in, in, tirc.tunneled_offload_en,
+		 !!(flags & MLX5_QP_FLAG_TUNNEL_OFFLOADS));
 	error = mlx5_command(qp->object.context, OP_CREATE_TIR, in, DEVX_ST_SZ_BYTES(create_tir_in),
 			     &tir);
 	if (error != 0)
@@ -374,7 +378,7 @@ set_up_rss(struct call *call, struct verbs_qp *qp)
 		return call->error;
 	mask = request.rx_hash_fields_mask;
 	/* The kernel ignores fields that it does not know. */
-	if (request.comp_mask != 0 || (request.flags & ~SELF_LOOPBACK_FLAGS) ||
+	if (request.comp_mask != 0 || (request.flags & ~TIR_FLAGS) ||
 	    request.rx_hash_function != MLX5_RX_HASH_FUNC_TOEPLITZ ||
 	    (mask & (MLX5_RX_HASH_IPSEC_SPI | MLX5_RX_HASH_INNER)))
 		return -EOPNOTSUPP;

@@ -62,6 +62,19 @@ query_firmware(const char *name, struct ibv_context *context, enum pinion_cmd_op
 }
 
 static void
+read_lro(const void *offloads, struct pinion_caps *caps)
+{
+	const rte_be32_t *timeouts = (const void *)DEVX_ADDR_OF(
+		per_protocol_networking_offload_caps, offloads, lro_timer_supported_periods);
+
+	caps->lro = DEVX_GET(per_protocol_networking_offload_caps, offloads, lro_cap);
+	caps->lro_size_from_l4 =
+		DEVX_GET(per_protocol_networking_offload_caps, offloads, lro_max_msg_sz_mode) == 0;
+	for (size_t i = 0; i < RTE_DIM(caps->lro_timeouts); i++)
+		caps->lro_timeouts[i] = rte_be_to_cpu_32(timeouts[i]);
+}
+
+static void
 query_devx(const char *name, struct ibv_context *context, struct pinion_caps *caps)
 {
 	uint32_t out[DEVX_ST_SZ_DW(query_out)] = {0};
@@ -73,6 +86,8 @@ query_devx(const char *name, struct ibv_context *context, struct pinion_caps *ca
 		caps->mini_cqe_flow_tag = DEVX_GET(query_out, out, hca_cap.mini_cqe_resp_flow_tag);
 		caps->mini_cqe_header_types =
 			DEVX_GET(query_out, out, hca_cap.mini_cqe_resp_l3_l4_tag);
+		caps->crc_excludes_decap =
+			DEVX_GET(query_out, out, hca_cap.scatter_fcs_w_decap_disable);
 		if (!DEVX_GET(query_out, out, hca_cap.eth_net_offloads))
 			return;
 	}
@@ -81,6 +96,7 @@ query_devx(const char *name, struct ibv_context *context, struct pinion_caps *ca
 	caps->min_inline = INLINE_L2;
 	if (!query_firmware(name, context, PINION_CMD_QUERY_HCA_CAP, PINION_HCA_CAP_ETHERNET, out))
 		return;
+	read_lro(DEVX_ADDR_OF(query_out, out, ethernet_cap), caps);
 	mode = DEVX_GET(query_out, out, ethernet_cap.wqe_inline_mode);
 	if (mode == CARD_INLINES_NOTHING)
 		caps->min_inline = 0;
@@ -119,8 +135,9 @@ static int
 query_mlx5(const char *name, struct ibv_context *context, struct pinion_caps *caps)
 {
 	const uint64_t empw = MLX5DV_CONTEXT_FLAGS_MPW_ALLOWED | MLX5DV_CONTEXT_FLAGS_ENHANCED_MPW;
-	struct mlx5dv_context direct = {.comp_mask = MLX5DV_CONTEXT_MASK_CQE_COMPRESION |
-						     MLX5DV_CONTEXT_MASK_STRIDING_RQ};
+	struct mlx5dv_context direct = {
+		.comp_mask = MLX5DV_CONTEXT_MASK_CQE_COMPRESION | MLX5DV_CONTEXT_MASK_STRIDING_RQ |
+			     MLX5DV_CONTEXT_MASK_SWP | MLX5DV_CONTEXT_MASK_TUNNEL_OFFLOADS};
 	int ret = -mlx5dv_query_device(context, &direct);
 
 	/* Dual-port RoCE mode has several ports too, but no WQs. */
@@ -132,6 +149,11 @@ query_mlx5(const char *name, struct ibv_context *context, struct pinion_caps *ca
 	caps->empw = (direct.flags & empw) == empw;
 	caps->cqe_compression = direct.cqe_comp_caps.supported_format & MLX5DV_CQE_RES_FORMAT_HASH;
 	caps->strides = direct.striding_rq_caps;
+	caps->vxlan = direct.tunnel_offloads_caps & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_VXLAN;
+	caps->gre = direct.tunnel_offloads_caps & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_GRE;
+	caps->geneve = direct.tunnel_offloads_caps & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_GENEVE;
+	caps->swp_checksums = direct.sw_parsing_caps.sw_parsing_offloads & MLX5DV_SW_PARSING_CSUM;
+	caps->swp_tso = direct.sw_parsing_caps.sw_parsing_offloads & MLX5DV_SW_PARSING_LSO;
 	/*
 	 * Only DevX can tell the inline mode. Cards from before eMPW may need the L2 header inline,
 	 * and all accept it.
@@ -161,6 +183,7 @@ query_verbs(struct ibv_context *context, struct pinion_caps *caps)
 	caps->checksums = attr.device_cap_flags_ex & IBV_DEVICE_RAW_IP_CSUM;
 	caps->end_padding = attr.device_cap_flags_ex & IBV_DEVICE_PCI_WRITE_END_PADDING;
 	caps->vlan_strip = attr.raw_packet_caps & IBV_RAW_PACKET_CAP_CVLAN_STRIPPING;
+	caps->keep_crc = attr.raw_packet_caps & IBV_RAW_PACKET_CAP_SCATTER_FCS;
 	caps->timestamps = attr.completion_timestamp_mask != 0 && attr.hca_core_clock != 0;
 	if (ibv_is_qpt_supported(attr.tso_caps.supported_qpts, IBV_QPT_RAW_PACKET))
 		caps->max_tso = attr.tso_caps.max_tso;

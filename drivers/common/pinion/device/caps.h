@@ -13,6 +13,7 @@
 #define PINION_MLX4_MIN_FRAME 17u
 /* The number of the wire among the vports of the card's switch. */
 #define PINION_UPLINK_VPORT 0xffff
+#define PINION_LRO_TIMEOUTS 4
 
 /* The provider in rdma-core that serves a device. */
 enum pinion_provider {
@@ -52,6 +53,19 @@ struct pinion_caps {
 	bool wqs; /* receive work queues, which every raw Rx queue is */
 	bool checksums;
 	bool vlan_strip;
+	bool keep_crc;
+	bool crc_excludes_decap; /* an RQ that keeps the CRC cannot take decapsulated frames */
+	/* The tunnels whose inner headers the card finds by itself. With any, a TIR can report
+	 * them. */
+	bool vxlan;
+	bool gre;
+	bool geneve;
+	/* The software parser takes the offsets of the headers from the WQE, for any tunnel. */
+	bool swp_checksums;
+	bool swp_tso;
+	bool lro;
+	bool lro_size_from_l4; /* a TIR's limit leaves out the Ethernet and IP headers */
+	uint32_t lro_timeouts[PINION_LRO_TIMEOUTS]; /* in microseconds, rising */
 	bool timestamps;
 	bool empw;
 	bool cqe_compression;
@@ -69,6 +83,12 @@ struct pinion_caps {
 	struct mlx5dv_striding_rq_caps strides;
 	char firmware[sizeof(((struct ibv_device_attr *)NULL)->fw_ver)];
 };
+
+static inline bool
+pinion_caps_parse_tunnels(const struct pinion_caps *caps)
+{
+	return caps->vxlan || caps->gre || caps->geneve;
+}
 
 /* Devx says whether the context was opened with DevX. Returns 0 or a negative errno. */
 int pinion_caps_query(const char *name, struct ibv_context *context, enum pinion_provider provider,

@@ -71,7 +71,9 @@ struct mlx5_ifc_create_out_bits {
 
 /* The three layouts that our queries return each end after the last field that we read. */
 struct mlx5_ifc_cmd_hca_cap_bits {
-	uint8_t unused_0x0[0xe8];
+	uint8_t unused_0x0[0xbb];
+	uint8_t scatter_fcs_w_decap_disable[1];
+	uint8_t unused_0xbc[0xe8 - 0xbc];
 	uint8_t relaxed_ordering_write[1];
 	uint8_t relaxed_ordering_read[1];
 	uint8_t unused_0xea[0x21c - 0xea];
@@ -82,8 +84,14 @@ struct mlx5_ifc_cmd_hca_cap_bits {
 };
 
 struct mlx5_ifc_per_protocol_networking_offload_caps_bits {
-	uint8_t unused_0x0[0x12];
+	uint8_t unused_0x0[2];
+	uint8_t lro_cap[1];
+	uint8_t unused_0x3[2];
+	uint8_t lro_max_msg_sz_mode[2];
+	uint8_t unused_0x7[0x12 - 0x7];
 	uint8_t wqe_inline_mode[2];
+	uint8_t unused_0x14[0x180 - 0x14];
+	uint8_t lro_timer_supported_periods[4 * 32];
 };
 
 struct mlx5_ifc_nic_vport_context_bits {

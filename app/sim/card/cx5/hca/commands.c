@@ -15,6 +15,7 @@
 #include "card/cx5/hca/keys.h"
 #include "card/cx5/hca/layouts.h"
 #include "card/cx5/hca/port.h"
+#include "card/cx5/port/vxlan.h"
 #include "card/receive.h"
 #include "card/rss.h"
 
@@ -129,8 +130,7 @@ modify_tir(struct command *command)
 	const void *tirc = DEVX_ADDR_OF(modify_tir_in, command->in, tirc);
 	struct tir *tir = (struct tir *)command->object;
 
-	if (DEVX_GET(modify_tir_in, command->in, change_lro) &&
-	    DEVX_GET(tirc, tirc, lro_enable_mask))
+	if (DEVX_GET(modify_tir_in, command->in, change_lro) && !tirc_read_lro(command, tir, tirc))
 		return STATUS_BAD_PARAMETER;
 	if (DEVX_GET(modify_tir_in, command->in, change_hash) &&
 	    !tirc_read_hash(command, tir, tirc))
@@ -213,6 +213,7 @@ static const struct kernel_operation {
 	{{OP_QUERY_ESW_FUNCTIONS, HEADER, accept}, NO_OBJECT},
 	{{OP_QUERY_ESW_VPORT_CONTEXT, HEADER, accept}, NO_OBJECT},
 	{{OP_MODIFY_ESW_VPORT_CONTEXT, HEADER, accept}, NO_OBJECT},
+	{{OP_DELETE_VXLAN_UDP_DPORT, HEADER, cmd_delete_vxlan_port}, NO_OBJECT},
 	{{OP_SET_L2_TABLE_ENTRY, HEADER, accept}, NO_OBJECT},
 	{{OP_DELETE_L2_TABLE_ENTRY, HEADER, accept}, NO_OBJECT},
 	{{OP_CREATE_LAG, HEADER, cmd_change_bond}, NO_OBJECT},
