@@ -25,6 +25,7 @@
 #include "uverbs/core/names.h"
 #include "uverbs/core/netdev.h"
 #include "uverbs/host.h"
+#include "uverbs/memory/dmabuf.h"
 #include "uverbs/memory/mappings.h"
 #include "uverbs/memory/pages.h"
 #include "uverbs/mlx4/driver.h"
@@ -82,7 +83,7 @@ static const struct host_ops process_host = {
 	.dma_read = dma_read,
 	.dma_write = dma_write,
 	.map = map_pin,
-	.unpin = unpin_pages,
+	.unpin = unpin_any,
 	.page_size = pin_page_size,
 	.memory_epoch = pages_current_epoch,
 	.is_stale = pin_is_stale,

@@ -11,8 +11,10 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/sysmacros.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include <linux/magic.h>
 #include <linux/netlink.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
@@ -25,6 +27,7 @@
 #include "uverbs/ethtool.h"
 #include "uverbs/host.h"
 #include "uverbs/interpose.h"
+#include "uverbs/memory/dmabuf.h"
 #include "uverbs/memory/pages.h"
 
 #define EXPORT __attribute__((visibility("default")))
@@ -82,6 +85,14 @@ open_card(struct card *card, int flags)
 	return set_errno(result);
 }
 
+static bool
+is_exporter(const char *path)
+{
+	const char *volatile checked = path;
+
+	return checked != NULL && strcmp(path, EXPORTER_NODE) == 0;
+}
+
 EXPORT int
 open(const char *path, int flags, ...)
 {
@@ -91,6 +102,8 @@ open(const char *path, int flags, ...)
 
 	if (card != NULL)
 		return open_card(card, flags);
+	if (is_exporter(path))
+		return set_errno(exporter_open(flags));
 	va_start(arguments, flags);
 	if ((flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE)
 		mode = va_arg(arguments, mode_t);
@@ -104,6 +117,8 @@ __open_2(const char *path, int flags)
 {
 	struct card *card = card_at(path);
 
+	if (is_exporter(path))
+		return set_errno(exporter_open(flags));
 	return card != NULL ? open_card(card, flags) : NEXT(__open_2)(path, flags);
 }
 ALIAS(__open64_2, __open_2);
@@ -123,10 +138,10 @@ close(int fd)
 	return NEXT(close)(fd);
 }
 
-EXPORT int
-dup(int fd)
+static int
+note_copy(int fd, int copy)
 {
-	int copy = NEXT(dup)(fd), result = copy;
+	int result = copy;
 	struct context *context;
 
 	if (copy < 0 || !context_may_own(fd))
@@ -139,6 +154,43 @@ dup(int fd)
 	if (result < 0)
 		NEXT(close)(copy);
 	return set_errno(result);
+}
+
+EXPORT int
+dup(int fd)
+{
+	return note_copy(fd, NEXT(dup)(fd));
+}
+
+EXPORT int
+fcntl(int fd, int command, ...)
+{
+	va_list arguments;
+	void *argument;
+	int result;
+
+	va_start(arguments, command);
+	argument = va_arg(arguments, void *);
+	va_end(arguments);
+	result = NEXT(fcntl)(fd, command, argument);
+	return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? note_copy(fd, result) : result;
+}
+ALIAS(fcntl64, fcntl);
+
+EXPORT int
+fstatfs(int fd, struct statfs *system)
+{
+	int result = NEXT(fstatfs)(fd, system);
+
+	if (result == 0 && is_dmabuf(fd))
+		system->f_type = DMA_BUF_MAGIC;
+	return result;
+}
+
+EXPORT int
+fstatfs64(int fd, struct statfs64 *system)
+{
+	return fstatfs(fd, (struct statfs *)system);
 }
 
 static int
@@ -226,6 +278,9 @@ ioctl(int fd, unsigned long request, ...)
 		sim_unlock();
 		return set_errno(result);
 	}
+	result = dmabuf_ioctl(fd, request, argument);
+	if (result != -ENOTTY)
+		return set_errno(result);
 	return ethtool_after_ioctl(request, argument, NEXT(ioctl)(fd, request, argument));
 }
 
@@ -279,6 +334,11 @@ mmap(void *start, size_t length, int protection, int flags, int fd, off_t offset
 	if (mapped != MAP_FAILED)
 		note_replaced(mapped, length);
 	unlock_if(locked);
+	if (mapped != MAP_FAILED && !(flags & MAP_ANONYMOUS) && is_dmabuf(fd)) {
+		sim_lock();
+		pages_renew((uintptr_t)mapped, length, true);
+		sim_unlock();
+	}
 	return mapped;
 }
 ALIAS(mmap64, mmap);

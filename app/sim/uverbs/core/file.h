@@ -31,7 +31,7 @@ struct descriptors {
 struct uverbs_file {
 	struct context context;
 	const struct uverbs_driver *driver;
-	struct descriptors descriptors;	     /* the one that open() gave, and those from dup() */
+	struct descriptors descriptors;	     /* the one that open() gave, and its copies */
 	struct descriptors event_ends;	     /* our end of each async event descriptor */
 	int event_user_fds[MAX_DESCRIPTORS]; /* the user's end of each of those */
 	bool ready;			     /* GET_CONTEXT has succeeded */

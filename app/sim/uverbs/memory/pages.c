@@ -38,6 +38,7 @@ enum {
 struct page {
 	uint32_t replaced_at;
 	uint8_t denied; /* what mprotect took from the processor, as PROT_ bits */
+	bool of_device;
 };
 
 struct branch {
@@ -48,6 +49,7 @@ struct branch {
 static struct branch *_Atomic root[1 << ROOT_BITS];
 static uint64_t pinned_bytes;
 
+static bool any_of_device;
 static uint32_t pages_epoch;
 uint64_t pages_lock_limit = UINT64_MAX;
 
@@ -154,6 +156,18 @@ charged_bytes(uintptr_t start, size_t length)
 	return roundup(start + length, PAGE_BYTES) - start / PAGE_BYTES * PAGE_BYTES;
 }
 
+static bool
+has_device_pages(uintptr_t start, size_t length)
+{
+	uintptr_t end = end_page(start, length);
+	const struct page *page;
+
+	for (uintptr_t at = start / PAGE_BYTES; any_of_device && (page = next_page(&at, end)); at++)
+		if (page->of_device)
+			return true;
+	return false;
+}
+
 int
 pin_pages(struct pin *pin, uint64_t *account, uintptr_t start, size_t length, bool writable)
 {
@@ -168,7 +182,7 @@ pin_pages(struct pin *pin, uint64_t *account, uintptr_t start, size_t length, bo
 		return -EINVAL;
 	if (pinned_bytes + bytes > pages_lock_limit)
 		return -ENOMEM;
-	if (end_page(start, length) == ALL_PAGES)
+	if (end_page(start, length) == ALL_PAGES || has_device_pages(start, length))
 		return -EFAULT;
 	if (!populate(start, length) && (writable || !pin_can_be_forced(start, start + length)))
 		return -EFAULT;
@@ -288,6 +302,21 @@ pages_replaced(const void *start, size_t length)
 	pages_epoch++;
 	for (uintptr_t at = (uintptr_t)start / PAGE_BYTES; (page = next_page(&at, end)); at++)
 		*page = (struct page){.replaced_at = pages_epoch};
+}
+
+int
+pages_renew(uintptr_t start, size_t length, bool of_device)
+{
+	uintptr_t end = end_page(start, length);
+	int error = make_records(start / PAGE_BYTES, end);
+
+	if (error != 0)
+		return error;
+	pages_replaced((void *)start, length);
+	any_of_device |= of_device;
+	for (uintptr_t at = start / PAGE_BYTES; at < end; at++)
+		page_at(at)->of_device = of_device;
+	return 0;
 }
 
 void

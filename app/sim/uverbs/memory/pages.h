@@ -25,6 +25,8 @@ bool dma_write(const struct pin *pin, uintptr_t to, const void *from, size_t len
 /* Returns whether changes to this range have to be reported below. It needs no lock. */
 bool pages_are_watched(const void *start, size_t length);
 void pages_replaced(const void *start, size_t length);
+/* Notes a new mapping, and watches it. A device's memory cannot be pinned by its address. */
+int pages_renew(uintptr_t start, size_t length, bool of_device);
 /* Notes that a file has lost its pages between these offsets, wherever they are mapped. */
 void pages_cut_from_file(const struct stat *file, uint64_t first, uint64_t end, bool copies_too);
 void pages_protected(const void *start, size_t length, int protection);

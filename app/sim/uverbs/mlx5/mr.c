@@ -7,6 +7,7 @@
 
 #include <infiniband/mlx5dv.h>
 #include <infiniband/verbs.h>
+#include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
 
 #include "card/core/device.h"
@@ -19,6 +20,7 @@
 #include "uverbs/core/call.h"
 #include "uverbs/core/file.h"
 #include "uverbs/core/mr.h"
+#include "uverbs/memory/dmabuf.h"
 #include "uverbs/memory/mappings.h"
 #include "uverbs/memory/pages.h"
 #include "uverbs/mlx5/commands.h"
@@ -58,7 +60,7 @@ release_to_cache(struct object *object)
 
 	freed->lkey = mkey->lkey;
 	SLIST_INSERT_HEAD(cache_of(mkey), freed, link);
-	unpin_pages(&mkey->pin);
+	unpin_any(&mkey->pin);
 }
 
 static void
@@ -176,7 +178,7 @@ mlx5_reregister_mr(struct mkey **mr, const struct ib_uverbs_rereg_mr *request, s
 		if (error != 0)
 			return error;
 		survives = survives && has_room_for(mkey, &pin, start);
-		unpin_pages(&mkey->pin);
+		unpin_any(&mkey->pin);
 	} else {
 		/* The pages stay those of the first registration, even under a new mkey. */
 		start = mkey->start;
@@ -196,6 +198,45 @@ mlx5_reregister_mr(struct mkey **mr, const struct ib_uverbs_rereg_mr *request, s
 }
 
 int
+mlx5_register_dmabuf(struct call *call)
+{
+	struct object *pd = call_object(call, UVERBS_ATTR_REG_DMABUF_MR_PD_HANDLE, KIND_PD);
+	uint64_t offset = call_number(call, UVERBS_ATTR_REG_DMABUF_MR_OFFSET);
+	uint64_t length = call_number(call, UVERBS_ATTR_REG_DMABUF_MR_LENGTH);
+	uint64_t iova = call_number(call, UVERBS_ATTR_REG_DMABUF_MR_IOVA);
+	int fd = (int)call_number(call, UVERBS_ATTR_REG_DMABUF_MR_FD);
+	uint64_t access = call_optional_number(call, UVERBS_ATTR_REG_DMABUF_MR_ACCESS_FLAGS);
+	struct mkey *mkey;
+	struct pin pin;
+	int error;
+
+	if (call->error != 0)
+		return call->error;
+	if (!mr_may_start_at(iova, offset, length) ||
+	    (access & ~(UMEM_ACCESS | IBV_ACCESS_REMOTE_ATOMIC)) || mr_check_access(access) != 0)
+		return -EINVAL;
+	error = dmabuf_pin(&pin, fd, offset, length, access & WRITING_ACCESS);
+	if (error != 0)
+		return error;
+	mkey = mlx5_create_mkey(pd, &pin, iova, access);
+	call->card->account.verbs_registrations++;
+	call_reply_u32(call, UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY, mkey->lkey);
+	call_reply_u32(call, UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY, mkey->lkey);
+	call_reply_object(call, UVERBS_ATTR_REG_DMABUF_MR_HANDLE, &mkey->object);
+	return 0;
+}
+
+int
+mlx5_query_pd(struct call *call)
+{
+	const struct object *pd = call_object(call, MLX5_IB_ATTR_QUERY_PD_HANDLE, KIND_PD);
+
+	if (pd != NULL)
+		call_reply_u32(call, MLX5_IB_ATTR_QUERY_PD_RESP_PDN, pd->number);
+	return call->error;
+}
+
+int
 mlx5_register_umem(struct call *call)
 {
 	uint64_t start = call_number(call, MLX5_IB_ATTR_DEVX_UMEM_REG_ADDR);
@@ -204,20 +245,24 @@ mlx5_register_umem(struct call *call)
 	uint64_t page_sizes = call_find(call, MLX5_IB_ATTR_DEVX_UMEM_REG_PGSZ_BITMAP) != NULL ?
 				      call_number(call, MLX5_IB_ATTR_DEVX_UMEM_REG_PGSZ_BITMAP) :
 				      UINT64_MAX;
+	const struct ib_uverbs_attr *dmabuf = call_find(call, MLX5_IB_ATTR_DEVX_UMEM_REG_DMABUF_FD);
 	struct umem *umem;
 	struct pin pin;
 	int error;
 
 	if (call->error != 0 || (access & ~UMEM_ACCESS) || mr_check_access(access) != 0)
 		return -EINVAL;
-	error = pin_pages(&pin, &call->card->account.pinned_bytes, start, length,
-			  access & WRITING_ACCESS);
+	if (dmabuf != NULL && dmabuf->len != 0)
+		return -EINVAL;
+	error = dmabuf != NULL ? dmabuf_pin(&pin, (int)dmabuf->data_s64, start, length,
+					    access & WRITING_ACCESS) :
+				 mlx5_pin_mr(call->card, &pin, start, length, access);
 	if (error != 0)
 		return error;
 	page_sizes &= -(uint64_t)PAGE_BYTES;
 	if (!(page_sizes & PAGE_BYTES) &&
-	    !(page_sizes & (2 * MIN(backing_page_size(start, length), length) - 1))) {
-		unpin_pages(&pin);
+	    !(page_sizes & (2 * MIN(backing_page_size(pin.start, length), length) - 1))) {
+		unpin_any(&pin);
 		return -EINVAL;
 	}
 	umem = umem_create(call->context, &pin);

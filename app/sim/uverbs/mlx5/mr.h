@@ -22,6 +22,9 @@ struct mkey *mlx5_create_mkey(struct object *pd, const struct pin *pin, uint64_t
 /* Keeps the mkey if the kernel could change it in place with a UMR, and else replaces it. */
 int mlx5_reregister_mr(struct mkey **mr, const struct ib_uverbs_rereg_mr *request,
 		       struct object *pd, uint32_t access);
+int mlx5_register_dmabuf(struct call *call);
+/* Gives the number of a PD, which is how libmlx5 imports one. */
+int mlx5_query_pd(struct call *call);
 int mlx5_register_umem(struct call *call);
 
 #endif /* SIM_UVERBS_MLX5_MR_H */
