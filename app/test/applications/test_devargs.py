@@ -9,8 +9,8 @@ from harness import CARDS, TOP
 from lab import open_lab, unpack
 
 PAGE = (TOP / "doc/devargs.md").read_text()
-# These two are not for a ConnectX-5's PCI address.
-ELSEWHERE = {"port": "ConnectX-3", "ibdev": "--vdev"}
+# These are not for a ConnectX-5's PCI address, or not by themselves.
+ELSEWHERE = {"port": "ConnectX-3", "ibdev": "--vdev", "cmd_fd": "both", "pd_handle": "both"}
 
 
 def table(heading):

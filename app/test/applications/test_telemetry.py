@@ -7,6 +7,7 @@ import pytest
 
 from harness import CARDS
 from lab import open_lab
+from scenario import command_for, named
 
 
 def answers(lab, *commands):
@@ -54,3 +55,15 @@ def test_telemetry_lists_the_regions(tmp_path):
         bad = [f"/pinion/mr{parameters}" for parameters in ("", ",1", ",x", ",0,", ",-1", ",65536")]
         assert answers(lab, *bad) == [None] * len(bad)
         testpmd.quit()
+
+
+def test_telemetry_lists_a_dmabuf(tmp_path):
+    command = [word for word in command_for(named("map_and_unmap")._replace(
+        program="ports/pinion-api", name="hold_a_dmabuf")) if word != "--no-telemetry"]
+    with open_lab(tmp_path) as lab:
+        program = lab.start(command)
+        address = program.expect(r"mapped at (\w+)\n")[1]
+        (region,) = (region for region in telemetry(lab, "/pinion/mr,0")["regions"].values()
+                     if region["owner"] == "dmabuf")
+        assert (region["start"], region["length"], region["access"]) == (address, 1 << 20, 1)
+        program.finish("\n")

@@ -31,6 +31,8 @@ def results_in(output):
 def test_calls_have_the_same_results(linux, name):
     command = [BUILD / "app/test" / CALLS, name]
     guest = linux()
+    if "dmabuf" in name:
+        guest.run(["modprobe", "vgem"])
     changes = SINCE_6_12 if guest.release >= (6, 12) else {}
     ours = [changes.get(result, result) for result in results_in(simulate(command))]
     assert ours and ours == results_in(guest.run_with_control(command))

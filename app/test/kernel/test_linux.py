@@ -6,10 +6,11 @@ import re
 
 import pytest
 
+from examples import EXAMPLES, check_output, command_of
 from harness import CARDS, PLUGIN, TOP, run
 from kernel.guest import ALL_DRIVERS, PATIENCE, guest_environment
 from pmd_bench.application import APPLICATION
-from scenario import DRIVER_NAMES, tagged
+from scenario import BACKENDS, DRIVER_NAMES, tagged
 from targets import each_run
 
 # Usage: sh -ec WITH_IN_TREE_MLX5 sh COMMAND...
@@ -56,6 +57,14 @@ def test_the_benchmark_as_on_a_card(linux, tmp_path, mode, wire):
                 f">{tmp_path}/rows")
     (row,) = json.loads((tmp_path / "rows").read_text())
     assert (row["driver"], row["card"]) == ("net_pinion", "software") and row["cycles"] > 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_example(linux, name, backend):
+    linux().run(["modprobe", "vgem"])
+    check_output(name, linux().run_with_control(command_of(name, backend)))
 
 
 @pytest.mark.long

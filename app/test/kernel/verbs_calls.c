@@ -9,8 +9,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
 
 #include "../card/frames.h"
+#include "exporter.h"
 
 /* For a call that returns an object, one that returns an errno, and any other value. */
 #define MADE(call, ...) (errno = 0, tell_error((call) != NULL ? 0 : errno ?: ENODATA, __VA_ARGS__))
@@ -510,6 +515,49 @@ SCENARIO(devx_memory)
 	VALUE(send_status(pages, FRAME, be32toh(out[2]) << 8));
 	DONE(mlx5dv_devx_umem_dereg(umem), "destroying a used umem");
 	DONE(mlx5dv_devx_obj_destroy(mkey), "destroying the mkey");
+}
+
+static void
+try_dmabuf(int fd, uint64_t offset, size_t length, int access, const char *what)
+{
+	struct mlx5dv_devx_umem_in umem = {(void *)offset,	    length, access, PAGE,
+					   MLX5DV_UMEM_MASK_DMABUF, fd};
+
+	MADE(ibv_reg_dmabuf_mr(rig.pd, offset, length, 1 << 30, fd, access), "an MR %s", what);
+	MADE(mlx5dv_devx_umem_reg_ex(rig.context, &umem), "a umem %s", what);
+}
+
+SCENARIO(dmabufs_and_imports)
+{
+	int fd = export_dmabuf(VGEM, 4 * PAGE), plain = memfd_create("plain", 0);
+	char *view = mmap(NULL, 4 * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	struct ibv_context *imported;
+	struct statfs system;
+	struct stat file;
+	struct ibv_mr *mr;
+
+	rig_up();
+	CHECK(view != MAP_FAILED && ftruncate(plain, 4 * PAGE) == 0);
+	CHECK(fstat(fd, &file) == 0 && fstatfs(fd, &system) == 0);
+	VALUE(file.st_size);
+	VALUE(system.f_type);
+	MADE(ibv_reg_mr(rig.pd, view, PAGE, IBV_ACCESS_LOCAL_WRITE), "an MR of its mapping");
+	try_dmabuf(fd, 0, 4 * PAGE, IBV_ACCESS_LOCAL_WRITE, "of all");
+	try_dmabuf(fd, PAGE, 3 * PAGE + 1, 0, "past the end");
+	try_dmabuf(fd, 8, PAGE, 0, "at another place in the page");
+	try_dmabuf(fd, 0, 0, 0, "of nothing");
+	try_dmabuf(fd, 0, PAGE, IBV_ACCESS_REMOTE_WRITE, "without local write");
+	try_dmabuf(fd, 0, PAGE, IBV_ACCESS_MW_BIND, "for windows");
+	try_dmabuf(plain, 0, PAGE, 0, "of a plain file");
+	try_dmabuf(999, 0, PAGE, 0, "of no file");
+	MADE(mr = ibv_reg_dmabuf_mr(rig.pd, PAGE, PAGE, 1 << 30, fd, 0), "an MR to send from");
+	close(fd);
+	VALUE(mr == NULL ? 0 : send_status((void *)(1 << 30), FRAME, mr->lkey));
+
+	imported = ibv_import_device(dup(rig.context->cmd_fd));
+	VALUE(pd_number(ibv_import_pd(imported, rig.pd->handle)) == pd_number(rig.pd));
+	MADE(ibv_import_pd(imported, 999), "importing no PD");
+	MADE(ibv_import_pd(imported, rig.send_cq->handle), "importing a CQ as a PD");
 }
 
 SCENARIO(without_devx)

@@ -4,8 +4,7 @@
 
 #include <infiniband/mlx5dv.h>
 
-#include "rig.h"
-#include "rte_pmd_pinion.h"
+#include "device_memory.h"
 
 #define CHANGE_RANGE RTE_PMD_PINION_MR_CHANGE_RANGE
 #define CHANGE_ACCESS RTE_PMD_PINION_MR_CHANGE_ACCESS
@@ -36,17 +35,6 @@ static bool
 uses_devx(void)
 {
 	return strstr(common_devargs, "devx") != NULL;
-}
-
-static struct sim_key
-key_on_card(uint32_t value)
-{
-	struct sim_key keys[64];
-
-	for (size_t i = RTE_MIN(sim->keys(0, keys, RTE_DIM(keys)), RTE_DIM(keys)); i-- > 0;)
-		if (keys[i].key == value)
-			return keys[i];
-	FAIL("the card has no key %#x", value);
 }
 
 static void

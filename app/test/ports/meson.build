@@ -17,9 +17,10 @@ endif
 
 # This one links no driver, so -d decides which it gets.
 executable('any-driver', scenarios, link_with: rig, c_args: rig_args, dependencies: rig_deps)
-api = files('api.c', 'model.c', 'mr_hold.c', 'mr_no_key.c', 'mr_slow.c', 'mr_stale.c')
+api = files('api.c', 'device_memory.c', 'dmabuf.c', 'model.c', 'mr_hold.c', 'mr_no_key.c', 'mr_slow.c',
+            'mr_stale.c', 'sharing.c')
 executable('pinion-api', api, link_with: rig, c_args: rig_args,
-           dependencies: [rig_deps, pinion_api], export_dynamic: true)
+           dependencies: [rig_deps, pinion_api, exporter], export_dynamic: true)
 
 features = files(
     'claims.c', 'flow_actions.c', 'flow_patterns.c', 'flow_refusals.c', 'forks.c', 'frames.c',

@@ -167,7 +167,7 @@ SCENARIO(many_pinned_pools_past_the_budget, .tags = "mr")
 SCENARIO(limits_come_before_pinning, .tags = "once", .arguments = {"table", "budget"})
 {
 	const bool table = strcmp(argument, "table") == 0;
-	const size_t count = 40000, stride = 8 * PAGE;
+	const size_t count = table ? 132000 : 4000, stride = 2 * PAGE;
 	struct rte_pktmbuf_extmem memory = {area_new(count * stride), RTE_BAD_IOVA, count * stride,
 					    stride};
 	struct rte_mempool *pool = rte_pktmbuf_pool_create_extbuf(

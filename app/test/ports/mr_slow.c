@@ -66,12 +66,8 @@ SCENARIO(nothing_waits_for_a_registration, .needs = "verbs-mr", .tags = "mr", .m
 	pool_free(POOL(64));
 	CHECK_OK(dma_map(&port, area, PAGE) || dma_unmap(&port, area, PAGE));
 	CHECK(rte_pmd_pinion_mr_list(port.id, NULL, 0) > 0);
-	/* A new port's probe waits for calls to the API, and for the visitors of its own cache. */
-	if (strcmp(argument, "map") != 0) {
-		other = port_open(
-			(struct port_options){.card = 1, .devargs = "mr_mempool_reg_en=0"});
-		port_close(&other);
-	}
+	other = port_open((struct port_options){.card = 1, .devargs = "mr_mempool_reg_en=0"});
+	port_close(&other);
 
 	if (block != NULL)
 		let_registration_go();
@@ -84,6 +80,60 @@ SCENARIO(nothing_waits_for_a_registration, .needs = "verbs-mr", .tags = "mr", .m
 	rte_free(block);
 	area_free(job.area, MIB);
 	area_free(area, PAGE);
+}
+
+static void *
+stop_or_close(void *self)
+{
+	const struct job *job = self;
+
+	CHECK_OK(rte_eth_dev_stop(job->port->id));
+	if (strcmp(job->kind, "heap") != 0)
+		CHECK_OK(rte_eth_dev_close(job->port->id));
+	return NULL;
+}
+
+/* A port that ends must wait for its own registration, but holds nothing up meanwhile. */
+SCENARIO(nothing_waits_for_a_port_that_waits, .needs = "verbs-mr", .tags = "once", .memory = "huge",
+	 .arguments = {"heap", "map", "pool"})
+{
+	struct port port = port_open((struct port_options){0}), other;
+	struct job job = {.port = &port, .kind = argument, .area = area_mappable(MIB), .size = MIB};
+	char *block = strcmp(argument, "heap") == 0 ? hold_control_thread(&port) : NULL;
+	pthread_t closer;
+
+	if (block == NULL)
+		begin_job(&job);
+	CHECK_OK(pthread_create(&closer, NULL, stop_or_close, &job));
+	/* It cannot be seen to wait. If it is late, this test merely shows less. */
+	usleep(100000);
+	other = port_open((struct port_options){.card = 1, .devargs = "mr_mempool_reg_en=0"});
+	CHECK(rte_pmd_pinion_mr_list(other.id, NULL, 0) > 0);
+	port_close(&other);
+
+	if (block == NULL)
+		CHECK_OK(end_job(&job));
+	let_registration_go();
+	CHECK_OK(pthread_join(closer, NULL));
+	port_close(&port);
+	if (job.pool != NULL)
+		pool_free(job.pool);
+	rte_free(block);
+	area_free(job.area, MIB);
+}
+
+SCENARIO(a_sibling_port_does_not_wait, .needs = "two-ports verbs-mr", .tags = "once",
+	 .memory = "huge")
+{
+	struct port port = port_open((struct port_options){0}), sibling = port;
+	char *block = hold_control_thread(&port);
+
+	sibling.id = rte_eth_find_next_sibling(port.id + 1, port.id);
+	CHECK_OK(port_configure(&sibling) || port_set_up(&sibling));
+	CHECK_OK(rte_eth_dev_start(sibling.id) || rte_eth_dev_stop(sibling.id));
+	let_registration_go();
+	port_close(&port);
+	rte_free(block);
 }
 
 /* The addresses get new pages before the registration goes on, so it succeeds, too late. */

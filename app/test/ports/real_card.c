@@ -35,6 +35,13 @@ RTE_INIT(find_libibverbs)
 	void *library = dlopen("libibverbs.so.1", RTLD_LAZY);
 
 	CHECK(library != NULL);
+	/*
+	 * Under rdma-core's fork protection, Pinion goes around the call that we stand in front of.
+	 * In-tree mlx5 would turn that on in the programs that link Pinion, and this forestalls it.
+	 */
+	if (dlsym(RTLD_DEFAULT, "rte_pmd_pinion_mr_list") != NULL &&
+	    getenv("RDMAV_FORK_SAFE") == NULL)
+		((int (*)(void *, size_t))dlsym(library, "ibv_dontfork_range"))(NULL, 0);
 	next_register = dlsym(library, "ibv_reg_mr_iova2");
 	next_deregister = dlsym(library, "ibv_dereg_mr");
 }

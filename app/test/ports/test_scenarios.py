@@ -50,6 +50,14 @@ def test_fork_protection_does_not_slow_registration(play, loaded_first, backend)
     assert f"fork protection: {'on' if loaded_first else 'off'}" in output
 
 
+@pytest.mark.sampled
+@each_backend
+@pytest.mark.parametrize("name", ["a_dmabuf_is_listed_and_budgeted", "random_owners"])
+def test_registration_goes_around_fork_protection(play, name, backend):
+    """With it, libmlx5 would take an offset in a dma-buf for an address, and fail."""
+    play(named(name), devargs=f"mr_backend={backend}", env={"RDMAV_FORK_SAFE": "1"})
+
+
 @pytest.mark.slow
 def test_sixteen_million_packets_through_one_queue(play):
     play(named("index_wrap", argument="24"))

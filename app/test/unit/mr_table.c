@@ -33,14 +33,15 @@ insert(uintptr_t start, size_t length, uint32_t lkey)
 {
 	struct pinion_mr_range range = {start, start + length, lkey, 0};
 
-	assert_int_equal(pinion_mr_table_insert(&table, &range), 0);
+	assert_int_equal(pinion_mr_table_insert(&table, &range, PINION_MR_READABLE, 0), 0);
 	return range;
 }
 
 TEST(an_lkey_covers_exactly_its_bytes)
 {
-	/* On both sides of each size at which a range changes cells. */
-	static const size_t lengths[] = {1, 4096, 32767, 32768, 1048575, 1048576, (size_t)5 << 30};
+	/* On both sides of each size at which a range changes cells. The last is not tiled. */
+	static const size_t lengths[] = {1,	  4096,	   32767,	    32768,
+					 1048575, 1048576, (size_t)5 << 30, (size_t)4 << 40};
 	static const uintptr_t starts[] = {1, BASE, BASE + 4095, BASE - 1, (uintptr_t)1 << 56};
 
 	for (size_t i = 0; i < RTE_DIM(lengths) * RTE_DIM(starts); i++) {
@@ -60,7 +61,9 @@ TEST(an_lkey_covers_exactly_its_bytes)
 	}
 }
 
-TEST(random_ranges_agree_with_a_linear_search)
+/* With all of the table promised to others, no range is tiled. */
+static void
+check_random_ranges(size_t promised)
 {
 	enum {
 		RANGES = 300,
@@ -80,8 +83,12 @@ TEST(random_ranges_agree_with_a_linear_search)
 			pinion_mr_table_recycle(&table);
 			ranges[slot] = (struct pinion_mr_range){0};
 		} else if (step % 8 == 0) {
-			ranges[slot] = insert(start, 1 + rand_r(&seed) % (64 << rand_r(&seed) % 19),
-					      slot + 1);
+			ranges[slot] = (struct pinion_mr_range){
+				start, start + 1 + rand_r(&seed) % (64 << rand_r(&seed) % 19),
+				slot + 1, 0};
+			assert_int_equal(pinion_mr_table_insert(&table, &ranges[slot],
+								PINION_MR_READABLE, promised),
+					 0);
 		}
 		if (step % 2 == 0 && ranges[slot].lkey != NO_LKEY)
 			start = ranges[slot].end - rand_r(&seed) % 12000;
@@ -96,20 +103,90 @@ TEST(random_ranges_agree_with_a_linear_search)
 	assert_in_range(hits, 20000, 180000);
 }
 
+TEST(random_ranges_agree_with_a_linear_search)
+{
+	check_random_ranges(0);
+	fresh_table(NULL);
+	check_random_ranges(PINION_MR_TABLE_ENTRIES);
+	assert_int_equal(table.tiles, 0);
+}
+
+/* Leaves so many entries free. */
+static void
+fill_up(size_t left)
+{
+	for (uintptr_t start = (uintptr_t)1 << 50; pinion_mr_table_room(&table) > left;
+	     start += 4096)
+		insert(start, 1, 9);
+}
+
 TEST(a_full_table_refuses_and_recovers_only_by_recycling)
 {
 	const size_t cell = (size_t)1 << PINION_MR_CELL_LARGE;
-	struct pinion_mr_range large = insert(BASE, (PINION_MR_TABLE_ENTRIES - 2) * cell, 1);
-	struct pinion_mr_range two_cells = {cell, 3 * cell, 2, 0};
+	struct pinion_mr_range large = insert(BASE, 100 * cell, 1),
+			       two_cells = {cell, 3 * cell, 2, 0};
 
-	assert_int_equal(pinion_mr_table_insert(&table, &two_cells), -ENOSPC);
+	fill_up(0);
+	assert_int_equal(pinion_mr_table_insert(&table, &two_cells, PINION_MR_READABLE, 0),
+			 -ENOSPC);
 	assert_int_equal(lkey_of(cell, 1), NO_LKEY);
-	insert(4096, 1, 3);
 	pinion_mr_table_remove(&table, &large);
-	assert_int_equal(pinion_mr_table_insert(&table, &two_cells), -ENOSPC);
+	assert_int_equal(pinion_mr_table_insert(&table, &two_cells, PINION_MR_READABLE, 0),
+			 -ENOSPC);
 	pinion_mr_table_recycle(&table);
-	assert_int_equal(pinion_mr_table_insert(&table, &two_cells), 0);
-	assert_int_equal(lkey_of(4096, 1), 3);
+	insert(cell, 2 * cell, 2);
+	assert_non_null(pinion_mr_table_find(&table, 2 * cell, 1, PINION_MR_TILED));
+	/* The last entry holds a range of any length. */
+	fill_up(1);
+	insert(BASE, 100 * cell, 3);
+	assert_int_equal(lkey_of(BASE + 99 * cell, cell), 3);
+}
+
+/* The lengths go from 4 KiB to 128 MiB, and the ranges come in no order. */
+TEST(terabytes_fit_in_a_hundred_thousand_ranges)
+{
+	const size_t count = 100000, stride = (128 << 20) + 12345;
+	uint64_t total = 0;
+
+	for (size_t i = 0, at = 0; i < count; i++, at = (at + 7919) % count) {
+		insert(BASE + at * stride, (size_t)4096 << at % 16, at + 1);
+		total += (size_t)4096 << at % 16;
+	}
+	assert_true(total > (uint64_t)1 << 40);
+	for (size_t at = 0; at < count; at++) {
+		struct pinion_mr_range range = {BASE + at * stride,
+						BASE + at * stride + ((size_t)4096 << at % 16),
+						at + 1, 0};
+
+		assert_int_equal(lkey_of(range.start, 64), at + 1);
+		assert_int_equal(lkey_of(range.end - 64, 64), at + 1);
+		assert_int_equal(lkey_of(range.end - 63, 64), NO_LKEY);
+		pinion_mr_table_remove(&table, &range);
+	}
+	assert_int_equal(pinion_mr_table_room(&table), PINION_MR_TABLE_ENTRIES - 1);
+	assert_true(table.tiles == 0 && table.singles[PINION_MR_READABLE].cell_sizes == 0);
+}
+
+TEST(only_who_asks_finds_an_unreadable_range)
+{
+	static const size_t lengths[] = {1, 100, 4096, 4097, 65536, (size_t)80 << 30};
+
+	for (size_t i = 0; i < RTE_DIM(lengths); i++) {
+		struct pinion_mr_range range = {BASE + 4000, BASE + 4000 + lengths[i], 5, 0};
+
+		assert_int_equal(pinion_mr_table_insert(&table, &range, PINION_MR_UNREADABLE, 0),
+				 0);
+		assert_int_equal(lkey_of(range.start, 1), NO_LKEY);
+		assert_non_null(
+			pinion_mr_table_find(&table, range.end - 1, 1, PINION_MR_UNREADABLE));
+		assert_false(pinion_mr_table_has_unreadable(&table, range.start - 9000, 9000));
+		assert_true(pinion_mr_table_has_unreadable(&table, range.start - 9000, 9001));
+		assert_true(pinion_mr_table_has_unreadable(&table, range.start - 20000, 60000));
+		assert_true(pinion_mr_table_has_unreadable(&table, range.end - 1, 9000));
+		assert_false(pinion_mr_table_has_unreadable(&table, range.end, 9000));
+		pinion_mr_table_remove(&table, &range);
+		assert_false(pinion_mr_table_has_unreadable(&table, range.start, 1));
+	}
 }
 
 static struct {
@@ -140,8 +217,7 @@ TEST(lookups_race_with_the_writer)
 {
 	pthread_t thread;
 
-	insert((uintptr_t)1 << 50, (size_t)(PINION_MR_TABLE_ENTRIES - 4) << PINION_MR_CELL_LARGE,
-	       9);
+	fill_up(3);
 	insert(BASE, 1000, 1);
 	assert_int_equal(pthread_create(&thread, NULL, look_up_until_stopped, NULL), 0);
 	for (int i = 0; i < 20000 || __atomic_load_n(&reader.lookups, __ATOMIC_RELAXED) < 20000;
@@ -178,6 +254,8 @@ main(void)
 		cmocka_unit_test_setup(random_ranges_agree_with_a_linear_search, fresh_table),
 		cmocka_unit_test_setup(a_full_table_refuses_and_recovers_only_by_recycling,
 				       fresh_table),
+		cmocka_unit_test_setup(terabytes_fit_in_a_hundred_thousand_ranges, fresh_table),
+		cmocka_unit_test_setup(only_who_asks_finds_an_unreadable_range, fresh_table),
 		cmocka_unit_test_setup(lookups_race_with_the_writer, fresh_table),
 		cmocka_unit_test(only_a_burst_under_way_is_waited_for),
 	};

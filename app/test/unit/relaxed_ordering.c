@@ -2,6 +2,8 @@
 
 /* The processor here is whatever it is, so both back ends are asked for both kinds. */
 
+#include <sys/ioctl.h>
+
 #include <infiniband/mlx5dv.h>
 
 #include "device/cpu.h"
@@ -21,17 +23,9 @@ ibv_reg_mr_iova2(struct ibv_pd *pd __rte_unused, void *addr __rte_unused,
 	return NULL;
 }
 
-struct mlx5dv_devx_umem *
-mlx5dv_devx_umem_reg_ex(struct ibv_context *ctx __rte_unused,
-			struct mlx5dv_devx_umem_in *umem_in __rte_unused)
-{
-	static struct mlx5dv_devx_umem umem;
-
-	return &umem;
-}
-
+/* The DevX back end asks the kernel itself for a umem, and to destroy it. */
 int
-mlx5dv_devx_umem_dereg(struct mlx5dv_devx_umem *umem __rte_unused)
+ioctl(int fd __rte_unused, unsigned long request __rte_unused, ...)
 {
 	function_called();
 	return 0;
@@ -65,16 +59,18 @@ TEST(mkeys_ask_for_it_only_where_it_helps)
 {
 	for (int helps = 0; helps < 2; helps++) {
 		struct pinion_device device = {
+			.context = &(struct ibv_context){0},
 			.relaxed_ordering = helps,
 			.caps = {.relaxed_read = true, .relaxed_write = true},
 		};
-		struct pinion_reg reg = {.params = {4096, 4096, 4096, IBV_ACCESS_LOCAL_WRITE, {0}}};
+		struct pinion_reg reg = {
+			.params = {4096, 4096, 4096, .access = IBV_ACCESS_LOCAL_WRITE}};
 
 		assert_int_equal(pinion_reg_verbs.create(&device, &reg, NULL), -ENOMEM);
 		assert_int_equal(verbs_access, IBV_ACCESS_LOCAL_WRITE |
 						       (helps ? IBV_ACCESS_RELAXED_ORDERING : 0));
 
-		expect_function_call(mlx5dv_devx_umem_dereg);
+		expect_function_calls(ioctl, 2);
 		assert_int_equal(pinion_reg_devx.create(&device, &reg, NULL), -ENOMEM);
 		/* Bits 0x0d and 0x1d9, counted from the top of the first byte. */
 		assert_int_equal(mkey_context[1] >> 2 & 1, helps);

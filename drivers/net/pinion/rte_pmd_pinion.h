@@ -23,6 +23,7 @@ extern "C" {
 #endif
 
 struct ibv_context;
+struct ibv_mr;
 struct ibv_pd;
 struct rte_mempool;
 
@@ -34,11 +35,14 @@ struct rte_pmd_pinion_pd {
 
 /** Whose end ends a region. */
 enum rte_pmd_pinion_mr_owner {
-	RTE_PMD_PINION_MR_POOL,	   /**< One or more mempools. */
-	RTE_PMD_PINION_MR_MAP,	   /**< A call of rte_dev_dma_map(). */
-	RTE_PMD_PINION_MR_HEAP,	   /**< A page of a DPDK heap that was sent from. */
-	RTE_PMD_PINION_MR_QUEUE,   /**< A Tx queue's bounce ring. */
-	RTE_PMD_PINION_MR_RETIRED, /**< Nobody, but a descriptor still names its key. */
+	RTE_PMD_PINION_MR_POOL,	       /**< One or more mempools. */
+	RTE_PMD_PINION_MR_MAP,	       /**< A call of rte_dev_dma_map(). */
+	RTE_PMD_PINION_MR_HEAP,	       /**< A page of a DPDK heap that was sent from. */
+	RTE_PMD_PINION_MR_QUEUE,       /**< A Tx queue's bounce ring. */
+	RTE_PMD_PINION_MR_RETIRED,     /**< Nobody, but a descriptor still names its key. */
+	RTE_PMD_PINION_MR_DMABUF,      /**< A call of rte_pmd_pinion_dmabuf_map(). */
+	RTE_PMD_PINION_MR_APPLICATION, /**< A call of rte_pmd_pinion_mr_attach(). */
+	RTE_PMD_PINION_MR_GRANT,       /**< A call of rte_pmd_pinion_pool_grant(). */
 };
 
 /** A registered region. */
@@ -73,15 +77,73 @@ int rte_pmd_pinion_pool_register(uint16_t port_id, struct rte_mempool *mp);
 /** Drops a reference of rte_pmd_pinion_pool_register(), or returns -ENOENT if there is none. */
 int rte_pmd_pinion_pool_release(uint16_t port_id, struct rte_mempool *mp);
 
+/**
+ * Gives the pool's buffers remote rights, in place of any earlier ones. They get MRs of their own
+ * in the port's PD, which cover the pinned buffers, or else the chunks with their mbufs, to the
+ * byte. Freeing the pool, unmapping its memory or closing the port ends the grant.
+ *
+ * @param access
+ *   As for ibv_reg_mr(). Without a remote right in it, the grant ends.
+ */
+int rte_pmd_pinion_pool_grant(uint16_t port_id, struct rte_mempool *mp, uint32_t access);
+
 /** Finds the key that the port would send a range with, or returns -ENOENT if no one key fits. */
 int rte_pmd_pinion_mr_lookup(uint16_t port_id, const void *addr, size_t length, uint32_t *lkey);
+
+/**
+ * Describes a region that has all of a range, and at least these rights, or returns -ENOENT. Ask
+ * for a remote right to get an rkey that is good for it.
+ */
+int rte_pmd_pinion_mr_query(uint16_t port_id, const void *addr, size_t length, uint32_t access,
+			    struct rte_pmd_pinion_mr *region);
 
 /** Describes up to max regions, and returns how many there are. */
 int rte_pmd_pinion_mr_list(uint16_t port_id, struct rte_pmd_pinion_mr *regions, unsigned int max);
 
 /**
- * Changes a mapping that rte_dev_dma_map() made. Packets that the port has queued are unharmed;
- * the application's own queues must not be using the mapping.
+ * Makes `len` bytes of a dma-buf, from `offset` on, packet memory at `addr`. The caller may then
+ * close `fd`. The driver never reads or writes there, so nothing need be mapped at `addr`, but no
+ * other packet memory may have these addresses. A pool whose buffers lie there uses this mapping.
+ *
+ * @return
+ *   0, or one of these, which change nothing:
+ *   - -EBADF: `fd` is no dma-buf.
+ *   - -ERANGE: the bytes end past the dma-buf's end.
+ *   - -EINVAL: `addr` and `offset` differ within a page, or `len` is 0.
+ *   - -ENOTSUP: the kernel or the card cannot register a dma-buf.
+ *   - -EEXIST, -EADDRINUSE or -EBUSY: another mapping, DPDK's heap or a running Rx queue has some
+ *     of the addresses.
+ */
+int rte_pmd_pinion_dmabuf_map(uint16_t port_id, void *addr, size_t len, int fd, uint64_t offset);
+
+/**
+ * Ends such a mapping. Packets that the port has queued are still sent. Returns -EBUSY while a
+ * running Rx queue has buffers there, and 0 if the port has been closed.
+ */
+int rte_pmd_pinion_dmabuf_unmap(uint16_t port_id, void *addr, size_t len);
+
+/**
+ * Makes an MR of the application's, in the port's PD, packet memory. Nothing is pinned again, not
+ * even for a pool whose buffers lie in it. The MR stays the application's, which must neither
+ * change nor destroy it until it is detached or the port is closed.
+ *
+ * @param addr
+ *   The address that work requests use for the MR's first byte: mr->addr, or else its iova.
+ * @param access
+ *   The rights that it was registered with. Receiving needs IBV_ACCESS_LOCAL_WRITE.
+ */
+int rte_pmd_pinion_mr_attach(uint16_t port_id, const struct ibv_mr *mr, void *addr,
+			     uint32_t access);
+
+/**
+ * Undoes that, and returns as rte_pmd_pinion_dmabuf_unmap() does. After 0 the MR may be destroyed.
+ * -EINPROGRESS means that a stalled Tx queue still names it, and that the call must be repeated.
+ */
+int rte_pmd_pinion_mr_detach(uint16_t port_id, void *addr, size_t length);
+
+/**
+ * Changes a mapping that rte_dev_dma_map() made, or the rights or PD of a dma-buf's. Packets that
+ * the port has queued are unharmed; the application's own queues must not be using the mapping.
  *
  * While a mapping is in another PD than the port's, the port does not use its key. After a change
  * of range, rte_dev_dma_unmap() takes the new one.
@@ -105,6 +167,9 @@ int rte_pmd_pinion_pd_alloc(uint16_t port_id, struct rte_pmd_pinion_pd *pd);
 
 /** Frees a PD of rte_pmd_pinion_pd_alloc(), or returns -EBUSY while anything is in it. */
 int rte_pmd_pinion_pd_free(uint16_t port_id, const struct rte_pmd_pinion_pd *pd);
+
+/** Gets the PD of the port's queues. Destroy what you create in it before you close the port. */
+int rte_pmd_pinion_pd_get(uint16_t port_id, struct rte_pmd_pinion_pd *pd);
 
 /** Gets the port's verbs context. Destroy what you create on it before you close the port. */
 int rte_pmd_pinion_context_get(uint16_t port_id, struct ibv_context **context);

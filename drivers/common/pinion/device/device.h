@@ -19,6 +19,12 @@ struct pinion_pd {
 	uint32_t number;
 };
 
+/* The application's verbs context and PD, for a device to share. */
+struct pinion_import {
+	int cmd_fd;
+	uint32_t pd_handle;
+};
+
 struct pinion_device {
 	char name[RTE_DEV_NAME_MAX_LEN];
 	char ibdev_path[IBV_SYSFS_PATH_MAX];
@@ -28,15 +34,17 @@ struct pinion_device {
 	struct pinion_pd pd;
 	struct mlx5dv_devx_event_channel *devx_events; /* NULL unless queues may be DevX's */
 	struct pinion_caps caps;
+	bool imported;	       /* the context and the PD are the application's */
 	bool relaxed_ordering; /* whether the processor gains from it */
 };
 
 /*
  * Opens the verbs device that has this PCI address or, if that is empty, the one named by ibdev.
- * The name is for messages. Logs why it fails. The device must not move while it is open.
+ * The name is for messages. Logs why it fails. The device must not move while it is open. An
+ * import may be NULL, and its descriptor stays the caller's.
  */
 int pinion_device_open(struct pinion_device *device, const char *name, const char *pci_address,
-		       const char *ibdev, int socket);
+		       const char *ibdev, int socket, const struct pinion_import *import);
 void pinion_device_close(struct pinion_device *device);
 /*
  * Fails, with a message, unless the process can open so many more files. rdma-core and libc take

@@ -11,6 +11,7 @@
 #include <rte_cycles.h>
 
 #include "mr/ahead.h"
+#include "mr/application/grant.h"
 #include "mr/mempool.h"
 #include "mr/pool.h"
 #include "mr/region.h"
@@ -123,6 +124,7 @@ pinion_mr_on_pool_destroyed(struct pinion_mr_cache *cache, void *mp)
 
 	pthread_mutex_lock(&cache->mutex);
 	note_change(cache, mp);
+	pinion_mr_revoke_pool(cache, mp);
 	pool = pinion_mr_pool_find(cache, mp);
 	if (pool != NULL)
 		pinion_mr_pool_forget(cache, pool);

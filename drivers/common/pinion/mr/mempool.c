@@ -75,30 +75,58 @@ pinion_mempool_is_finished(struct rte_mempool *mp)
 	return mp->populated_size >= mp->size && pinion_mempool_has_buffers(mp);
 }
 
-static int
-add_buffer_extents(struct rte_mempool *mp, size_t page_size, struct pinion_extents *extents)
+int
+pinion_mempool_each_buffer(struct rte_mempool *mp,
+			   int (*visit)(uintptr_t start, size_t length, void *argument),
+			   void *argument)
 {
 	const struct rte_mempool_memhdr *chunk;
 	const struct rte_mempool_objhdr *header;
+	int ret;
 
 	if (pinion_mempool_is_pinned(mp)) {
-		STAILQ_FOREACH(header, &mp->elt_list, next)
-			if (pinion_extents_add(extents, (uintptr_t)mbuf_of(header)->buf_addr,
-					       mbuf_of(header)->buf_len, page_size) < 0)
-				return -ENOMEM;
+		STAILQ_FOREACH(header, &mp->elt_list, next) {
+			ret = visit((uintptr_t)mbuf_of(header)->buf_addr, mbuf_of(header)->buf_len,
+				    argument);
+			if (ret != 0)
+				return ret;
+		}
 		return 0;
 	}
-	STAILQ_FOREACH(chunk, &mp->mem_list, next)
-		if (pinion_extents_add(extents, (uintptr_t)chunk->addr, chunk->len, page_size) < 0)
-			return -ENOMEM;
+	STAILQ_FOREACH(chunk, &mp->mem_list, next) {
+		ret = visit((uintptr_t)chunk->addr, chunk->len, argument);
+		if (ret != 0)
+			return ret;
+	}
 	return 0;
+}
+
+static int
+add_bytes(uintptr_t start, size_t length, void *extents)
+{
+	return pinion_extents_add(extents, start, length, 1);
+}
+
+static int
+add_base_pages(uintptr_t start, size_t length, void *extents)
+{
+	return pinion_extents_add(extents, start, length, pinion_base_page_size());
+}
+
+int
+pinion_mempool_exact_extents(struct rte_mempool *mp, struct pinion_extents *extents)
+{
+	int ret = pinion_mempool_each_buffer(mp, add_bytes, extents);
+
+	pinion_extents_merge(extents);
+	return ret;
 }
 
 int
 pinion_mempool_extents(struct rte_mempool *mp, size_t (*page_size)(uintptr_t address),
 		       struct pinion_extents *extents)
 {
-	int ret = add_buffer_extents(mp, pinion_base_page_size(), extents);
+	int ret = pinion_mempool_each_buffer(mp, add_base_pages, extents);
 
 	/* Merging comes first, since asking for the page size of each buffer would be slow. */
 	pinion_extents_merge(extents);
@@ -116,7 +144,7 @@ bool
 pinion_mempool_overlaps(struct rte_mempool *mp, uintptr_t start, size_t length)
 {
 	struct pinion_extents exact = {0};
-	bool overlaps = add_buffer_extents(mp, 1, &exact) < 0;
+	bool overlaps = pinion_mempool_each_buffer(mp, add_bytes, &exact) < 0;
 
 	for (size_t i = 0; i < exact.count; i++)
 		overlaps |= exact.items[i].start < start + length && start < exact.items[i].end;

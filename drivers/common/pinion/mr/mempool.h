@@ -21,9 +21,16 @@ bool pinion_mempool_is_pinned(struct rte_mempool *mp);
 bool pinion_mempool_has_buffers(struct rte_mempool *mp);
 /* Whether the pool is populated, and has its buffers. */
 bool pinion_mempool_is_finished(struct rte_mempool *mp);
+/* Visits each pinned buffer, or else each chunk, until a visit returns other than 0. Returns that.
+ */
+int pinion_mempool_each_buffer(struct rte_mempool *mp,
+			       int (*visit)(uintptr_t start, size_t length, void *argument),
+			       void *argument);
 /* Finds the pages under the pool's data buffers. Returns 0 or -ENOMEM. */
 int pinion_mempool_extents(struct rte_mempool *mp, size_t (*page_size)(uintptr_t address),
 			   struct pinion_extents *extents);
+/* Finds the buffers themselves, to the byte. */
+int pinion_mempool_exact_extents(struct rte_mempool *mp, struct pinion_extents *extents);
 /* Whether any byte of the range is among the pool's data buffers, or its chunks. */
 bool pinion_mempool_overlaps(struct rte_mempool *mp, uintptr_t start, size_t length);
 /* As rte_mempool_walk(), but no pool can be freed meanwhile. Holds EAL's tailq lock. */

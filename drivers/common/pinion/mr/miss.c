@@ -35,9 +35,8 @@ pause_after(uint64_t began)
 	return RTE_MAX(cost * BACKOFF_FACTOR, rte_get_tsc_hz() / BACKOFFS_PER_SECOND);
 }
 
-/* The kernel reads for us, so nothing faults. Where a sandbox forbids that, this says no. */
-static bool
-is_unreadable(uintptr_t address)
+bool
+pinion_mr_is_unreadable(uintptr_t address)
 {
 	char byte;
 	struct iovec to = {&byte, 1}, from = {(void *)address, 1};
@@ -51,7 +50,7 @@ is_device_memory(uintptr_t address)
 {
 	void *page = (void *)RTE_ALIGN_FLOOR(address, pinion_base_page_size());
 
-	return is_unreadable(address) && msync(page, 1, MS_ASYNC) == 0;
+	return pinion_mr_is_unreadable(address) && msync(page, 1, MS_ASYNC) == 0;
 }
 
 /* DPDK keeps its own records among the blocks of a heap, so those pages are always readable. */
@@ -69,13 +68,16 @@ area_of(const struct rte_memseg_list *list)
 }
 
 void
-pinion_mr_forbid_copies(struct pinion_mr_cache *cache, struct pinion_extent range)
+pinion_mr_forbid_copies(struct pinion_mr_cache *cache, struct pinion_extent range,
+			enum pinion_mr_reach reach)
 {
 	const struct rte_memseg_list *list = rte_mem_virt2memseg_list((const void *)range.start);
 
 	if (is_plain_external(list))
 		pinion_no_copy_add(&cache->shared->no_copy, range, area_of(list),
 				   PINION_NO_COPY_UNMAPPED);
+	else if (reach == PINION_MR_UNREADABLE)
+		pinion_no_copy_add(&cache->shared->no_copy, range, range, PINION_NO_COPY_UNMAPPED);
 }
 
 static int
@@ -113,9 +115,9 @@ pinion_mr_survey_areas(struct pinion_mr_cache *cache)
 			pinion_no_copy_remove(&cache->shared->no_copy, cache->areas[i],
 					      PINION_NO_COPY_UNMAPPED | PINION_NO_COPY_UNREADABLE);
 	for (const struct pinion_extent *area = areas; area < next; area++)
-		if (!has_area(cache->areas, *area) && is_unreadable(area->start) &&
-		    is_unreadable(area->start + (area->end - area->start) / 2) &&
-		    is_unreadable(area->end - 1))
+		if (!has_area(cache->areas, *area) && pinion_mr_is_unreadable(area->start) &&
+		    pinion_mr_is_unreadable(area->start + (area->end - area->start) / 2) &&
+		    pinion_mr_is_unreadable(area->end - 1))
 			pinion_no_copy_add(&cache->shared->no_copy, *area, *area,
 					   PINION_NO_COPY_UNREADABLE);
 	memcpy(cache->areas, areas, sizeof(areas));
@@ -130,7 +132,7 @@ review_no_copy(struct pinion_mr_cache *cache, uintptr_t address)
 
 	if (is_plain_external(rte_mem_virt2memseg_list((const void *)address)))
 		reasons &= ~PINION_NO_COPY_UNMAPPED;
-	if (reasons == 0 || is_unreadable(address))
+	if (reasons == 0 || pinion_mr_is_unreadable(address))
 		return;
 	for (uint32_t i = set->count; i-- > 0;) {
 		struct pinion_no_copy_range range = set->ranges[i];
@@ -159,7 +161,7 @@ is_private(const struct pinion_mr_miss *miss)
 static void
 refuse(struct pinion_mr_cache *cache, const struct pinion_mr_miss *miss)
 {
-	bool drops = !is_private(miss) && is_unreadable(miss->address);
+	bool drops = !is_private(miss) && pinion_mr_is_unreadable(miss->address);
 
 	pinion_verdict_set(&cache->shared->verdicts, miss->pool,
 			   drops ? PINION_VERDICT_DROP : PINION_VERDICT_COPY);
@@ -168,7 +170,8 @@ refuse(struct pinion_mr_cache *cache, const struct pinion_mr_miss *miss)
 static bool
 has_lkey(const struct pinion_mr_cache *cache, uintptr_t address)
 {
-	return pinion_mr_table_lookup(&cache->shared->table, address, 1) != NULL;
+	return pinion_mr_table_find(&cache->shared->table, address, 1, PINION_MR_UNREADABLE) !=
+	       NULL;
 }
 
 static void

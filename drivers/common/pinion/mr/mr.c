@@ -41,6 +41,8 @@ for_each_cache(void (*visit)(struct pinion_mr_cache *cache, void *argument), voi
 
 	pthread_mutex_lock(&caches_mutex);
 	LIST_FOREACH(cache, &caches, next) {
+		if (cache->closing)
+			continue;
 		cache->visitors++;
 		pthread_mutex_unlock(&caches_mutex);
 		visit(cache, argument);
@@ -79,10 +81,15 @@ watch_pools(struct pinion_mr_cache *cache)
 static void
 unwatch_pools(struct pinion_mr_cache *cache)
 {
-	pthread_mutex_lock(&subscription_mutex);
+	/* A visitor may be registering a pool, and other cards must not wait for that. */
 	pthread_mutex_lock(&caches_mutex);
+	cache->closing = true;
 	while (cache->visitors > 0)
 		pthread_cond_wait(&visit_ended, &caches_mutex);
+	pthread_mutex_unlock(&caches_mutex);
+
+	pthread_mutex_lock(&subscription_mutex);
+	pthread_mutex_lock(&caches_mutex);
 	LIST_REMOVE(cache, next);
 	pthread_mutex_unlock(&caches_mutex);
 	if (LIST_EMPTY(&caches))
@@ -106,6 +113,7 @@ on_memory_event(enum rte_mem_event event, const void *address, size_t length, vo
 		pinion_mr_note_released(start, start + length);
 	pthread_mutex_lock(&cache->mutex);
 	pinion_mr_pools_drop_pages(cache, start, length);
+	pinion_mr_revoke_range(cache, start, length);
 	TAILQ_FOREACH(region, &cache->planned, next)
 		region->cancelled |= pinion_mr_region_overlaps(region, start, length);
 	RTE_TAILQ_FOREACH_SAFE(region, &cache->regions, next, following) {
@@ -145,6 +153,42 @@ free_cache(struct pinion_mr_cache *cache)
 	pinion_range_set_remove(&cache->freed_maps, 0, UINTPTR_MAX);
 	rte_free(cache->shared);
 	free(cache);
+}
+
+/* A card must not copy from an unreadable range that only other cards have mapped. */
+static void
+forbid_unless_mapped(struct pinion_mr_cache *cache, void *argument)
+{
+	const struct pinion_extent *range = argument;
+
+	pthread_mutex_lock(&cache->mutex);
+	if (pinion_mr_find_map(cache, range->start, range->end) == NULL)
+		pinion_mr_forbid_copies(cache, *range, PINION_MR_UNREADABLE);
+	pthread_mutex_unlock(&cache->mutex);
+}
+
+static void
+add_unreadable_ranges(struct pinion_mr_cache *cache, void *extents)
+{
+	const struct pinion_mr_region *region;
+
+	pthread_mutex_lock(&cache->mutex);
+	TAILQ_FOREACH(region, &cache->regions, next)
+		if (region->reach == PINION_MR_UNREADABLE)
+			pinion_extents_add(extents, region->reg.params.start,
+					   region->reg.params.length, 1);
+	pthread_mutex_unlock(&cache->mutex);
+}
+
+static void
+learn_unreadable_ranges(struct pinion_mr_cache *cache)
+{
+	struct pinion_extents extents = {0};
+
+	for_each_cache(add_unreadable_ranges, &extents);
+	for (size_t i = 0; i < extents.count; i++)
+		forbid_unless_mapped(cache, &extents.items[i]);
+	free(extents.items);
 }
 
 int
@@ -189,6 +233,7 @@ pinion_mr_cache_create(struct pinion_device *device, const struct pinion_mr_conf
 		free_cache(cache);
 		return ret;
 	}
+	learn_unreadable_ranges(cache);
 	*created = cache;
 	return 0;
 }
@@ -291,19 +336,96 @@ let_go_of_pinned_pools(struct pinion_mr_cache *cache, void *argument)
 }
 
 int
-pinion_mr_unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
+pinion_mr_map_dmabuf(struct pinion_mr_cache *cache, uintptr_t start, size_t length, int fd,
+		     uint64_t offset)
 {
+	int ret = pinion_mr_map_add_dmabuf(cache, start, length, fd, offset);
+
+	if (ret == 0)
+		for_each_cache(forbid_unless_mapped,
+			       &(struct pinion_extent){start, start + length});
+	return ret;
+}
+
+int
+pinion_mr_attach(struct pinion_mr_cache *cache, const struct ibv_mr *mr, uintptr_t start,
+		 uint32_t access)
+{
+	enum pinion_mr_reach reach;
+	int ret = pinion_mr_map_add_given(cache, mr, start, access, &reach);
+
+	if (ret == 0 && reach == PINION_MR_UNREADABLE)
+		for_each_cache(forbid_unless_mapped,
+			       &(struct pinion_extent){start, start + mr->length});
+	return ret;
+}
+
+static bool
+is_still_named(struct pinion_mr_cache *cache, uintptr_t start)
+{
+	const struct pinion_mr_region *region;
+
+	pinion_mr_destroy_retired(cache, PINION_MR_PATIENT);
+	pinion_mr_destroy_retired(cache, PINION_MR_OVERDUE_TOO);
+	TAILQ_FOREACH(region, &cache->retired, next)
+		if (region->source == PINION_MR_SOURCE_APPLICATION &&
+		    region->reg.params.start == start)
+			return true;
+	return false;
+}
+
+int
+pinion_mr_unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length,
+		enum pinion_mr_source source)
+{
+	bool named = false;
 	int ret;
 
 	pthread_mutex_lock(&cache->mutex);
-	ret = pinion_mr_map_remove(cache, start, length);
+	ret = pinion_mr_map_remove(cache, start, length, source);
+	if (ret >= 0 && source == PINION_MR_SOURCE_APPLICATION)
+		named = is_still_named(cache, start);
+	/* The application will call again, and must not be told that nothing is mapped. */
+	if (named)
+		pinion_range_set_add(&cache->freed_maps, start, start + length,
+				     rte_get_tsc_cycles());
 	pinion_mr_unlock(cache);
 	/* Other cards register pinned pools ahead of use too, without the application's knowledge.
 	 */
 	if (ret > 0)
 		for_each_cache(let_go_of_pinned_pools,
 			       &(struct pinion_extent){start, start + length});
-	return RTE_MIN(ret, 0);
+	return named ? -EINPROGRESS : RTE_MIN(ret, 0);
+}
+
+static bool
+serves(const struct pinion_mr_region *region, uintptr_t start, size_t length, uint32_t access)
+{
+	return region != NULL && start >= region->reg.params.start &&
+	       start + length <= pinion_mr_region_end(region) &&
+	       (access & ~region->reg.params.access) == 0;
+}
+
+int
+pinion_mr_query(struct pinion_mr_cache *cache, uintptr_t start, size_t length, uint32_t access,
+		struct pinion_mr_info *info)
+{
+	const struct pinion_mr_region *region;
+
+	if (start + length <= start)
+		return -EINVAL;
+	pthread_mutex_lock(&cache->mutex);
+	region = pinion_mr_find_map(cache, start, start + 1);
+	if (!serves(region, start, length, access)) {
+		pinion_mr_pools_count_users(cache);
+		TAILQ_FOREACH(region, &cache->regions, next)
+			if (serves(region, start, length, access))
+				break;
+	}
+	if (region != NULL)
+		pinion_mr_region_info(region, info);
+	pthread_mutex_unlock(&cache->mutex);
+	return region == NULL ? -ENOENT : 0;
 }
 
 int

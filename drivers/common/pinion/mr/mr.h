@@ -4,10 +4,10 @@
  * The MR cache: it registers all memory that one card may read or write, and gives bursts the
  * lkey for an address. This is the header that the net driver includes.
  *
- *   table.h   where a burst looks an lkey up: pinion_mr_table_lookup()
+ *   table.h   where a burst looks an lkey up: pinion_mr_table_find()
  *   pool.h    where a mempool is registered: register_pool() in pool.c
  *   ahead.h   which pools are registered before they are used
- *   map.h     memory that the application maps, its re-registration, and PDs
+ *   application/  what the application asks for: mappings, PDs, and remote rights on a pool
  *   miss.h    what is registered after a burst found no lkey
  *   region.h  the life of one MR, whatever owns it
  *   backend/  the calls to verbs or DevX that make an MR
@@ -20,9 +20,12 @@
 #define PINION_MR_H
 
 #include "mr/ahead.h"
+#include "mr/application/grant.h"
+#include "mr/application/map.h"
+#include "mr/application/pd.h"
 #include "mr/backend/devx.h"
 #include "mr/backend/verbs.h"
-#include "mr/map.h"
+#include "mr/messages.h"
 #include "mr/miss.h"
 #include "mr/pool.h"
 #include "mr/region.h"
@@ -51,9 +54,22 @@ void pinion_mr_add_reader(struct pinion_mr_cache *cache, struct pinion_mr_reader
 /* The card must have stopped reading the queue's WQEs, since their MRs may now be destroyed. */
 void pinion_mr_remove_reader(struct pinion_mr_cache *cache, struct pinion_mr_reader *reader);
 
-/* Undoes pinion_mr_map(). */
-int pinion_mr_unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length);
+/* Makes a range of a dma-buf packet memory at these addresses. */
+int pinion_mr_map_dmabuf(struct pinion_mr_cache *cache, uintptr_t start, size_t length, int fd,
+			 uint64_t offset);
+/* Does that with an MR of the application's, which WQEs reach at `start`. */
+int pinion_mr_attach(struct pinion_mr_cache *cache, const struct ibv_mr *mr, uintptr_t start,
+		     uint32_t access);
+/*
+ * Undoes pinion_mr_map() or one of these two. The application is about to destroy an MR of its own,
+ * so for one that a WQE still names, the result is -EINPROGRESS until a later call.
+ */
+int pinion_mr_unmap(struct pinion_mr_cache *cache, uintptr_t start, size_t length,
+		    enum pinion_mr_source source);
 
+/* Describes a region that has all of a range and these rights. Returns -ENOENT, unlogged, or 0. */
+int pinion_mr_query(struct pinion_mr_cache *cache, uintptr_t start, size_t length, uint32_t access,
+		    struct pinion_mr_info *info);
 /* Returns the number of regions, described in an array that the caller frees. */
 int pinion_mr_list(struct pinion_mr_cache *cache, struct pinion_mr_info **infos);
 

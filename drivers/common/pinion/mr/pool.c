@@ -2,7 +2,7 @@
 
 /*
  * Registers mempools. A pool gets one MR for each extent of pages under its buffers, and pools that
- * have the same extent share that MR.
+ * have the same extent share that MR. A pool in mappings that lend (lend.h) lists theirs instead.
  *
  * It takes two steps: pinion_mr_pool_plan() finds the extents and checks the limits, and
  * pinion_mr_pool_carry_out() makes the MRs. register_pool() leads there for a pool that the
@@ -123,6 +123,8 @@ share_region(struct pinion_mr_cache *cache, const struct pinion_reg_params *para
 static void
 put_region(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 {
+	if (pinion_mr_region_lends(region))
+		return;
 	if (region->planned) {
 		pinion_mr_region_abandon(cache, region);
 	} else if (--region->holds == 0) {
@@ -196,6 +198,9 @@ pinion_mr_pool_plan(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool, 
 	pool->cancelled = false;
 	pool->plan.chunks = pool->mp->nb_mem_chunks;
 	pool->plan.pinned = pinion_mempool_is_pinned(pool->mp);
+	ret = pinion_mr_find_lenders(cache, pool->mp, &pool->plan.regions);
+	if (ret < 0 || pool->plan.regions.count > 0)
+		return ret;
 	ret = pinion_mempool_extents(pool->mp, pinion_mr_page_size, &extents);
 	if (ret == 0 && extents.count == 0) {
 		if (!quiet)
@@ -206,6 +211,8 @@ pinion_mr_pool_plan(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool, 
 	}
 	if (ret == 0 && pool->plan.pinned && released_since(&extents, alive_at))
 		ret = -ESTALE;
+	if (ret == 0)
+		ret = pinion_mr_check_own_pages(cache, pool->name, &extents, quiet);
 	if (ret == 0)
 		ret = plan_regions(cache, pool, &extents, quiet);
 	free(extents.items);
@@ -504,12 +511,13 @@ has_buffers_in(const struct pinion_mr_pool *pool, uintptr_t start, size_t length
 }
 
 const char *
-pinion_mr_pools_receiving(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
+pinion_mr_pools_receiving(struct pinion_mr_cache *cache, uintptr_t start, size_t length, bool pages)
 {
 	const struct pinion_mr_pool *pool;
 
 	TAILQ_FOREACH(pool, &cache->pools, next)
-		if (pool->running_queues > 0 && has_buffers_in(pool, start, length))
+		if (pool->running_queues > 0 &&
+		    (pages ? has_pages_in : has_buffers_in)(pool, start, length))
 			return pool->name;
 	return NULL;
 }
@@ -525,11 +533,44 @@ pinion_mr_pools_let_go(struct pinion_mr_cache *cache, uintptr_t start, size_t le
 			pinion_mr_pool_drop_regions(cache, pool);
 }
 
+static bool
+list_has(const struct pinion_mr_region_list *list, const struct pinion_mr_region *region)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i] == region)
+			return true;
+	return false;
+}
+
+void
+pinion_mr_pools_give_back(struct pinion_mr_cache *cache, const struct pinion_mr_region *map)
+{
+	struct pinion_mr_pool *pool;
+
+	TAILQ_FOREACH(pool, &cache->pools, next)
+		if (list_has(&pool->cover.regions, map) || list_has(&pool->outdated, map) ||
+		    list_has(&pool->plan.regions, map))
+			pinion_mr_pool_drop_regions(cache, pool);
+}
+
+void
+pinion_mr_pools_make_way(struct pinion_mr_cache *cache, uintptr_t start, size_t length)
+{
+	struct pinion_mr_pool *pool;
+
+	TAILQ_FOREACH(pool, &cache->pools, next)
+		if (pool->running_queues == 0 && pool->application == 0 &&
+		    has_buffers_in(pool, start, length))
+			pinion_mr_pool_drop_regions(cache, pool);
+}
+
 static void
 add_users(const struct pinion_mr_pool *pool, const struct pinion_mr_region_list *list,
 	  unsigned int users)
 {
 	for (size_t i = 0; i < list->count; i++) {
+		if (pinion_mr_region_lends(list->items[i]))
+			continue;
 		list->items[i]->users += users;
 		/* A shared region may still bear the name of a pool that is gone. */
 		rte_strscpy(list->items[i]->name, pool->name, sizeof(pool->name));

@@ -4,6 +4,7 @@
 #ifndef PINION_MR_POOL_H
 #define PINION_MR_POOL_H
 
+#include "mr/lend.h"
 #include "mr/types.h"
 
 struct pinion_mr_pool;
@@ -29,11 +30,6 @@ int pinion_mr_pool_register(struct pinion_mr_cache *cache, struct rte_mempool *m
 int pinion_mr_pool_unregister(struct pinion_mr_cache *cache, struct rte_mempool *mp);
 
 /* Internal to mr/. */
-
-struct pinion_mr_region_list {
-	struct pinion_mr_region **items;
-	size_t count;
-};
 
 /* The regions of a pool, and the pool as it was when they were planned, to detect a change. */
 struct pinion_mr_cover {
@@ -107,11 +103,18 @@ void pinion_mr_pool_drop_regions(struct pinion_mr_cache *cache, struct pinion_mr
 /* Does that for a freed mempool, and drops all references but those that Rx queues must release. */
 void pinion_mr_pool_forget(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool);
 
-/* Retires the MRs of each pool on these pages, which EAL is about to free. */
+/* Retires the MRs of each pool on these pages, which are about to go or to be replaced. */
 void pinion_mr_pools_drop_pages(struct pinion_mr_cache *cache, uintptr_t start, size_t length);
-/* Returns the name of a pool that has buffers in the range and a running Rx queue, or NULL. */
-const char *pinion_mr_pools_receiving(struct pinion_mr_cache *cache, uintptr_t start,
-				      size_t length);
+/*
+ * Returns the name of a pool that has a running Rx queue, and buffers in the range, or NULL. With
+ * `pages`, it is enough that one of its MRs reaches into the range.
+ */
+const char *pinion_mr_pools_receiving(struct pinion_mr_cache *cache, uintptr_t start, size_t length,
+				      bool pages);
+/* Takes its regions from each pool that a mapping has lent its MR to. */
+void pinion_mr_pools_give_back(struct pinion_mr_cache *cache, const struct pinion_mr_region *map);
+/* Retires the MRs that only Tx or stopped queues have for the pools in a range that now lends. */
+void pinion_mr_pools_make_way(struct pinion_mr_cache *cache, uintptr_t start, size_t length);
 /*
  * Retires the MRs of the pinned pools in a range that is no longer mapped. It spares those of
  * running Rx queues, and unless `all`, those that the application has registered.

@@ -11,11 +11,9 @@
  *    carries it. So MRs may overlap, and a burst may take whichever lkey it finds first.
  */
 
-#include <inttypes.h>
-#include <stdio.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <rte_pause.h>
@@ -23,8 +21,8 @@
 
 #include "device/cpu.h"
 #include "device/log.h"
-#include "mr/backend/fork.h"
 #include "mr/epoch.h"
+#include "mr/messages.h"
 #include "mr/region.h"
 
 /* A burst ends, and a card completes its WQEs, in microseconds, unless one of them is stalled. */
@@ -32,18 +30,6 @@
 #define BURST_NAPS 5000
 #define WQE_NAPS 500
 #define NAP_US 100
-
-const char *
-pinion_mr_owner_name(enum pinion_mr_owner owner)
-{
-	static const char *const names[] = {
-		[PINION_MR_OWNER_POOL] = "pool",    [PINION_MR_OWNER_MAP] = "map",
-		[PINION_MR_OWNER_HEAP] = "heap",    [PINION_MR_OWNER_QUEUE] = "queue",
-		[PINION_MR_OWNER_NONE] = "retired",
-	};
-
-	return names[owner];
-}
 
 size_t
 pinion_mr_page_size(uintptr_t address)
@@ -65,6 +51,40 @@ pinion_mr_default_params(const struct pinion_mr_cache *cache, uintptr_t start, s
 	};
 }
 
+int
+pinion_mr_compare_maps(const void *left, const void *right)
+{
+	const struct pinion_mr_region *a = left, *b = right;
+
+	return (a->reg.params.start >= pinion_mr_region_end(b)) -
+	       (pinion_mr_region_end(a) <= b->reg.params.start);
+}
+
+struct pinion_mr_region *
+pinion_mr_find_map(struct pinion_mr_cache *cache, uintptr_t start, uintptr_t end)
+{
+	struct pinion_mr_region range = {.reg.params = {.start = start, .length = end - start}};
+	struct pinion_mr_region **found;
+
+	if (start >= end)
+		return NULL;
+	found = tfind(&range, &cache->maps_by_range, pinion_mr_compare_maps);
+	return found == NULL ? NULL : *found;
+}
+
+/* A search finds the mapping nearest to the tree's root, so this recurses by the tree's depth. */
+struct pinion_mr_region * /* NOLINTNEXTLINE(misc-no-recursion) */
+pinion_mr_find_dmabuf(struct pinion_mr_cache *cache, uintptr_t start, uintptr_t end)
+{
+	struct pinion_mr_region *map =
+		cache->lenders > 0 ? pinion_mr_find_map(cache, start, end) : NULL;
+
+	if (map == NULL || map->source == PINION_MR_SOURCE_DMABUF)
+		return map;
+	return pinion_mr_find_dmabuf(cache, start, map->reg.params.start) ?:
+		       pinion_mr_find_dmabuf(cache, pinion_mr_region_end(map), end);
+}
+
 struct pinion_mr_range
 pinion_mr_region_range(const struct pinion_mr_region *region)
 {
@@ -83,6 +103,7 @@ pinion_mr_region_info(const struct pinion_mr_region *region, struct pinion_mr_in
 		.lkey = region->reg.lkey,
 		.rkey = region->reg.rkey,
 		.owner = region->owner,
+		.source = region->source,
 		.users = region->users,
 	};
 	rte_strscpy(info->name, region->name, sizeof(info->name));
@@ -90,61 +111,14 @@ pinion_mr_region_info(const struct pinion_mr_region *region, struct pinion_mr_in
 
 /* The kernel counts base pages, and counts them again for each overlapping registration. */
 static size_t
-bytes_to_pin(const struct pinion_reg_params *params)
+bytes_to_pin(const struct pinion_mr_region *region)
 {
+	const struct pinion_reg_params *params = &region->reg.params;
 	size_t page_size = pinion_base_page_size();
 
+	if (region->source == PINION_MR_SOURCE_APPLICATION)
+		return 0;
 	return RTE_ALIGN_CEIL(params->start % page_size + params->length, page_size);
-}
-
-static void
-explain_failure(const struct pinion_mr_cache *cache, int error, char *text, size_t size)
-{
-	uint64_t pinned = cache->config.stats->pinned_bytes;
-	struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
-
-	getrlimit(RLIMIT_MEMLOCK, &limit);
-	if (error == -EDQUOT)
-		snprintf(text, size,
-			 "mr_budget is %" PRIu64 " bytes, and %" PRIu64 " are taken. Raise it",
-			 cache->config.budget, pinned + cache->reserved_bytes);
-	else if ((error == -ENOMEM || error == -EPERM) && limit.rlim_cur != RLIM_INFINITY)
-		snprintf(text, size,
-			 "%s. RLIMIT_MEMLOCK is %" PRIu64
-			 " bytes, and this port has pinned %" PRIu64
-			 ". Raise it (ulimit -l), or grant CAP_IPC_LOCK",
-			 strerror(-error), (uint64_t)limit.rlim_cur, pinned);
-	else if (error == -ENOMEM)
-		snprintf(text, size,
-			 "%s. RLIMIT_MEMLOCK is unlimited, so the kernel or the card is out of "
-			 "room, with %" PRIu64 " bytes pinned",
-			 strerror(-error), pinned);
-	else if (error == -ENOSPC)
-		snprintf(text, size,
-			 "the key table's %u entries are taken. Use fewer, larger ranges",
-			 PINION_MR_TABLE_ENTRIES);
-	else if (error == -EFAULT)
-		snprintf(text, size, "%s. Every page must be mapped and writable",
-			 strerror(-error));
-	else
-		snprintf(text, size, "%s", strerror(-error));
-}
-
-static int
-report_failure(struct pinion_mr_cache *cache, const struct pinion_mr_region *region, int error)
-{
-	char reason[192];
-
-	pinion_mr_stat_add(&cache->config.stats->failures, 1);
-	if (region->quiet)
-		return error;
-	explain_failure(cache, error, reason, sizeof(reason));
-	PINION_LOG(ERR, cache->device->name,
-		   "cannot register %zu bytes at %#" PRIxPTR " (%s%s%s): %s",
-		   region->reg.params.length, region->reg.params.start,
-		   pinion_mr_owner_name(region->owner), region->name[0] == '\0' ? "" : " ",
-		   region->name, reason);
-	return error;
 }
 
 /*
@@ -176,11 +150,11 @@ grace_period_is_over(struct pinion_mr_cache *cache)
 	return true;
 }
 
-/* A queue's own buffer needs no lookup, and an lkey of another PD is of no use to our queues. */
+/* A queue's buffer and a grant need no lookup, and our queues cannot use another PD's lkey. */
 static bool
 belongs_in_table(const struct pinion_mr_cache *cache, const struct pinion_mr_region *region)
 {
-	return region->owner != PINION_MR_OWNER_QUEUE &&
+	return region->owner != PINION_MR_OWNER_QUEUE && region->owner != PINION_MR_OWNER_GRANT &&
 	       region->reg.params.pd.number == cache->device->pd.number;
 }
 
@@ -192,7 +166,9 @@ add_to_table(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 	for (unsigned int naps = 0; !region->cancelled; naps++) {
 		if (!belongs_in_table(cache, region))
 			return 0;
-		region->in_table = pinion_mr_table_insert(&cache->shared->table, &range) == 0;
+		region->in_table = pinion_mr_table_insert(
+					   &cache->shared->table, &range, region->reach,
+					   cache->reserved_entries - region->reserved_entries) == 0;
 		if (region->in_table)
 			return 0;
 		if (naps == BURST_NAPS)
@@ -237,17 +213,12 @@ static int
 reserve(struct pinion_mr_cache *cache, struct pinion_mr_region *region,
 	const struct pinion_mr_plan *plan)
 {
-	struct pinion_mr_range range = pinion_mr_region_range(region);
-	size_t bytes = bytes_to_pin(&plan->params),
-	       room = pinion_mr_table_room(&cache->shared->table);
-	size_t entries = belongs_in_table(cache, region) ? pinion_mr_table_cost(&range) : 0;
+	size_t bytes = bytes_to_pin(region), room = pinion_mr_table_room(&cache->shared->table);
+	size_t entries = belongs_in_table(cache, region);
 
 	if (plan->in_place || can_share(cache, plan->old, &plan->params))
 		bytes -= RTE_MIN(bytes, plan->old->pinned_bytes);
-	if (plan->in_place && plan->old->in_table) {
-		range = pinion_mr_region_range(plan->old);
-		room += pinion_mr_table_cost(&range);
-	}
+	room += plan->in_place && plan->old->in_table;
 	if (bytes >
 	    cache->config.budget - cache->config.stats->pinned_bytes - cache->reserved_bytes)
 		return -EDQUOT;
@@ -258,6 +229,13 @@ reserve(struct pinion_mr_cache *cache, struct pinion_mr_region *region,
 	cache->reserved_bytes += bytes;
 	cache->reserved_entries += entries;
 	return 0;
+}
+
+static void
+free_region(struct pinion_mr_region *region)
+{
+	pinion_dmabuf_put(region->reg.params.dmabuf);
+	free(region);
 }
 
 int
@@ -272,16 +250,27 @@ pinion_mr_region_plan(struct pinion_mr_cache *cache, const struct pinion_mr_plan
 	*region = (struct pinion_mr_region){
 		.reg.params = plan->params,
 		.owner = plan->owner,
+		.reach = plan->reach,
 		.planned = true,
 		.quiet = plan->quiet,
 		.holds = 1,
 		.users = 1,
 	};
+	if (plan->params.dmabuf != NULL) {
+		region->source = PINION_MR_SOURCE_DMABUF;
+		region->reach = PINION_MR_UNREADABLE;
+	} else if (plan->given != NULL) {
+		region->source = PINION_MR_SOURCE_APPLICATION;
+		region->reg.lkey = plan->given->lkey;
+		region->reg.rkey = plan->given->rkey;
+		region->hollow = true;
+	}
+	pinion_dmabuf_hold(plan->params.dmabuf);
 	rte_strscpy(region->name, plan->name == NULL ? "" : plan->name, sizeof(region->name));
 	ret = reserve(cache, region, plan);
 	if (ret < 0) {
-		report_failure(cache, region, ret);
-		free(region);
+		pinion_mr_report_failure(cache, region, ret);
+		free_region(region);
 		return ret;
 	}
 	TAILQ_INSERT_TAIL(&cache->planned, region, next);
@@ -294,6 +283,7 @@ end_plan(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 {
 	cache->reserved_bytes -= region->reserved_bytes;
 	cache->reserved_entries -= region->reserved_entries;
+	region->reserved_entries = 0;
 	region->planned = false;
 	TAILQ_REMOVE(&cache->planned, region, next);
 	pthread_cond_broadcast(&cache->settled);
@@ -303,7 +293,7 @@ void
 pinion_mr_region_abandon(struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 {
 	end_plan(cache, region);
-	free(region);
+	free_region(region);
 }
 
 /* Gives a planned region its MR. The donor is NULL, or no longer answers for the pinned pages. */
@@ -319,13 +309,13 @@ commission(struct pinion_mr_cache *cache, struct pinion_mr_region *region,
 	if (donor != NULL && (ret == 0 || donor->hollow))
 		set_pinned_bytes(cache, donor, 0);
 	if (donor == NULL || donor->pinned_bytes == 0)
-		set_pinned_bytes(cache, region, bytes_to_pin(&reg->params));
+		set_pinned_bytes(cache, region, bytes_to_pin(region));
 	pinion_mr_stat_add(&cache->config.stats->regions, 1);
 	TAILQ_INSERT_TAIL(&cache->regions, region, next);
 	if (ret == 0)
 		return 0;
 	if (ret != -ECANCELED)
-		report_failure(cache, region, ret);
+		pinion_mr_report_failure(cache, region, ret);
 	region->unused = true;
 	pinion_mr_region_retire(cache, region);
 	return ret;
@@ -335,7 +325,8 @@ static struct pinion_progress
 progress_of(const struct pinion_mr_cache *cache, const struct pinion_mr_region *region)
 {
 	return (struct pinion_progress){.device = cache->device->name,
-					.owner = pinion_mr_owner_name(region->owner),
+					.owner =
+						pinion_mr_owner_name(region->owner, region->source),
 					.name = region->name,
 					.total = region->reg.params.length};
 }
@@ -348,6 +339,8 @@ pinion_mr_region_make(struct pinion_mr_cache *cache, struct pinion_mr_region *re
 	struct pinion_reg reg = region->reg;
 	int ret;
 
+	if (region->source == PINION_MR_SOURCE_APPLICATION)
+		return commission(cache, region, &reg, NULL);
 	if (!can_share(cache, donor, &reg.params))
 		donor = NULL;
 	if (progress == NULL)
@@ -356,14 +349,12 @@ pinion_mr_region_make(struct pinion_mr_cache *cache, struct pinion_mr_region *re
 	pinion_progress_enter(progress, reg.params.length);
 	ret = cache->config.backend->create(cache->device, &reg,
 					    donor == NULL ? NULL : &donor->reg);
-	if (ret == 0)
-		pinion_fork_unmark(reg.params.start, reg.params.length);
 	pinion_progress_leave(progress, reg.params.length);
 	pthread_mutex_lock(&cache->mutex);
 
 	if (ret == 0)
 		return commission(cache, region, &reg, donor);
-	ret = region->cancelled ? -ECANCELED : report_failure(cache, region, ret);
+	ret = region->cancelled ? -ECANCELED : pinion_mr_report_failure(cache, region, ret);
 	pinion_mr_region_abandon(cache, region);
 	return ret;
 }
@@ -395,8 +386,6 @@ pinion_mr_region_modify(struct pinion_mr_cache *cache, struct pinion_mr_region *
 	pthread_mutex_unlock(&cache->mutex);
 	pinion_progress_enter(&progress, params.length);
 	ret = cache->config.backend->modify(cache->device, &reg, &params, broken);
-	if (ret == 0)
-		pinion_fork_unmark(params.start, params.length);
 	pinion_progress_leave(&progress, params.length);
 	pthread_mutex_lock(&cache->mutex);
 
@@ -408,7 +397,7 @@ pinion_mr_region_modify(struct pinion_mr_cache *cache, struct pinion_mr_region *
 	}
 	/* The caller replaces a broken MR, and that attempt reports its own failure. */
 	if (!*broken)
-		report_failure(cache, region, ret);
+		pinion_mr_report_failure(cache, region, ret);
 	pinion_mr_region_abandon(cache, region);
 	old->unused = *broken = *broken || add_to_table(cache, old) < 0;
 	return ret;
@@ -514,7 +503,7 @@ pinion_mr_destroy_retired(struct pinion_mr_cache *cache, enum pinion_mr_haste ha
 		RTE_TAILQ_FOREACH_SAFE(region, &collected, next, following) {
 			set_pinned_bytes(cache, region, 0);
 			pinion_mr_stat_add(&cache->config.stats->regions, -1);
-			free(region);
+			free_region(region);
 		}
 	}
 }
@@ -534,7 +523,7 @@ pinion_mr_lookup(struct pinion_mr_cache *cache, uintptr_t start, size_t length, 
 	if (start + length <= start)
 		return -EINVAL;
 	pthread_mutex_lock(&cache->mutex);
-	range = pinion_mr_table_lookup(&cache->shared->table, start, length);
+	range = pinion_mr_table_find(&cache->shared->table, start, length, PINION_MR_UNREADABLE);
 	if (range != NULL)
 		*lkey = rte_be_to_cpu_32(range->lkey);
 	pthread_mutex_unlock(&cache->mutex);

@@ -7,7 +7,6 @@
 #include "mr/backend/progress.h"
 #include "mr/types.h"
 
-const char *pinion_mr_owner_name(enum pinion_mr_owner owner);
 /* Looks an lkey up outside a burst. Returns -ENOENT, unlogged, unless one MR covers the range. */
 int pinion_mr_lookup(struct pinion_mr_cache *cache, uintptr_t start, size_t length, uint32_t *lkey);
 
@@ -31,6 +30,13 @@ pinion_mr_region_overlaps(const struct pinion_mr_region *region, uintptr_t start
 	return region->reg.params.start < start + length && start < pinion_mr_region_end(region);
 }
 
+/* Whether pools take their lkeys from this mapping, and do not register its memory again. */
+static inline bool
+pinion_mr_region_lends(const struct pinion_mr_region *region)
+{
+	return region->owner == PINION_MR_OWNER_MAP && region->source != PINION_MR_SOURCE_PAGES;
+}
+
 /* Returns the size of the pages at an address, as EAL knows it. */
 size_t pinion_mr_page_size(uintptr_t address);
 /* Returns the parameters of an MR with local write access, in the queues' PD. */
@@ -38,6 +44,15 @@ struct pinion_reg_params pinion_mr_default_params(const struct pinion_mr_cache *
 						  uintptr_t start, size_t length);
 
 /* Internal to mr/. The caller holds the cache's mutex. */
+
+/* Ranges that overlap compare as equal, so a search finds any mapping that a range overlaps. */
+int pinion_mr_compare_maps(const void *left, const void *right);
+/* Returns a mapping that has some of these addresses, or NULL. */
+struct pinion_mr_region *pinion_mr_find_map(struct pinion_mr_cache *cache, uintptr_t start,
+					    uintptr_t end);
+/* Returns a mapping of a dma-buf that has some of them, or NULL. */
+struct pinion_mr_region *pinion_mr_find_dmabuf(struct pinion_mr_cache *cache, uintptr_t start,
+					       uintptr_t end);
 
 struct pinion_mr_range pinion_mr_region_range(const struct pinion_mr_region *region);
 void pinion_mr_region_info(const struct pinion_mr_region *region, struct pinion_mr_info *info);
@@ -49,6 +64,8 @@ struct pinion_mr_plan {
 	enum pinion_mr_owner owner;
 	const char *name;
 	struct pinion_reg_params params;
+	const struct ibv_mr *given; /* the application's MR, if none is to be made */
+	enum pinion_mr_reach reach;
 	const struct pinion_mr_region *old;
 	bool in_place;
 	bool quiet;

@@ -69,7 +69,15 @@ enum pinion_mr_owner {
 	PINION_MR_OWNER_MAP,
 	PINION_MR_OWNER_HEAP,
 	PINION_MR_OWNER_QUEUE,
-	PINION_MR_OWNER_NONE, /* retired: the MR stays until no WQE carries its lkey */
+	PINION_MR_OWNER_GRANT, /* a pool's MR for remote access, which the port does not use */
+	PINION_MR_OWNER_NONE,  /* retired: the MR stays until no WQE carries its lkey */
+};
+
+/* Where a region's memory, and its MR, come from. Only mappings have the last kind. */
+enum pinion_mr_source {
+	PINION_MR_SOURCE_PAGES,
+	PINION_MR_SOURCE_DMABUF,
+	PINION_MR_SOURCE_APPLICATION, /* the application has made the MR, and will destroy it */
 };
 
 /* A copy of a region's details, for the public API and telemetry. */
@@ -78,6 +86,7 @@ struct pinion_mr_info {
 	uint32_t lkey;
 	uint32_t rkey;
 	enum pinion_mr_owner owner;
+	enum pinion_mr_source source;
 	unsigned int users;
 	char name[RTE_MEMPOOL_NAMESIZE];
 };
@@ -87,9 +96,15 @@ struct pinion_mr_region {
 	TAILQ_ENTRY(pinion_mr_region) next;
 	struct pinion_reg reg;
 	enum pinion_mr_owner owner;
+	enum pinion_mr_source source;
+	enum pinion_mr_reach reach;
 	char name[RTE_MEMPOOL_NAMESIZE];
 	size_t pinned_bytes;
 	bool in_table;
+
+	/* These are for a grant: its pool, and the number of the call that made it. */
+	const struct rte_mempool *granted_pool;
+	uint64_t grant;
 
 	/* These are for a region whose MR has yet to be made. */
 	bool planned;
@@ -103,7 +118,7 @@ struct pinion_mr_region {
 	bool overdue;	   /* it has outlasted the wait, and is left to the control thread */
 	bool graced;	   /* every burst that may have had its lkey has ended */
 	bool unused;	   /* no burst or WQE can have its lkey */
-	bool hollow;	   /* its MR has passed to another region */
+	bool hollow;	   /* its MR is the application's, or has passed to another region */
 
 	bool changing;	    /* a mapping that a thread is re-registering */
 	unsigned int holds; /* how many pools share it, or how often it was mapped */
@@ -115,6 +130,7 @@ TAILQ_HEAD(pinion_mr_regions, pinion_mr_region);
 struct pinion_mr_cache {
 	LIST_ENTRY(pinion_mr_cache) next;
 	unsigned int visitors; /* the list's mutex guards this; see for_each_cache() */
+	bool closing;	       /* and this: no visit may begin */
 	struct pinion_device *device;
 	struct pinion_mr_config config;
 	struct pinion_mr_shared *shared;
@@ -142,6 +158,8 @@ struct pinion_mr_cache {
 	void *pools_by_address;
 	void *pool_regions_by_range;
 	void *maps_by_range;
+	unsigned int lenders;		    /* mappings whose MRs serve the pools in them */
+	uint64_t grants;		    /* made so far */
 	struct pinion_range_set freed_maps; /* mappings that ended because EAL freed their pages */
 	/* EAL's external areas, as they were last seen. */
 	struct pinion_extent areas[RTE_MAX_MEMSEG_LISTS];

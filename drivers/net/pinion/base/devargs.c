@@ -150,6 +150,7 @@ static const struct syntax port = {"0 or 1", .read = read_port};
 const char pinion_devargs_help[] =
 	"mr_backend=verbs|devx mr_budget=<size> mr_miss=copy|drop mr_mempool_reg_en=0|1 "
 	"datapath=direct|verbs port=0|1 ibdev=<name> vf_nl_en=0|1 control_period_ms=<1-1000> "
+	"cmd_fd=<int> pd_handle=<int> "
 	"rx_vec_en=0|1 rxq_cqe_comp_en=<0-4> rxq_pkt_pad_en=0|1 mprq_en=0|1 rxqs_min_mprq=<int> "
 	"mprq_log_stride_num=<int> mprq_log_stride_size=<int> mprq_max_memcpy_len=<int> "
 	"sq_db_nc=<0-2> txq_mpw_en=0|1 "
@@ -163,12 +164,14 @@ static const struct {
 	const struct syntax *syntax;
 	bool direct_only;
 } devargs_in_effect[] = {
+	{"cmd_fd", MEMBER(cmd_fd), &number, false},
 	{"control_period_ms", MEMBER(control_period_ms), &period, false},
 	{"datapath", MEMBER(datapath), &datapath, false},
 	{"mr_backend", MEMBER(mr_backend), &backend, false},
 	{"mr_budget", MEMBER(mr_budget), &size, false},
 	{"mr_mempool_reg_en", MEMBER(mr_mempool_reg_en), &flag, false},
 	{"mr_miss", MEMBER(mr_miss), &miss, false},
+	{"pd_handle", MEMBER(pd_handle), &number, false},
 	{"port", MEMBER(port), &port, false},
 	{"vf_nl_en", MEMBER(vf_nl_en), &flag, false},
 	{"mprq_en", MEMBER(mprq_en), &tuning, true},
@@ -195,6 +198,8 @@ static const struct {
 static const struct pinion_devargs defaults = {
 	.mr_budget = UINT64_MAX,
 	.mr_mempool_reg_en = 1,
+	.cmd_fd = PINION_NOT_GIVEN,
+	.pd_handle = PINION_NOT_GIVEN,
 	.control_period_ms = 32,
 	.datapath = PINION_DATAPATH_BEST,
 	.vf_nl_en = 1,
@@ -217,12 +222,10 @@ static const struct {
 	const struct syntax *syntax;
 	const char *lacking;
 } foreign_devargs[] = {
-	{"cmd_fd", NULL, "an imported verbs context"},
 	{"delay_drop", &number, "delaying instead of dropping"},
 	{"dv_xmeta_en", &number, "extended flow metadata"},
 	{"l3_vxlan_en", &number, "L3 VXLAN flows"},
 	{"lacp_by_user", &number, "LACP frames of a bond"},
-	{"pd_handle", NULL, "an imported protection domain"},
 	{"representor", NULL, "port representors"},
 	{"tx_pp", &signed_number, "send scheduling"},
 	{"tx_skew", &signed_number, NULL},
@@ -412,6 +415,12 @@ pinion_devargs_parse(const char *device, const char *text, struct pinion_devargs
 			PINION_LOG(ERR, device, "devarg %s is given twice. Keep one", key);
 			ret = -EINVAL;
 		}
+	}
+	if (ret == 0 &&
+	    (devargs->cmd_fd == PINION_NOT_GIVEN) != (devargs->pd_handle == PINION_NOT_GIVEN)) {
+		PINION_LOG(ERR, device,
+			   "devarg cmd_fd and devarg pd_handle go together. Give both");
+		ret = -EINVAL;
 	}
 	if (ret == 0)
 		warn_of_two_names(device, list);

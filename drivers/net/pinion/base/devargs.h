@@ -35,6 +35,8 @@ enum {
 	PINION_DOORBELL_FLUSHED_IF_SHORT
 };
 
+#define PINION_NOT_GIVEN UINT64_MAX
+
 /* Each member holds the devarg of its name; for a choice of words, the value above. */
 struct pinion_devargs {
 	uint64_t mr_backend;
@@ -58,6 +60,8 @@ struct pinion_devargs {
 	uint64_t txq_inline_min;
 	uint64_t txq_inline_max;
 	uint64_t txq_inline_mpw;
+	uint64_t cmd_fd; /* this and the next are both PINION_NOT_GIVEN, or neither is */
+	uint64_t pd_handle;
 	uint64_t port; /* a mask, as the key may be repeated */
 	char ibdev[64];
 	/* This is no devarg. It is in sysfs's spelling, which the device's name need not be. */

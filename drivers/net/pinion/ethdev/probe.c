@@ -165,6 +165,8 @@ open_ports(struct pinion_adapter *adapter, struct rte_device *bus_device, unsign
 	/* Otherwise the adapter goes with its last port. */
 	if (rte_eth_find_next_of(0, bus_device) == RTE_MAX_ETHPORTS && count == 0)
 		pinion_adapter_destroy(adapter);
+	else if (ret == 0)
+		adapter->owns_cmd_fd = adapter->device.imported;
 	for (unsigned int i = 0; i < count; i++)
 		(ret < 0 ? close_port : rte_eth_dev_probing_finish)(devs[i]);
 	return ret == 0 && count == 0 ? -EEXIST : ret;
@@ -241,8 +243,9 @@ pinion_dma_map(const struct rte_device *bus_device, void *start, size_t length, 
 		RTE_ETH_FOREACH_DEV_OF(port_id, bus_device)
 		ports++;
 		ret = map ? pinion_mr_map(port->config.cache, (uintptr_t)start, length, ports) :
-			    pinion_mr_unmap(port->config.cache, (uintptr_t)start, length);
-		pinion_port_put();
+			    pinion_mr_unmap(port->config.cache, (uintptr_t)start, length,
+					    PINION_MR_SOURCE_PAGES);
+		pinion_port_put(port);
 	}
 	if (ret == 0)
 		return 0;

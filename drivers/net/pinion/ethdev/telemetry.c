@@ -48,9 +48,11 @@ add_region(struct rte_tel_data *regions, unsigned long index, const struct pinio
 	snprintf(text, sizeof(text), "%#" PRIxPTR, info->params.start);
 	rte_tel_data_add_dict_string(region, "start", text);
 	rte_tel_data_add_dict_uint(region, "length", info->params.length);
-	rte_tel_data_add_dict_string(region, "owner", pinion_mr_owner_name(info->owner));
+	rte_tel_data_add_dict_string(region, "owner",
+				     pinion_mr_owner_name(info->owner, info->source));
 	rte_tel_data_add_dict_string(region, "name", info->name);
 	rte_tel_data_add_dict_uint(region, "lkey", info->lkey);
+	rte_tel_data_add_dict_uint(region, "access", info->params.access);
 	rte_tel_data_add_dict_uint(region, "users", info->users);
 	/* An array cannot hold dictionaries in DPDK 22.11. */
 	snprintf(text, sizeof(text), "%lu", index);
@@ -107,7 +109,7 @@ on_mr_command(const char *command __rte_unused, const char *parameters, struct r
 	if (ret < 0)
 		return ret;
 	ret = list_regions(port, first, reply);
-	pinion_port_put();
+	pinion_port_put(port);
 	return ret;
 }
 

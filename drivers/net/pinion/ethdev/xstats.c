@@ -17,6 +17,7 @@ static const struct {
 	{"tx_invalid_packets", PINION_TX, PINION_BAD_PACKETS},
 	{"tx_failed_packets", PINION_TX, PINION_LOST_PACKETS},
 	{"mr_misses", PINION_TX, PINION_LKEY_MISSES},
+	{"tx_unreadable_dropped", PINION_TX, PINION_UNREADABLE_PACKETS},
 };
 
 static const char *const mr_xstats[] = {"mr_count", "mr_pinned_bytes", "mr_failures"};

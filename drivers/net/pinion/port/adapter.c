@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <unistd.h>
+
 #include <rte_malloc.h>
 
 #include "device/log.h"
@@ -33,6 +35,7 @@ open_device(struct pinion_adapter *adapter, const struct rte_device *bus_device)
 	const struct pinion_devargs *devargs = &adapter->devargs;
 	const bool uncached = devargs->sq_db_nc == PINION_DOORBELL_UNCACHED &&
 			      devargs->datapath != PINION_DATAPATH_VERBS;
+	const struct pinion_import import = {(int)devargs->cmd_fd, devargs->pd_handle};
 	const char *value = getenv(variable);
 	const char *before = value == NULL ? NULL : strdupa(value);
 	int ret;
@@ -40,7 +43,8 @@ open_device(struct pinion_adapter *adapter, const struct rte_device *bus_device)
 	if (uncached)
 		setenv(variable, "1", 1);
 	ret = pinion_device_open(&adapter->device, bus_device->name, devargs->pci_address,
-				 devargs->ibdev, bus_device->numa_node);
+				 devargs->ibdev, bus_device->numa_node,
+				 devargs->cmd_fd == PINION_NOT_GIVEN ? NULL : &import);
 	if (uncached && before != NULL)
 		setenv(variable, before, 1);
 	else if (uncached)
@@ -54,6 +58,9 @@ pinion_adapter_open(struct pinion_adapter *adapter, const struct rte_device *bus
 	int ret = open_device(adapter, bus_device);
 
 	pthread_mutex_init(&adapter->ports_mutex, NULL);
+	pthread_mutex_init(&adapter->control.thread_mutex, NULL);
+	pthread_mutex_init(&adapter->control.mutex, NULL);
+	pthread_cond_init(&adapter->control.port_left, NULL);
 	/*
 	 * Each port has two sockets, and one file is read meanwhile. EAL's interrupt thread reopens
 	 * its epoll file for each new handler, and panics if we have taken the last descriptor by
@@ -74,6 +81,8 @@ pinion_adapter_destroy(struct pinion_adapter *adapter)
 	if (adapter->cache != NULL)
 		pinion_mr_cache_destroy(adapter->cache);
 	pinion_device_close(&adapter->device);
+	if (adapter->owns_cmd_fd)
+		close((int)adapter->devargs.cmd_fd);
 	rte_free(adapter);
 }
 

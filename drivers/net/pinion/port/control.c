@@ -19,9 +19,6 @@
  */
 #define BUSY_PERIOD_US 2000u
 
-/* Starting and stopping the thread of any adapter. */
-static pthread_mutex_t threads_mutex = PTHREAD_MUTEX_INITIALIZER;
-
 /* A card's other port may be creating RQs too, and would take numbers out of the middle. */
 static pthread_mutex_t numbers_mutex = PTHREAD_MUTEX_INITIALIZER;
 
@@ -31,17 +28,18 @@ pinion_control_lock_wq_numbers(const struct pinion_port *port)
 {
 	uint8_t log_count = rte_log2_u32(port->steering.rss.size);
 
-	pthread_mutex_lock(&numbers_mutex);
 	if (!port->config.device->caps.consecutive_wq_numbers)
 		return 0;
+	pthread_mutex_lock(&numbers_mutex);
 	return -mlx4dv_set_context_attr(port->config.device->context,
 					MLX4DV_SET_CTX_ATTR_LOG_WQS_RANGE_SZ, &log_count);
 }
 
 void
-pinion_control_unlock_wq_numbers(void)
+pinion_control_unlock_wq_numbers(const struct pinion_port *port)
 {
-	pthread_mutex_unlock(&numbers_mutex);
+	if (port->config.device->caps.consecutive_wq_numbers)
+		pthread_mutex_unlock(&numbers_mutex);
 }
 
 static bool
@@ -91,7 +89,7 @@ replace_rx_rings(struct pinion_port *port)
 	for (uint16_t i = 0; i < count && ret == 0; i++)
 		if (queues[i]->cq_broken)
 			ret = pinion_rxq_create_rings(queues[i]);
-	pinion_control_unlock_wq_numbers();
+	pinion_control_unlock_wq_numbers(port);
 	if (ret < 0)
 		return port->steering_lost ?
 			       ret :
@@ -144,26 +142,54 @@ recover_queues(struct pinion_port *port)
 	return busy;
 }
 
+static bool
+look_after(struct pinion_port *port)
+{
+	bool busy = recover_queues(port);
+
+	return pinion_gates_report_pools(port) || busy;
+}
+
+static bool
+serve_misses(struct pinion_port *port)
+{
+	bool busy = false;
+
+	for (uint16_t queue = 0; queue < port->data->nb_tx_queues; queue++)
+		busy |= pinion_tx_serve_misses(port->data->tx_queues[queue]);
+	return busy;
+}
+
+/* A visit may register memory, so it keeps only its own port from stopping. */
+static bool
+visit_ports(struct pinion_control *control, bool (*visit)(struct pinion_port *port))
+{
+	bool busy = false;
+
+	pthread_mutex_lock(&control->mutex);
+	for (unsigned int i = 0; i < control->port_count; i++) {
+		struct pinion_port *port = control->ports[i];
+
+		control->visited = port;
+		pthread_mutex_unlock(&control->mutex);
+		busy |= visit(port);
+		pthread_mutex_lock(&control->mutex);
+		control->visited = NULL;
+		pthread_cond_broadcast(&control->port_left);
+	}
+	pthread_mutex_unlock(&control->mutex);
+	return busy;
+}
+
 /* Returns whether there was work, or some is pending. */
 static bool
 serve_ports(struct pinion_adapter *adapter)
 {
-	const struct pinion_control *control = &adapter->control;
-	bool busy = false;
+	bool busy = visit_ports(&adapter->control, look_after);
 
-	for (unsigned int i = 0; i < control->port_count; i++) {
-		busy |= recover_queues(control->ports[i]);
-		busy |= pinion_gates_report_pools(control->ports[i]);
-	}
 	pinion_stride_buffers_review();
 	busy |= pinion_mr_cache_poll(adapter->cache);
-	for (unsigned int i = 0; i < control->port_count; i++) {
-		const struct rte_eth_dev_data *data = control->ports[i]->data;
-
-		for (uint16_t queue = 0; queue < data->nb_tx_queues; queue++)
-			busy |= pinion_tx_serve_misses(data->tx_queues[queue]);
-	}
-	return busy;
+	return visit_ports(&adapter->control, serve_misses) || busy;
 }
 
 static void *
@@ -180,10 +206,10 @@ run_control_thread(void *argument)
 
 		pthread_mutex_lock(&control->mutex);
 		wanted = control->port_count > 0;
-		busy = wanted && serve_ports(adapter);
 		pthread_mutex_unlock(&control->mutex);
 		if (!wanted)
 			return NULL;
+		busy = serve_ports(adapter);
 		period = busy ? BUSY_PERIOD_US : period + period / 8;
 		period = RTE_MIN(period, longest);
 		pinion_bell_wait(&control->bell, bell,
@@ -314,9 +340,7 @@ pinion_control_start(struct pinion_port *port)
 	int ret = 0;
 
 	snprintf(name, sizeof(name), "pinion-%u", port->data->port_id);
-	pthread_mutex_lock(&threads_mutex);
-	if (control->port_count == 0)
-		pthread_mutex_init(&control->mutex, NULL);
+	pthread_mutex_lock(&control->thread_mutex);
 	pthread_mutex_lock(&control->mutex);
 	if (control->port_count == 0)
 		ret = pinion_thread_create(&control->thread, name, run_control_thread,
@@ -325,7 +349,7 @@ pinion_control_start(struct pinion_port *port)
 		control->ports[control->port_count++] = port;
 	set_served(port, ret == 0);
 	pthread_mutex_unlock(&control->mutex);
-	pthread_mutex_unlock(&threads_mutex);
+	pthread_mutex_unlock(&control->thread_mutex);
 	if (ret < 0)
 		PINION_LOG(ERR, port->data->name, "cannot start the control thread: %s",
 			   strerror(-ret));
@@ -337,17 +361,18 @@ pinion_control_stop(struct pinion_port *port)
 {
 	struct pinion_control *control = &port->adapter->control;
 
-	pthread_mutex_lock(&threads_mutex);
+	pthread_mutex_lock(&control->thread_mutex);
 	pthread_mutex_lock(&control->mutex);
 	for (unsigned int i = 0; i < control->port_count; i++)
 		if (control->ports[i] == port)
 			control->ports[i] = control->ports[--control->port_count];
-	set_served(port, false);
+	while (control->visited == port)
+		pthread_cond_wait(&control->port_left, &control->mutex);
 	pthread_mutex_unlock(&control->mutex);
+	set_served(port, false);
 	if (control->port_count == 0) {
 		pinion_bell_ring(&control->bell);
 		pthread_join(control->thread, NULL);
-		pthread_mutex_destroy(&control->mutex);
 	}
-	pthread_mutex_unlock(&threads_mutex);
+	pthread_mutex_unlock(&control->thread_mutex);
 }

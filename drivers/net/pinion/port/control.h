@@ -21,7 +21,7 @@ void pinion_control_report_event(struct pinion_port *port, const struct ibv_cq *
 				 enum ibv_event_type type);
 /* A port's RQs are created between these two calls, which pair even if the first one fails. */
 int pinion_control_lock_wq_numbers(const struct pinion_port *port);
-void pinion_control_unlock_wq_numbers(void);
+void pinion_control_unlock_wq_numbers(const struct pinion_port *port);
 /* The adapter's control thread serves a port between these two calls. */
 int pinion_control_start(struct pinion_port *port);
 void pinion_control_stop(struct pinion_port *port);

@@ -235,8 +235,8 @@ pinion_counters_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats,
 	stats->rx_nombuf = rx[PINION_NO_MBUF];
 	stats->opackets = delivered(tx, PINION_PACKETS, PINION_LOST_PACKETS);
 	stats->obytes = delivered(tx, PINION_BYTES, PINION_LOST_BYTES);
-	stats->oerrors =
-		tx[PINION_BAD_PACKETS] + tx[PINION_NO_LKEY_PACKETS] + tx[PINION_LOST_PACKETS];
+	stats->oerrors = tx[PINION_BAD_PACKETS] + tx[PINION_NO_LKEY_PACKETS] +
+			 tx[PINION_UNREADABLE_PACKETS] + tx[PINION_LOST_PACKETS];
 	return 0;
 }
 

@@ -62,7 +62,7 @@ on_message(const struct rte_mp_msg *packed, const void *peer)
 	    pinion_port_get(message.port_id, &port) == 0) {
 		pinion_epoch_share(message.reachable);
 		fd = fcntl(port->config.device->context->cmd_fd, F_DUPFD_CLOEXEC, 0);
-		pinion_port_put();
+		pinion_port_put(port);
 	}
 	pinion_message_pack(&reply, &message);
 	if (fd >= 0)

@@ -163,7 +163,7 @@ open_rx_queues(struct pinion_port *port)
 	for (uint16_t i = 0; i < data->nb_rx_queues && ret == 0; i++)
 		ret = data->rx_queues[i] == NULL ? not_set_up(port, "Rx", i) :
 						   pinion_rxq_open(data->rx_queues[i]);
-	pinion_control_unlock_wq_numbers();
+	pinion_control_unlock_wq_numbers(port);
 	return ret;
 }
 

@@ -2,9 +2,14 @@
 
 #include "port/port.h"
 
-/* Telemetry runs on a thread that the application cannot keep away from a closing port. */
-static pthread_rwlock_t ports_lock = PTHREAD_RWLOCK_INITIALIZER;
+/*
+ * Telemetry runs on a thread that the application cannot keep away from a closing port. A caller
+ * may register memory for minutes, so it holds a count on its own port, and no lock.
+ */
+static pthread_mutex_t ports_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t caller_left = PTHREAD_COND_INITIALIZER;
 static struct pinion_port *ports[RTE_MAX_ETHPORTS];
+static unsigned int callers[RTE_MAX_ETHPORTS];
 
 /* A port has one Tx burst, so it may skip the checks only if every queue allows that. */
 static bool
@@ -36,24 +41,31 @@ pinion_port_update_config(struct pinion_port *port)
 void
 pinion_port_publish(uint16_t port_id, struct pinion_port *port)
 {
-	pthread_rwlock_wrlock(&ports_lock);
+	pthread_mutex_lock(&ports_mutex);
 	ports[port_id] = port;
-	pthread_rwlock_unlock(&ports_lock);
+	while (port == NULL && callers[port_id] > 0)
+		pthread_cond_wait(&caller_left, &ports_mutex);
+	pthread_mutex_unlock(&ports_mutex);
 }
 
 int
 pinion_port_get(uint16_t port_id, struct pinion_port **port)
 {
-	pthread_rwlock_rdlock(&ports_lock);
+	pthread_mutex_lock(&ports_mutex);
 	*port = port_id < RTE_MAX_ETHPORTS ? ports[port_id] : NULL;
 	if (*port != NULL)
+		callers[port_id]++;
+	pthread_mutex_unlock(&ports_mutex);
+	if (*port != NULL)
 		return 0;
-	pthread_rwlock_unlock(&ports_lock);
 	return rte_eth_dev_is_valid_port(port_id) ? -ENOTSUP : -ENODEV;
 }
 
 void
-pinion_port_put(void)
+pinion_port_put(const struct pinion_port *port)
 {
-	pthread_rwlock_unlock(&ports_lock);
+	pthread_mutex_lock(&ports_mutex);
+	callers[port->config.port_id]--;
+	pthread_cond_broadcast(&caller_left);
+	pthread_mutex_unlock(&ports_mutex);
 }

@@ -22,9 +22,12 @@
 /* An adapter's control thread, which runs while any of its ports is started. */
 struct pinion_control {
 	pthread_t thread;
-	pthread_mutex_t mutex; /* held for each round, and to change `ports` */
+	pthread_mutex_t thread_mutex; /* held to start and to end the thread */
+	pthread_mutex_t mutex;	      /* guards the next three; never held across a registration */
+	const struct pinion_port *visited; /* the port that the thread is working on */
 	struct pinion_port *ports[PINION_MAX_PORTS];
 	unsigned int port_count;
+	pthread_cond_t port_left;
 	uint32_t bell; /* ends the sleep between rounds */
 };
 
@@ -39,6 +42,7 @@ struct pinion_adapter {
 	pthread_mutex_t ports_mutex;
 	struct pinion_port *ports[PINION_MAX_PORTS];
 	struct pinion_control control;
+	bool owns_cmd_fd; /* the devarg's descriptor passes to us once the probe has succeeded */
 };
 
 /* Processes share these without a lock; counters.c says how. */
@@ -89,7 +93,7 @@ void pinion_port_publish(uint16_t port_id, struct pinion_port *port);
 /* Keeps the port from closing until pinion_port_put(). Fails with -ENODEV or, for another driver's
  * port, -ENOTSUP. */
 int pinion_port_get(uint16_t port_id, struct pinion_port **port);
-void pinion_port_put(void);
+void pinion_port_put(const struct pinion_port *port);
 
 static inline struct pinion_port *
 pinion_port(const struct rte_eth_dev *dev)

@@ -31,7 +31,8 @@ enum pinion_counter {
 	PINION_LKEY_MISSES,
 	PINION_COPIED_PACKETS,
 	PINION_NO_LKEY_PACKETS,
-	PINION_LOST_PACKETS, /* counted as sent, and then not completed */
+	PINION_UNREADABLE_PACKETS, /* would have to be inlined or copied from a dma-buf */
+	PINION_LOST_PACKETS,	   /* counted as sent, and then not completed */
 	PINION_LOST_BYTES,
 	PINION_RECOVERIES,
 	PINION_COUNTERS,

@@ -131,12 +131,13 @@ add_data_segs(const struct pinion_txq *txq, struct pinion_tx_packet *packet, uin
 	uint32_t done = 0;
 
 	while (done < length && packet->count < max_count) {
-		const struct pinion_mr_range *range =
-			pinion_mr_table_lookup(txq->mr_table, address + done, length - done);
+		const struct pinion_mr_range *range = pinion_mr_table_find(
+			txq->mr_table, address + done, length - done, PINION_MR_UNREADABLE);
 		uint32_t piece = length - done;
 
 		if (unlikely(range == NULL)) {
-			range = pinion_mr_table_lookup(txq->mr_table, address + done, 1);
+			range = pinion_mr_table_find(txq->mr_table, address + done, 1,
+						     PINION_MR_UNREADABLE);
 			if (range == NULL)
 				break;
 			piece = RTE_MIN((uintptr_t)piece, range->end - (address + done));
@@ -183,9 +184,13 @@ static enum pinion_tx_outcome
 check_readable(struct pinion_txq *txq, const struct pinion_tx_packet *packet, uintptr_t address,
 	       uint32_t length)
 {
-	unsigned int reasons = pinion_no_copy_reasons(&pinion_mr_shared_of(txq->mr_table)->no_copy,
-						      address, length);
+	unsigned int reasons;
 
+	/* The table comes first, as a range enters the other set before it leaves the table. */
+	if (unlikely(pinion_mr_table_has_unreadable(txq->mr_table, address, length)))
+		return drop(txq, packet->head, PINION_UNREADABLE_PACKETS);
+	reasons = pinion_no_copy_reasons(&pinion_mr_shared_of(txq->mr_table)->no_copy, address,
+					 length);
 	if (likely(reasons == 0))
 		return PINION_TX_READY;
 	if (reasons == PINION_NO_COPY_CHANGING)
@@ -261,6 +266,16 @@ add_data(struct pinion_txq *txq, struct pinion_tx_packet *packet, struct rte_mbu
 	return PINION_TX_READY;
 }
 
+/* Whoever writes the WQE reads these, be it a direct path or the provider. */
+static uint32_t
+bytes_always_read(const struct pinion_txq *txq, const struct pinion_tx_packet *packet)
+{
+	const struct pinion_caps *caps = &txq->config->device->caps;
+
+	return RTE_MIN(packet->length,
+		       caps->min_inline > 0 ? PINION_INLINE_HEADER : caps->contiguous_header);
+}
+
 enum pinion_tx_outcome
 pinion_tx_gather(struct pinion_txq *txq, struct pinion_tx_packet *packet, uint32_t offset)
 {
@@ -276,7 +291,8 @@ pinion_tx_gather(struct pinion_txq *txq, struct pinion_tx_packet *packet, uint32
 		outcome = add_data(txq, packet, m, skipped, left - 1);
 	}
 	if (unlikely(packet->external) && outcome == PINION_TX_READY)
-		return check_front_readable(txq, packet, offset);
+		return check_front_readable(txq, packet,
+					    RTE_MAX(offset, bytes_always_read(txq, packet)));
 	return outcome;
 }
 

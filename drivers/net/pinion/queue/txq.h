@@ -215,11 +215,11 @@ tx_length_fits(const struct pinion_txq *txq, uint32_t length)
  */
 static __rte_always_inline const struct pinion_mr_range *
 tx_lookup_range(const struct pinion_txq *txq, const struct pinion_mr_range *recent,
-		uintptr_t address, size_t length)
+		uintptr_t address, size_t length, enum pinion_mr_reach reach)
 {
 	if (likely(address >= recent->start && address + length <= recent->end))
 		return recent;
-	return pinion_mr_table_lookup(txq->mr_table, address, length);
+	return pinion_mr_table_find(txq->mr_table, address, length, reach);
 }
 
 static __rte_always_inline void

@@ -350,7 +350,7 @@ add_ordinary(struct pinion_verbs_txq *txq, struct rte_mbuf *m,
 	if (unlikely(m->nb_segs != 1 || !tx_length_fits(&txq->base, length) ||
 		     tx_sq_room(&txq->base) == 0))
 		return false;
-	range = tx_lookup_range(&txq->base, *recent, address, length);
+	range = tx_lookup_range(&txq->base, *recent, address, length, PINION_MR_READABLE);
 	if (unlikely(range == NULL))
 		return false;
 	*recent = range;

@@ -12,13 +12,7 @@
 #include "device/log.h"
 #include "device/prm.h"
 #include "mr/backend/devx.h"
-
-struct pinion_umem {
-	struct mlx5dv_devx_umem *object;
-	size_t page_size;
-	uint32_t access;
-	unsigned int mkeys; /* how many mkeys share this umem */
-};
+#include "mr/backend/umem.h"
 
 static int
 create_object(struct pinion_device *device, const void *in, size_t size,
@@ -60,38 +54,28 @@ devx_free_pd(const struct pinion_pd *pd)
 static int
 create_umem(struct pinion_device *device, struct pinion_reg *reg)
 {
-	struct pinion_umem *umem = malloc(sizeof(*umem));
-	/* We offer the kernel one page size, since the mkey must name the size that it picked. */
-	struct mlx5dv_devx_umem_in request = {
-		.addr = (void *)reg->params.start,
-		.size = reg->params.length,
-		.access = reg->params.access,
-		.pgsz_bitmap = reg->params.page_size,
-	};
+	const struct pinion_reg_params *params = &reg->params;
+	struct pinion_umem *umem = calloc(1, sizeof(*umem));
+	int ret;
 
 	if (umem == NULL)
 		return -ENOMEM;
+	/* We offer the kernel one page size, since the mkey must name the size that it picked. */
+	umem->page_size = params->page_size;
 	/* For a range that is not whole pages, the kernel would pick smaller ones and not say. */
-	if ((reg->params.start | reg->params.length) % request.pgsz_bitmap != 0)
-		request.pgsz_bitmap = pinion_base_page_size();
-	umem->object = mlx5dv_devx_umem_reg_ex(device->context, &request);
+	if ((params->start | params->length) % umem->page_size != 0)
+		umem->page_size = pinion_base_page_size();
+	ret = pinion_umem_register(device, params, umem);
 	/* External memory need not have the page size that the application declared. */
-	if (umem->object == NULL && errno == EINVAL &&
-	    request.pgsz_bitmap != pinion_base_page_size()) {
-		request.pgsz_bitmap = pinion_base_page_size();
-		umem->object = mlx5dv_devx_umem_reg_ex(device->context, &request);
+	if (ret == -EINVAL && umem->page_size != pinion_base_page_size()) {
+		umem->page_size = pinion_base_page_size();
+		ret = pinion_umem_register(device, params, umem);
 	}
-	if (umem->object == NULL) {
-		int ret = pinion_errno();
-
+	if (ret < 0)
 		free(umem);
-		return ret;
-	}
-	umem->page_size = request.pgsz_bitmap;
-	umem->access = request.access;
-	umem->mkeys = 0;
-	reg->umem = umem;
-	return 0;
+	else
+		reg->umem = umem;
+	return ret;
 }
 
 static int
@@ -101,7 +85,7 @@ release_umem(struct pinion_umem *umem)
 
 	if (__atomic_sub_fetch(&umem->mkeys, 1, __ATOMIC_ACQ_REL) > 0)
 		return 0;
-	ret = -mlx5dv_devx_umem_dereg(umem->object);
+	ret = pinion_umem_deregister(umem);
 	free(umem);
 	return ret;
 }
@@ -130,7 +114,7 @@ create_mkey(struct pinion_device *device, struct pinion_reg *reg)
 	DEVX_SET64(mkc, mkc, start_addr, params->start);
 	DEVX_SET64(mkc, mkc, len, params->length);
 	DEVX_SET(mkc, mkc, access_mode_1_0, PINION_MKC_ACCESS_MODE_MTT);
-	DEVX_SET(create_mkey_in, in, mkey_umem_id, reg->umem->object->umem_id);
+	DEVX_SET(create_mkey_in, in, mkey_umem_id, reg->umem->id);
 	DEVX_SET(mkc, mkc, log_page_size, rte_log2_u64(page_size));
 	DEVX_SET(mkc, mkc, translations_octword_size, octwords);
 	DEVX_SET(create_mkey_in, in, translations_octword_actual_size, octwords);

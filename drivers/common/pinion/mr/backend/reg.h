@@ -9,6 +9,7 @@
 #define PINION_REG_H
 
 #include "device/device.h"
+#include "mr/backend/dmabuf.h"
 
 #define PINION_ACCESS_RIGHTS                                                                       \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
@@ -19,6 +20,10 @@ struct pinion_reg_params {
 	size_t page_size; /* the size of the memory's pages, as far as EAL knows it */
 	uint32_t access;  /* bits of PINION_ACCESS_RIGHTS; the back end adds relaxed ordering */
 	struct pinion_pd pd;
+	/* NULL for the process's own pages. Otherwise `start` is only what WQEs call this offset.
+	 */
+	struct pinion_dmabuf *dmabuf;
+	uint64_t offset;
 };
 
 /* One MR, as the back end holds it. */

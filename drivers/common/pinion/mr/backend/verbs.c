@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Makes an MR with ibv_reg_mr(), and changes it in place with ibv_rereg_mr(). */
+/* Makes an MR with ibv_reg_mr() or ibv_reg_dmabuf_mr(), and changes it with ibv_rereg_mr(). */
 
 #include "mr/backend/verbs.h"
 #include "device/log.h"
+#include "mr/backend/fork.h"
 
 static int
 verbs_alloc_pd(struct pinion_device *device, struct pinion_pd *pd)
@@ -31,14 +32,44 @@ access_flags(const struct pinion_device *device, const struct pinion_reg_params 
 	return params->access | (device->relaxed_ordering ? IBV_ACCESS_RELAXED_ORDERING : 0);
 }
 
+/*
+ * Does what ibv_reg_mr() does, less the fork protection. The member is part of the ABI of verbs,
+ * and has held the provider's function in every release that has what Pinion needs.
+ */
+static struct ibv_mr *
+register_unprotected(const struct pinion_reg_params *params, int access)
+{
+	struct ibv_pd *pd = params->pd.verbs;
+	struct ibv_mr *(*reg_mr)(struct ibv_pd * pd, void *start, size_t length, uint64_t iova,
+				 int access) = (void *)pd->context->ops._compat_reg_mr;
+	struct ibv_mr *mr =
+		reg_mr(pd, (void *)params->start, params->length, params->start, access);
+
+	if (mr == NULL)
+		return NULL;
+	mr->context = pd->context;
+	mr->pd = pd;
+	mr->length = params->length;
+	/* Without an address, ibv_dereg_mr() has no protection to undo. */
+	mr->addr = NULL;
+	return mr;
+}
+
 static int
 verbs_create(struct pinion_device *device, struct pinion_reg *reg,
 	     const struct pinion_reg *donor __rte_unused)
 {
 	const struct pinion_reg_params *params = &reg->params;
+	unsigned int access = access_flags(device, params);
 
-	reg->mr = ibv_reg_mr(params->pd.verbs, (void *)params->start, params->length,
-			     access_flags(device, params));
+	if (params->dmabuf != NULL)
+		reg->mr = ibv_reg_dmabuf_mr(params->pd.verbs, params->offset, params->length,
+					    params->start, params->dmabuf->fd, (int)access);
+	else if (pinion_fork_protection_is_waste())
+		reg->mr = register_unprotected(params, (int)access);
+	else
+		reg->mr =
+			ibv_reg_mr(params->pd.verbs, (void *)params->start, params->length, access);
 	if (reg->mr == NULL)
 		return pinion_errno();
 	reg->lkey = reg->mr->lkey;
@@ -75,6 +106,8 @@ verbs_modify(struct pinion_device *device, struct pinion_reg *reg,
 	case 0:
 	/* The MR is good. The old range merely stays hidden from child processes. */
 	case IBV_REREG_MR_ERR_DO_FORK_OLD:
+		if (changes & IBV_REREG_MR_CHANGE_TRANSLATION)
+			pinion_fork_unmark(params->start, params->length);
 		reg->params = *params;
 		reg->lkey = reg->mr->lkey;
 		reg->rkey = reg->mr->rkey;

@@ -97,7 +97,7 @@ tx_post_chain(struct pinion_mlx4_txq *txq, struct rte_mbuf *head, uint32_t wqebb
 		if (unlikely(m == NULL || m->data_len == 0))
 			return false;
 		address = rte_pktmbuf_mtod(m, uintptr_t);
-		*range = tx_lookup_range(base, *range, address, m->data_len);
+		*range = tx_lookup_range(base, *range, address, m->data_len, PINION_MR_TILED);
 		if (unlikely(*range == NULL))
 			return false;
 		if (i % PINION_WQEBB_SEGMENTS == 0)
@@ -224,7 +224,8 @@ tx_burst_one(struct pinion_mlx4_txq *txq, struct rte_mbuf **packets, volatile vo
 		     tx_free_wqebbs(txq) == 0 || !tx_is_whole_and_simple(m, base->bulk_pool) ||
 		     tx_asks_for_tso(base, m) || !tx_length_fits(base, m->data_len)))
 		return tx_burst(txq, packets, 1, uar);
-	range = pinion_mr_table_lookup(base->mr_table, (uintptr_t)frame, m->data_len);
+	range = pinion_mr_table_find(base->mr_table, (uintptr_t)frame, m->data_len,
+				     PINION_MR_TILED);
 	if (unlikely(range == NULL))
 		return tx_burst(txq, packets, 1, uar);
 	wqe = tx_wqebb_at(txq, base->wqe_head);

@@ -25,13 +25,15 @@ tx_post_run(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t cou
 	if (unlikely(packets[0]->nb_segs != 1))
 		posted = tx_post_chains(txq, packets, count);
 	else if (likely(txq->style == PINION_TX_EMPW))
-		posted = tx_post_empw(txq, packets, count, false);
+		posted = tx_post_empw(txq, packets, count, false, PINION_MR_UNREADABLE);
 	else if (txq->style == PINION_TX_EMPW_INLINE)
 		posted = tx_post_inline_empw(txq, packets, count);
 	else if (txq->style == PINION_TX_SEND_INLINE)
 		posted = tx_post_inline_sends(txq, packets, count);
 	else
 		posted = tx_post_sends(txq, packets, count);
+	if (unlikely(posted == 0))
+		posted = tx_post_untiled(txq, packets, count);
 	return likely(posted > 0) ? posted : pinion_tx_post_any(txq, packets[0]);
 }
 
@@ -56,8 +58,8 @@ tx_post(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t count, 
 	if (likely(txq->style == PINION_TX_EMPW && count > 0 && packets[0]->nb_segs == 1))
 		posted = tx_post_empw(
 			txq, packets,
-			RTE_MIN(count, tx_mbufs_before_wrap(&txq->base, txq->base.head)),
-			fast_free);
+			RTE_MIN(count, tx_mbufs_before_wrap(&txq->base, txq->base.head)), fast_free,
+			PINION_MR_TILED);
 	return likely(posted == count) ?
 		       count :
 		       posted + tx_post_runs(txq, packets + posted, count - posted);
@@ -234,7 +236,8 @@ tx_burst_short(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, size_t co
 			     !tx_length_fits(base, length)))
 			goto whole;
 		if (i == 0)
-			range = pinion_mr_table_lookup(base->mr_table, address, length);
+			range = pinion_mr_table_find(base->mr_table, address, length,
+						     PINION_MR_TILED);
 		if (unlikely(i == 0 ? range == NULL :
 				      address < range->start || address + length > range->end))
 			goto whole;

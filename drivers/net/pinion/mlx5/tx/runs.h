@@ -15,9 +15,16 @@
 
 static const struct pinion_mr_range no_range;
 
+static __rte_always_inline enum pinion_mr_reach
+reach_for(uint32_t inlined)
+{
+	return inlined == 0 ? PINION_MR_UNREADABLE : PINION_MR_READABLE;
+}
+
 /* Writes one eMPW WQE, with a data segment for each packet. */
 static __rte_always_inline uint32_t
-tx_post_empw(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t count, bool fast_free)
+tx_post_empw(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t count, bool fast_free,
+	     enum pinion_mr_reach reach)
 {
 	struct mlx5_wqe_data_seg *wqe = tx_wqe_at(txq, txq->base.wqe_head);
 	uint32_t room = tx_segments_before_wrap(txq), wqebbs;
@@ -27,7 +34,7 @@ tx_post_empw(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t co
 		return 0;
 	count = RTE_MIN(RTE_MIN(count, PINION_EMPW_PACKETS), room - PINION_HEADER_SEGMENTS);
 	run = tx_write_run(&txq->base, packets, count, wqe + PINION_HEADER_SEGMENTS,
-			   (struct tx_shape){1, 0, fast_free});
+			   (struct tx_shape){1, 0, fast_free, reach});
 	if (unlikely(run.done == 0))
 		return 0;
 	/* For one packet the two opcodes have the same layout, and SEND costs the card less. */
@@ -51,8 +58,9 @@ post_plain_sends(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_
 	uint32_t first_word;
 
 	count = RTE_MIN(count, tx_segments_before_wrap(txq) / PINION_WQEBB_SEGMENTS);
-	run = tx_write_run(&txq->base, packets, count, wqe + segments - 1,
-			   (struct tx_shape){PINION_WQEBB_SEGMENTS, inlined, false});
+	run = tx_write_run(
+		&txq->base, packets, count, wqe + segments - 1,
+		(struct tx_shape){PINION_WQEBB_SEGMENTS, inlined, false, reach_for(inlined)});
 	if (unlikely(run.done == 0))
 		return 0;
 	/* The WQEs differ only in their index, which cannot wrap before the SQ does. */
@@ -137,8 +145,9 @@ tx_post_inline_empw(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint
 					break;
 				mixed |= !base->fast_free && !tx_is_simple(m, pool);
 				if (!may_inline(m, PINION_EMPW_MIN_INLINE, txq->empw_inline)) {
-					const struct pinion_mr_range *found = tx_lookup_range(
-						base, range, (uintptr_t)data, length);
+					const struct pinion_mr_range *found =
+						tx_lookup_range(base, range, (uintptr_t)data,
+								length, PINION_MR_TILED);
 
 					if (unlikely(found == NULL))
 						break;
@@ -204,7 +213,8 @@ tx_post_inline_sends(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uin
 		if (whole) {
 			*tx_mbufs_at(base, --freed) = m;
 		} else {
-			range = tx_lookup_range(base, range, (uintptr_t)data, length);
+			range = tx_lookup_range(base, range, (uintptr_t)data, length,
+						reach_for(txq->min_inline));
 			if (unlikely(range == NULL))
 				break;
 			tx_set_data_seg(&wqe[segments - 1], (uintptr_t)data + inlined,
@@ -237,15 +247,24 @@ tx_post_inline_sends(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uin
 
 /* This is out of line, to leave the loop over a chain its registers. */
 static __rte_noinline __rte_cold const struct pinion_mr_range *
-look_up_mbuf(const struct pinion_txq *txq, const struct rte_mbuf *m)
+look_up_tiled(const struct pinion_txq *txq, uintptr_t address, size_t length)
 {
-	return pinion_mr_table_lookup(txq->mr_table, rte_pktmbuf_mtod(m, uintptr_t), m->data_len);
+	return pinion_mr_table_find(txq->mr_table, address, length, PINION_MR_TILED);
+}
+
+static __rte_always_inline const struct pinion_mr_range *
+look_up_part(const struct pinion_txq *txq, uintptr_t address, size_t length,
+	     enum pinion_mr_reach reach)
+{
+	return reach == PINION_MR_TILED ?
+		       look_up_tiled(txq, address, length) :
+		       pinion_mr_table_find(txq->mr_table, address, length, reach);
 }
 
 /* Writes a SEND for each chain, for as long as every mbuf has bytes and an lkey. */
 static __rte_always_inline uint32_t
 post_chains(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t count,
-	    uint32_t inlined)
+	    uint32_t inlined, enum pinion_mr_reach reach)
 {
 	struct pinion_txq *base = &txq->base;
 	const uint32_t header = tx_segments_for(PINION_INLINE_OFFSET + inlined);
@@ -273,7 +292,7 @@ post_chains(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t cou
 			if (unlikely(part <= skip))
 				goto done;
 			if (unlikely(address < range->start || address + part > range->end) &&
-			    (range = look_up_mbuf(base, m)) == NULL)
+			    (range = look_up_part(base, address, part, reach)) == NULL)
 				goto done;
 			tx_set_data_seg(segment++, address + skip, part - skip, range->lkey);
 			flags |= m->ol_flags;
@@ -309,8 +328,21 @@ static __rte_noinline uint32_t
 tx_post_chains(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t count)
 {
 	/* A constant takes the inlining out of the loop. */
-	return txq->min_inline == 0 ? post_chains(txq, packets, count, 0) :
-				      post_chains(txq, packets, count, txq->min_inline);
+	return txq->min_inline == 0 ?
+		       post_chains(txq, packets, count, 0, PINION_MR_TILED) :
+		       post_chains(txq, packets, count, txq->min_inline, PINION_MR_TILED);
+}
+
+/* The loops for chains and for inlining find only tiled ranges. This takes over where they stop. */
+static __rte_noinline uint32_t
+tx_post_untiled(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t count)
+{
+	if (packets[0]->nb_segs != 1)
+		return post_chains(txq, packets, count, txq->min_inline,
+				   reach_for(txq->min_inline));
+	if (txq->style != PINION_TX_EMPW_INLINE)
+		return 0;
+	return tx_post_empw(txq, packets, count, false, PINION_MR_UNREADABLE);
 }
 
 #endif /* PINION_MLX5_TX_RUNS_H */

@@ -38,7 +38,8 @@ tx_write_data_segs(const struct pinion_txq *txq, struct tx_run *run, struct tx_s
  */
 static __rte_noinline size_t
 tx_lookup_lkeys(const struct pinion_mr_table *table, const struct pinion_mr_range *like,
-		struct mlx5_wqe_data_seg *segments, size_t count, size_t stride)
+		struct mlx5_wqe_data_seg *segments, size_t count, size_t stride,
+		enum pinion_mr_reach reach)
 {
 	/*
 	 * The ranges of a burst tend to be of one size, so the search starts with that size of
@@ -61,7 +62,7 @@ tx_lookup_lkeys(const struct pinion_mr_table *table, const struct pinion_mr_rang
 			pinion_mr_table_search(table, cell_bits, start, end);
 
 		if (unlikely(range == NULL)) {
-			range = pinion_mr_table_lookup(table, start, end - start);
+			range = pinion_mr_table_find(table, start, end - start, reach);
 			if (range == NULL)
 				break;
 		}
@@ -83,8 +84,8 @@ tx_write_run(struct pinion_txq *txq, struct rte_mbuf **packets, size_t count,
 		.kept = tx_mbufs_at(txq, txq->head),
 		.segments = segments,
 		/* Most bursts come from one pool, so the first packet's range may hold them all. */
-		.range = pinion_mr_table_lookup(txq->mr_table,
-						rte_pktmbuf_mtod(packets[0], uintptr_t), 1),
+		.range = pinion_mr_table_find(
+			txq->mr_table, rte_pktmbuf_mtod(packets[0], uintptr_t), 1, shape.reach),
 		.count = count,
 	};
 
@@ -95,7 +96,7 @@ tx_write_run(struct pinion_txq *txq, struct rte_mbuf **packets, size_t count,
 	tx_write_data_segs(txq, &run, shape);
 	if (unlikely(run.outside)) {
 		size_t with_lkey = tx_lookup_lkeys(txq->mr_table, run.range, run.segments, run.done,
-						   shape.stride);
+						   shape.stride, shape.reach);
 
 		while (unlikely(run.done > with_lkey))
 			run.bytes -= packets[--run.done]->data_len;

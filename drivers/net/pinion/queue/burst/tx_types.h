@@ -24,6 +24,7 @@ struct tx_shape {
 	size_t stride; /* in segments: 1 inside an eMPW WQE, and 4 for a WQE to each packet */
 	uint32_t skip; /* leading bytes that are inline, and so not in the data segment */
 	bool fast_free;
+	enum pinion_mr_reach reach; /* "unreadable" only if no byte of a packet is read */
 };
 
 #endif /* PINION_QUEUE_BURST_TX_TYPES_H */
