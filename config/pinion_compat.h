@@ -138,6 +138,18 @@ typedef struct rte_eth_stats pinion_queue_stats_t;
 #define rte_tel_data_add_dict_uint rte_tel_data_add_dict_u64
 #endif
 
+/* A field of modify_field, and which tag it names. Older programs give that as the level. */
+#if PINION_DPDK_RELEASE >= 2403
+typedef struct rte_flow_field_data pinion_field_data_t;
+#else
+typedef struct rte_flow_action_modify_data pinion_field_data_t;
+#endif
+#if PINION_DPDK_RELEASE >= 2307
+#define PINION_TAG_INDEX(data) ((data)->tag_index != 0 ? (data)->tag_index : (data)->level)
+#else
+#define PINION_TAG_INDEX(data) ((data)->level)
+#endif
+
 /* What the rx_queue_count op returns. */
 #if PINION_DPDK_RELEASE >= 2511
 typedef int pinion_rx_count_t;

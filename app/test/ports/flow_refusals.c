@@ -68,55 +68,43 @@ SCENARIO(flow_mistakes, .needs = "flow-rules", .tags = "flow mlx5")
 	port_close(&flow_port);
 }
 
-/* Every other item and action, and attributes that in-tree mlx5 has. */
+/* Prints the name unless the rule is refused for want of it. A test compares with the matrix. */
+static void
+report(enum rte_flow_conv_op name_of, uintptr_t type, const struct rte_flow_item *pattern,
+       const struct rte_flow_action *actions)
+{
+	struct rte_flow_error error = {0};
+	const char *name;
+
+	if (rte_flow_validate(flow_port.id, &ingress, pattern, actions, &error) != 0 &&
+	    (strstr(error.message, ": it is not supported") ||
+	     strstr(error.message, "datapath=verbs"))) {
+		check_refusal(ingress, pattern, actions);
+		return;
+	}
+	CHECK(rte_flow_conv(name_of, &name, sizeof(name), (void *)type, NULL) > 0);
+	printf("takes %s: %s\n", name_of == RTE_FLOW_CONV_OP_ITEM_NAME_PTR ? "item" : "action",
+	       name);
+}
+
+/* Every item and action that there is. */
 SCENARIO(flow_refusals, .needs = "flow-rules", .tags = "flow")
 {
 	static const uint64_t zeros[64];
-	const char *name;
 
 	open_flow_port(0);
-	REFUSE_ATTRIBUTES(.ingress = 1, .group = 1);
 	REFUSE_ATTRIBUTES(.transfer = 1);
-	REFUSE_PATTERN(ANY(ETH), ANY(VLAN), ANY(VLAN));
-	REFUSE_PATTERN(ANY(ETH), ANY(IPV4), ANY(IPV4));
+	REFUSE_ATTRIBUTES(.ingress = 1, .egress = 1);
 	REFUSE_ACTIONS(DO(QUEUE));
 	REFUSE_ACTIONS(DO(RSS));
 	REFUSE_ACTIONS(DO(MARK), QUEUE(1));
-	REFUSE_ACTIONS(ACTION(RSS, rss, .level = 2, .queue = all_queues, .queue_num = 2));
-	/* The test compares what is printed here with the feature matrix. */
-	for (uintptr_t type = RTE_FLOW_ITEM_TYPE_INVERT; type < 128; type++) {
-		const struct rte_flow_item item = {.type = type};
-
-		if (rte_flow_validate(flow_port.id, &ingress, PATTERN(item), ACTIONS(QUEUE(1)),
-				      NULL) &&
-		    rte_flow_validate(flow_port.id, &ingress, PATTERN(ANY(ETH), item),
-				      ACTIONS(QUEUE(1)), NULL) &&
-		    rte_flow_validate(flow_port.id, &ingress, PATTERN(ANY(ETH), ANY(IPV4), item),
-				      ACTIONS(QUEUE(1)), NULL)) {
-			REFUSE_PATTERN(ANY(ETH), ANY(IPV4), ANY(UDP), item);
-			continue;
-		}
-		CHECK(rte_flow_conv(RTE_FLOW_CONV_OP_ITEM_NAME_PTR, &name, sizeof(name),
-				    (void *)type, NULL) > 0);
-		printf("takes item: %s\n", name);
-	}
-	for (uintptr_t type = RTE_FLOW_ACTION_TYPE_PASSTHRU; type < 128; type++) {
-		const struct rte_flow_action action =
-			type == RTE_FLOW_ACTION_TYPE_RSS ?
-				(struct rte_flow_action)RSS(0, all_queues, QUEUES) :
-				(struct rte_flow_action){type, zeros};
-
-		if (rte_flow_validate(flow_port.id, &ingress, TO_UDP_PORT(53), ACTIONS(action),
-				      NULL) &&
-		    rte_flow_validate(flow_port.id, &ingress, TO_UDP_PORT(53),
-				      ACTIONS(action, QUEUE(1)), NULL)) {
-			REFUSE_ACTIONS(action, QUEUE(1));
-			continue;
-		}
-		CHECK(rte_flow_conv(RTE_FLOW_CONV_OP_ACTION_NAME_PTR, &name, sizeof(name),
-				    (void *)type, NULL) > 0);
-		printf("takes action: %s\n", name);
-	}
+	for (uintptr_t type = RTE_FLOW_ITEM_TYPE_INVERT; type < 128; type++)
+		report(RTE_FLOW_CONV_OP_ITEM_NAME_PTR, type, PATTERN({.type = type, .spec = zeros}),
+		       ACTIONS(QUEUE(1)));
+	for (uintptr_t type = RTE_FLOW_ACTION_TYPE_PASSTHRU; type < 128; type++)
+		if (type != RTE_FLOW_ACTION_TYPE_INDIRECT)
+			report(RTE_FLOW_CONV_OP_ACTION_NAME_PTR, type, TO_UDP_PORT(53),
+			       ACTIONS({type, zeros}, QUEUE(1)));
 	CHECK_MISS(udp_to(53));
 	port_close(&flow_port);
 }

@@ -55,10 +55,13 @@ struct frame udp_to(uint16_t destination_port);
 #define CHECK_HIT(frame) CHECK_EQUAL(queue_of(&flow_port, frame), 2)
 #define CHECK_MISS(frame) CHECK_EQUAL(queue_of(&flow_port, frame), 0)
 /* A copy of the frame with one field changed. */
-#define WITH(original, field, value)                                                               \
+#define WITH(original, field, value) WITH_COPY(NAME_OF_COPY(__COUNTER__), original, field, value)
+#define NAME_OF_COPY(number) JOINED(copy, number)
+#define JOINED(a, b) a##b
+#define WITH_COPY(copy, original, field, value)                                                    \
 	__extension__({                                                                            \
 		struct frame copy = (original);                                                    \
-		copy.field = (value);                                                              \
+		(copy).field = (value);                                                            \
 		copy;                                                                              \
 	})
 

@@ -7,6 +7,7 @@ common_sources = files(
         'device/cpu.c',
         'device/device.c',
         'device/devx_rq.c',
+        'device/devx_tir.c',
         'device/log.c',
         'device/mempool_cache.c',
         'device/queue_counter.c',

@@ -75,6 +75,26 @@ read_lro(const void *offloads, struct pinion_caps *caps)
 }
 
 static void
+read_steering(const void *general, struct pinion_caps *caps)
+{
+	const uint32_t bulk_sizes = DEVX_GET(cmd_hca_cap, general, flow_counter_bulk_alloc);
+
+	caps->parsers = DEVX_GET(cmd_hca_cap, general, flex_parser_protocols);
+	if (DEVX_GET(cmd_hca_cap, general, steering_format_version) >=
+	    PINION_STEERING_FORMAT_CONNECTX_6DX) {
+		caps->parsers |= PINION_PARSER_GENEVE | PINION_PARSER_VXLAN_GPE |
+				 PINION_PARSER_ICMP | PINION_PARSER_ICMPV6;
+		caps->vlan_actions_both_ways = true;
+	}
+	/* The largest of 128, 256 and 512. In-tree mlx5 uses the last, and so any firmware knows
+	 * it. */
+	caps->flow_counter_bulk =
+		RTE_MAX(PINION_COUNTER_BULK_UNIT * rte_align32prevpow2(bulk_sizes & 7), 1u);
+	caps->max_flow_counters = DEVX_GET(cmd_hca_cap, general, max_flow_counter_31_16) << 16 |
+				  DEVX_GET(cmd_hca_cap, general, max_flow_counter_15_0);
+}
+
+static void
 query_devx(const char *name, struct ibv_context *context, struct pinion_caps *caps)
 {
 	uint32_t out[DEVX_ST_SZ_DW(query_out)] = {0};
@@ -88,6 +108,7 @@ query_devx(const char *name, struct ibv_context *context, struct pinion_caps *ca
 			DEVX_GET(query_out, out, hca_cap.mini_cqe_resp_l3_l4_tag);
 		caps->crc_excludes_decap =
 			DEVX_GET(query_out, out, hca_cap.scatter_fcs_w_decap_disable);
+		read_steering(DEVX_ADDR_OF(query_out, out, hca_cap), caps);
 		if (!DEVX_GET(query_out, out, hca_cap.eth_net_offloads))
 			return;
 	}

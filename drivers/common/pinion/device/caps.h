@@ -15,6 +15,17 @@
 #define PINION_UPLINK_VPORT 0xffff
 #define PINION_LRO_TIMEOUTS 4
 
+/* Headers that steering sees only if the firmware parses them. The bits are the card's. */
+enum pinion_header_parser {
+	PINION_PARSER_GENEVE = 1 << 3,
+	PINION_PARSER_MPLS_OVER_GRE = 1 << 4,
+	PINION_PARSER_MPLS_OVER_UDP = 1 << 5,
+	PINION_PARSER_VXLAN_GPE = 1 << 7,
+	PINION_PARSER_ICMP = 1 << 8,
+	PINION_PARSER_ICMPV6 = 1 << 9,
+	PINION_PARSER_GTP = 1 << 11,
+};
+
 /* The provider in rdma-core that serves a device. */
 enum pinion_provider {
 	PINION_PROVIDER_MLX5,  /* ConnectX-4 and later */
@@ -81,6 +92,10 @@ struct pinion_caps {
 	uint32_t max_segments; /* of a verbs work request */
 	uint32_t max_tso;      /* 0 without TSO */
 	struct mlx5dv_striding_rq_caps strides;
+	uint32_t parsers;	     /* PINION_PARSER_* */
+	bool vlan_actions_both_ways; /* rules may also push on ingress, and pop on egress */
+	uint32_t flow_counter_bulk;  /* how many one command allocates or reads */
+	uint32_t max_flow_counters;
 	char firmware[sizeof(((struct ibv_device_attr *)NULL)->fw_ver)];
 };
 

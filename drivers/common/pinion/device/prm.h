@@ -26,10 +26,14 @@ enum pinion_cmd_opcode {
 	PINION_CMD_ALLOC_Q_COUNTER = 0x771,
 	PINION_CMD_QUERY_Q_COUNTER = 0x773,
 	PINION_CMD_ALLOC_PD = 0x800,
+	PINION_CMD_CREATE_TIR = 0x900,
 	PINION_CMD_CREATE_RQ = 0x908,
 	PINION_CMD_MODIFY_RQ = 0x909,
 	PINION_CMD_QUERY_RQ = 0x90b,
+	PINION_CMD_QUERY_TIS = 0x915,
 	PINION_CMD_MODIFY_RQT = 0x917,
+	PINION_CMD_ALLOC_FLOW_COUNTER = 0x939,
+	PINION_CMD_QUERY_FLOW_COUNTER = 0x93b,
 };
 
 /* The op_mod of QUERY_HCA_CAP: the type of capability, doubled, plus 1 for its current values. */
@@ -47,6 +51,13 @@ enum pinion_cmd_opcode {
 #define PINION_MODIFY_RQ_VSD (1 << 1)
 #define PINION_MODIFY_RQ_COUNTER_SET_ID (1 << 3)
 #define PINION_MODIFY_RQT_RQN_LIST 1
+
+#define PINION_TIRC_INDIRECT 1
+#define PINION_TIRC_TOEPLITZ 2
+#define PINION_TIRC_LOOP_ALL 3 /* unicast and multicast */
+/* Bulks have a power of two of so many flow counters. */
+#define PINION_COUNTER_BULK_UNIT 128
+#define PINION_STEERING_FORMAT_CONNECTX_6DX 1
 
 #define PINION_EVENT_CQ_ERROR 0x04
 #define PINION_EVENT_WQ_CATAS_ERROR 0x05
@@ -78,7 +89,17 @@ struct mlx5_ifc_cmd_hca_cap_bits {
 	uint8_t relaxed_ordering_read[1];
 	uint8_t unused_0xea[0x21c - 0xea];
 	uint8_t eth_net_offloads[1];
-	uint8_t unused_0x21d[0x5b9 - 0x21d];
+	uint8_t unused_0x21d[0x2c0 - 0x21d];
+	uint8_t max_flow_counter_31_16[16];
+	uint8_t unused_0x2d0[0x310 - 0x2d0];
+	uint8_t flow_counter_bulk_alloc[8];
+	uint8_t unused_0x318[0x350 - 0x318];
+	uint8_t max_flow_counter_15_0[16];
+	uint8_t unused_0x360[0x444 - 0x360];
+	uint8_t steering_format_version[4];
+	uint8_t unused_0x448[0x540 - 0x448];
+	uint8_t flex_parser_protocols[32];
+	uint8_t unused_0x560[0x5b9 - 0x560];
 	uint8_t mini_cqe_resp_l3_l4_tag[1];
 	uint8_t mini_cqe_resp_flow_tag[1];
 };
@@ -270,6 +291,80 @@ struct mlx5_ifc_modify_rqt_in_bits {
 	uint8_t unused_0x1e0[0x880 - 0x1e0];
 };
 
+struct mlx5_ifc_query_tis_in_bits {
+	uint8_t opcode[16];
+	uint8_t unused_0x10[0x48 - 0x10];
+	uint8_t tisn[24];
+	uint8_t unused_0x60[32];
+};
+
+struct mlx5_ifc_query_tis_out_bits {
+	uint8_t unused_0x0[0x1a8];
+	uint8_t transport_domain[24];
+	uint8_t unused_0x1c0[0x580 - 0x1c0];
+};
+
+struct mlx5_ifc_rx_hash_field_select_bits {
+	uint8_t is_ipv6[1];
+	uint8_t is_udp[1];
+	uint8_t unused_0x2[26];
+	uint8_t l4_dport[1];
+	uint8_t l4_sport[1];
+	uint8_t dst_ip[1];
+	uint8_t src_ip[1];
+};
+
+/* The TIR context. */
+struct mlx5_ifc_tirc_bits {
+	uint8_t unused_0x0[32];
+	uint8_t disp_type[4];
+	uint8_t unused_0x24[0x84 - 0x24];
+	uint8_t lro_timeout_period_usecs[16];
+	uint8_t lro_enable_mask[4];
+	uint8_t lro_max_ip_payload_size[8];
+	uint8_t unused_0xa0[0x100 - 0xa0];
+	uint8_t rx_hash_symmetric[1];
+	uint8_t unused_0x101[1];
+	uint8_t tunneled_offload_en[1];
+	uint8_t unused_0x103[5];
+	uint8_t indirect_table[24];
+	uint8_t rx_hash_fn[4];
+	uint8_t unused_0x124[2];
+	uint8_t self_lb_en[2]; /* Linux calls it self_lb_block, and sets it to allow loopback */
+	uint8_t transport_domain[24];
+	uint8_t rx_hash_toeplitz_key[320];
+	struct mlx5_ifc_rx_hash_field_select_bits outer_fields;
+	struct mlx5_ifc_rx_hash_field_select_bits inner_fields;
+	uint8_t unused_0x2c0[0x780 - 0x2c0];
+};
+
+struct mlx5_ifc_create_tir_in_bits {
+	struct mlx5_ifc_mbox_in_bits head;
+	uint8_t unused_0x80[0x80];
+	struct mlx5_ifc_tirc_bits ctx;
+};
+
+struct mlx5_ifc_alloc_flow_counter_in_bits {
+	uint8_t opcode[16];
+	uint8_t unused_0x10[0x78 - 0x10];
+	uint8_t flow_counter_bulk[8]; /* in units, or 0 for a single counter */
+};
+
+struct mlx5_ifc_alloc_flow_counter_out_bits {
+	uint8_t unused_0x0[0x40];
+	uint8_t flow_counter_id[32];
+	uint8_t unused_0x60[32];
+};
+
+struct mlx5_ifc_query_flow_counter_in_bits {
+	struct mlx5_ifc_mbox_in_bits head;
+	uint8_t unused_0x80[0xd0 - 0x80];
+	uint8_t num_of_counters[16];
+	uint8_t flow_counter_id[32];
+};
+
+static_assert(DEVX_ST_SZ_BYTES(create_tir_in) == 272, "CREATE_TIR");
+static_assert(DEVX_ST_SZ_BYTES(query_flow_counter_in) == 32, "QUERY_FLOW_COUNTER");
 static_assert(DEVX_ST_SZ_BYTES(create_cq_in) == 272, "CREATE_CQ without a page list");
 static_assert(DEVX_ST_SZ_BYTES(query_q_counter_in) == 32, "QUERY_Q_COUNTER");
 static_assert(DEVX_ST_SZ_BYTES(modify_rq_in) == 272, "MODIFY_RQ without a page list");

@@ -79,6 +79,13 @@ read_doorbell(const char *text, uint64_t *value)
 	return read_number(text, value) && *value <= PINION_DOORBELL_FLUSHED_IF_SHORT;
 }
 
+/* In-tree mlx5's modes 3 and 4 are for tunnel offload and the template API. */
+static bool
+read_metadata_mode(const char *text, uint64_t *value)
+{
+	return read_number(text, value) && *value <= 2;
+}
+
 /* The second layout differs in speed only, and we have the first. */
 static bool
 read_compression(const char *text, uint64_t *value)
@@ -139,6 +146,7 @@ static const struct syntax tuning = {"a number from 0 to 4294967295", .read = re
 static const struct syntax doorbell = {"0, 1 or 2", .read = read_doorbell, .lenient = true};
 static const struct syntax compression = {"0 (off), or 1 to 4 or 0x80 to 0x84 (on)",
 					  .read = read_compression};
+static const struct syntax metadata_mode = {"0, 1 or 2", .read = read_metadata_mode};
 static const struct syntax size = {"a number of bytes above 0, such as 512M or 4G",
 				   .read = read_size};
 static const struct syntax period = {"1 to 1000 milliseconds", .read = read_period};
@@ -151,6 +159,7 @@ const char pinion_devargs_help[] =
 	"mr_backend=verbs|devx mr_budget=<size> mr_miss=copy|drop mr_mempool_reg_en=0|1 "
 	"datapath=direct|verbs port=0|1 ibdev=<name> vf_nl_en=0|1 control_period_ms=<1-1000> "
 	"cmd_fd=<int> pd_handle=<int> "
+	"allow_duplicate_pattern=0|1 dv_xmeta_en=<0-2> "
 	"rx_vec_en=0|1 rxq_cqe_comp_en=<0-4> rxq_pkt_pad_en=0|1 mprq_en=0|1 rxqs_min_mprq=<int> "
 	"mprq_log_stride_num=<int> mprq_log_stride_size=<int> mprq_max_memcpy_len=<int> "
 	"sq_db_nc=<0-2> txq_mpw_en=0|1 "
@@ -164,9 +173,11 @@ static const struct {
 	const struct syntax *syntax;
 	bool direct_only;
 } devargs_in_effect[] = {
+	{"allow_duplicate_pattern", MEMBER(allow_duplicate_pattern), &tuning, false},
 	{"cmd_fd", MEMBER(cmd_fd), &number, false},
 	{"control_period_ms", MEMBER(control_period_ms), &period, false},
 	{"datapath", MEMBER(datapath), &datapath, false},
+	{"dv_xmeta_en", MEMBER(dv_xmeta_en), &metadata_mode, false},
 	{"mr_backend", MEMBER(mr_backend), &backend, false},
 	{"mr_budget", MEMBER(mr_budget), &size, false},
 	{"mr_mempool_reg_en", MEMBER(mr_mempool_reg_en), &flag, false},
@@ -194,7 +205,7 @@ static const struct {
 	{"txq_max_inline_len", MEMBER(txq_inline_mpw), &number, true},
 };
 
-/* The defaults of keys that in-tree mlx5 also has are its own. */
+/* The defaults of keys that in-tree mlx5 also has are its own, except for the two of rte_flow. */
 static const struct pinion_devargs defaults = {
 	.mr_budget = UINT64_MAX,
 	.mr_mempool_reg_en = 1,
@@ -203,6 +214,7 @@ static const struct pinion_devargs defaults = {
 	.control_period_ms = 32,
 	.datapath = PINION_DATAPATH_BEST,
 	.vf_nl_en = 1,
+	.dv_xmeta_en = 1,
 	.rx_vec_en = 1,
 	.rxq_cqe_comp_en = 1,
 	.rxqs_min_mprq = 12,
@@ -223,8 +235,6 @@ static const struct {
 	const char *lacking;
 } foreign_devargs[] = {
 	{"delay_drop", &number, "delaying instead of dropping"},
-	{"dv_xmeta_en", &number, "extended flow metadata"},
-	{"l3_vxlan_en", &number, "L3 VXLAN flows"},
 	{"lacp_by_user", &number, "LACP frames of a bond"},
 	{"representor", NULL, "port representors"},
 	{"tx_pp", &signed_number, "send scheduling"},
@@ -234,8 +244,9 @@ static const struct {
 /* These only tune, and take a number. */
 /* clang-format off */
 static const char *const foreign_tuning_keys[] = {
-	"allow_duplicate_pattern", "decap_en", "dv_esw_en", "dv_flow_en", "fdb_def_rule_en",
-	"hp_buf_log_sz", "lro_timeout_usec", "max_dump_files_num", "mr_ext_memseg_en",
+	"decap_en", "dv_esw_en", "dv_flow_en", "fdb_def_rule_en",
+	"hp_buf_log_sz", "l3_vxlan_en",
+	"lro_timeout_usec", "max_dump_files_num", "mr_ext_memseg_en",
 	"probe_opt_en", "reclaim_mem_mode", "repr_matching_en", "service_core", "svc_cycle_time",
 	"sys_mem_en", "tx_burst_bound", "tx_typical_pkt_sz", "tx_vec_en", "txq_mem_algn",
 	"txq_mpw_hdr_dseg_en", "txqs_max_vec",

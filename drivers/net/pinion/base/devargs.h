@@ -46,6 +46,8 @@ struct pinion_devargs {
 	uint64_t control_period_ms;
 	uint64_t datapath;
 	uint64_t vf_nl_en;
+	uint64_t allow_duplicate_pattern;
+	uint64_t dv_xmeta_en;
 	uint64_t rx_vec_en;
 	uint64_t rxq_cqe_comp_en;
 	uint64_t rxq_pkt_pad_en;

@@ -32,6 +32,25 @@ pinion_rss_set_table(struct pinion_rss *rss, const struct pinion_config *config,
 		rss->table[i] = queues != NULL ? queues[i % count] : i % count;
 }
 
+/* To ask for only the source and only the destination is to ask for both. */
+static uint64_t
+fields_left_out(uint64_t types)
+{
+	const uint64_t l3 = types & (RTE_ETH_RSS_L3_SRC_ONLY | RTE_ETH_RSS_L3_DST_ONLY);
+	const uint64_t l4 = types & (RTE_ETH_RSS_L4_SRC_ONLY | RTE_ETH_RSS_L4_DST_ONLY);
+	uint64_t fields = 0;
+
+	if (l3 == RTE_ETH_RSS_L3_SRC_ONLY)
+		fields |= IBV_RX_HASH_DST_IPV4 | IBV_RX_HASH_DST_IPV6;
+	if (l3 == RTE_ETH_RSS_L3_DST_ONLY)
+		fields |= IBV_RX_HASH_SRC_IPV4 | IBV_RX_HASH_SRC_IPV6;
+	if (l4 == RTE_ETH_RSS_L4_SRC_ONLY)
+		fields |= IBV_RX_HASH_DST_PORT_TCP | IBV_RX_HASH_DST_PORT_UDP;
+	if (l4 == RTE_ETH_RSS_L4_DST_ONLY)
+		fields |= IBV_RX_HASH_SRC_PORT_TCP | IBV_RX_HASH_SRC_PORT_UDP;
+	return fields;
+}
+
 unsigned int
 pinion_rss_classes(uint64_t types, uint64_t classes[PINION_TRAFFIC_CLASSES])
 {
@@ -52,7 +71,7 @@ pinion_rss_classes(uint64_t types, uint64_t classes[PINION_TRAFFIC_CLASSES])
 
 	for (size_t i = 0; i < RTE_DIM(all); i++)
 		if (all[i].types & types)
-			classes[count++] = all[i].hashed;
+			classes[count++] = all[i].hashed & ~fields_left_out(types);
 	classes[count++] = 0;
 	return count;
 }

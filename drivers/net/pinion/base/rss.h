@@ -17,6 +17,10 @@
 	(RTE_ETH_RSS_IPV6 | RTE_ETH_RSS_FRAG_IPV6 | RTE_ETH_RSS_NONFRAG_IPV6_OTHER |               \
 	 RTE_ETH_RSS_IPV6_EX)
 #define PINION_RSS_TYPES (PINION_RSS_IPV4 | PINION_RSS_IPV6 | RTE_ETH_RSS_TCP | RTE_ETH_RSS_UDP)
+/* These narrow the others to a packet's source or its destination. */
+#define PINION_RSS_SIDES                                                                           \
+	(RTE_ETH_RSS_L3_SRC_ONLY | RTE_ETH_RSS_L3_DST_ONLY | RTE_ETH_RSS_L4_SRC_ONLY |             \
+	 RTE_ETH_RSS_L4_DST_ONLY)
 
 #define PINION_HASH_IPV4 (IBV_RX_HASH_SRC_IPV4 | IBV_RX_HASH_DST_IPV4)
 #define PINION_HASH_IPV6 (IBV_RX_HASH_SRC_IPV6 | IBV_RX_HASH_DST_IPV6)
@@ -29,7 +33,10 @@
 struct pinion_rss {
 	uint64_t types;
 	uint8_t key[PINION_RSS_KEY_LENGTH];
-	uint32_t size; /* a power of two */
+	bool inner;	      /* the headers inside a tunnel are hashed */
+	bool symmetric;	      /* both directions of a connection get one hash */
+	bool reports_tunnels; /* CQEs describe the headers inside a tunnel */
+	uint32_t size;	      /* a power of two */
 	uint16_t table[PINION_RSS_TABLE_SIZE];
 };
 

@@ -43,7 +43,9 @@ get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 	info->if_index = port->netdev.index;
 	info->speed_capa = __atomic_load_n(&port->speeds, __ATOMIC_RELAXED);
 	info->dev_capa =
-		port->config.device->caps.flow_tables ? RTE_ETH_DEV_CAPA_FLOW_RULE_KEEP : 0;
+		port->config.device->caps.flow_tables ?
+			RTE_ETH_DEV_CAPA_FLOW_RULE_KEEP | RTE_ETH_DEV_CAPA_FLOW_SHARED_OBJECT_KEEP :
+			0;
 	info->min_mtu = RTE_ETHER_MIN_MTU;
 	info->max_mtu = limits->mtu;
 	info->max_rx_pktlen = limits->mtu + RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN;
@@ -57,7 +59,8 @@ get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 	info->tx_queue_offload_capa = RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
 	if (port->config.device->caps.raw_packet_qps) {
 		info->hash_key_size = PINION_RSS_KEY_LENGTH;
-		info->flow_type_rss_offloads = PINION_RSS_TYPES;
+		info->flow_type_rss_offloads =
+			PINION_RSS_TYPES | (port->config.device->caps.tirs ? PINION_RSS_SIDES : 0);
 	}
 	info->reta_size = port->config.device->caps.tirs ? limits->rx_queues : 0;
 	info->rx_seg_capa = (struct rte_eth_rxseg_capa){

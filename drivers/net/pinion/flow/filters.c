@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "device/log.h"
+#include "flow/engine/rule.h"
 #include "flow/filters.h"
-#include "flow/rule.h"
 #include "queue/queue.h"
 
 #define NO_MEMBERSHIP (-1)
@@ -49,21 +49,14 @@ static int
 add_rule(struct pinion_steering *steering, const struct destination *destination,
 	 const struct pinion_rss *rss, uint16_t priority, struct pinion_rule **rule)
 {
-	struct pinion_rule_params params = {
-		.match = {.value.destination = destination->address,
-			  .mask.destination = destination->mask},
-		.priority = priority,
-		.rss_context = pinion_rss_context_get(steering, rss),
-	};
-	int ret;
+	struct pinion_rule_spec spec = {
+		.priority = priority, .fate = PINION_FATE_RECEIVE, .rss = *rss};
 
-	if (params.rss_context == NULL)
-		return -ENOMEM;
+	pinion_match_from_header(&spec.match, PINION_DMAC, PINION_OUTER, &destination->address,
+				 &destination->mask, 0);
 	if (steering->config->device->caps.default_flows)
-		params.type = destination->default_flow;
-	ret = pinion_rule_add(&params, rule);
-	pinion_rss_context_put(params.rss_context);
-	return ret;
+		spec.flow_type = destination->default_flow;
+	return pinion_rule_add(&steering->engine, &spec, rule);
 }
 
 static int

@@ -2,15 +2,19 @@
 
 #include "flow/steering.h"
 #include "device/log.h"
+#include "flow/engine/rss_context.h"
+#include "flow/engine/rule.h"
 #include "flow/filters.h"
 #include "flow/flows.h"
-#include "flow/rule.h"
+#include "flow/indirect.h"
 #include "flow/vlan_filter.h"
 
 void
 pinion_steering_init(struct pinion_steering *steering, const struct rte_ether_addr *address)
 {
-	TAILQ_INIT(&steering->flows);
+	pinion_engine_init(&steering->engine, steering->config);
+	TAILQ_INIT(&steering->flows[PINION_RX].rules);
+	TAILQ_INIT(&steering->flows[PINION_TX].rules);
 	pinion_rss_set_key(&steering->rss, NULL);
 	pinion_rss_set_table(&steering->rss, steering->config, NULL, 0);
 	steering->filter_priority = PINION_PRIORITY_FILTERS;
@@ -19,6 +23,14 @@ pinion_steering_init(struct pinion_steering *steering, const struct rte_ether_ad
 	/* A ConnectX-3 matches only whole addresses. */
 	steering->filters[PINION_FILTER_IPV6_MULTICAST].wanted =
 		steering->config->device->caps.flow_tables;
+}
+
+void
+pinion_steering_close(struct pinion_steering *steering)
+{
+	pinion_flows_clear(steering);
+	pinion_indirect_clear(steering);
+	pinion_engine_close(&steering->engine);
 }
 
 void
@@ -55,7 +67,7 @@ pinion_steering_start(struct pinion_steering *steering)
 		return 0;
 	steering->started = true;
 	/* The application's rules come first, or a filter would take their frames meanwhile. */
-	ret = pinion_flows_start(steering);
+	ret = pinion_flows_start(steering, PINION_RX);
 	return ret < 0 ? ret : apply_filters(steering);
 }
 
@@ -67,8 +79,8 @@ pinion_steering_stop(struct pinion_steering *steering)
 	steering->started = false;
 	pinion_filters_apply(steering);
 	pinion_vlan_filter_apply(steering);
-	pinion_flows_stop(steering);
-	LIST_FOREACH(rss_context, &steering->rss_contexts, next)
+	pinion_flows_stop(steering, PINION_RX);
+	LIST_FOREACH(rss_context, &steering->engine.rss_contexts, next)
 		pinion_rss_context_stop(rss_context);
 }
 

@@ -8,10 +8,15 @@
 
 /* The caller has set the configuration and the callback. The address is the port's own. */
 void pinion_steering_init(struct pinion_steering *steering, const struct rte_ether_addr *address);
+/* Destroys the application's rules and indirect actions too. The steering must be stopped. */
+void pinion_steering_close(struct pinion_steering *steering);
 /* Sets the port's RSS key, which may be NULL, and types, and fits its table to the queues. */
 void pinion_steering_configure(struct pinion_steering *steering, const uint8_t *key,
 			       uint64_t types);
-/* The Rx queues must be open. Stopping also undoes a start that failed. */
+/*
+ * These cover ingress, which is rebuilt around a new RQ while egress rules stay. The Rx queues must
+ * be open. Stopping also undoes a start that failed.
+ */
 int pinion_steering_start(struct pinion_steering *steering);
 void pinion_steering_stop(struct pinion_steering *steering);
 int pinion_steering_isolate(struct pinion_steering *steering, bool isolated);

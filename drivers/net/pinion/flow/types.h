@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* A port's steering: all that decides which frames reach which of its Rx queues. */
+/* A port's steering: all that decides what becomes of the frames that it receives and sends. */
 #ifndef PINION_FLOW_TYPES_H
 #define PINION_FLOW_TYPES_H
 
-#include <sys/queue.h>
-
-#include "base/rss.h"
+#include "flow/engine/types.h"
 
 #define PINION_MAX_MACS 128
 #define PINION_MAX_GROUPS 128
+/* The VLAN filter has room for a rule at each node of a binary tree over the ids. */
+#define PINION_VLAN_RULES (2 * (RTE_ETHER_MAX_VLAN_ID + 1u))
 
 /* The filters below PINION_MAX_MACS are the port's addresses, by ethdev's index. */
 enum {
@@ -28,6 +28,12 @@ struct pinion_filter {
 	struct pinion_rule *rule; /* while it is in effect */
 };
 
+/* The application's rules of one direction. */
+struct pinion_flows {
+	TAILQ_HEAD(pinion_rule_list, pinion_rule) rules;
+	bool installed;
+};
+
 struct pinion_steering {
 	const struct pinion_config *config;
 	/* Has the port's netdev take or drop a PACKET_MR_* membership. */
@@ -41,11 +47,10 @@ struct pinion_steering {
 	struct pinion_filter filters[PINION_FILTERS];
 	uint64_t vlans[(RTE_ETHER_MAX_VLAN_ID + 1) / 64];
 	struct pinion_rule **vlan_rules;
-	LIST_HEAD(, pinion_rss_context) rss_contexts;
-	TAILQ_HEAD(, rte_flow) flows;
-	/* These trees of tsearch() keep the cost of a rule from growing with their number. */
-	void *rss_settings;
-	void *flow_parts;
+	struct pinion_flows flows[PINION_DIRECTIONS];
+	uint32_t flow_count;
+	LIST_HEAD(, rte_flow_action_handle) indirect_actions;
+	struct pinion_engine engine;
 };
 
 #endif /* PINION_FLOW_TYPES_H */

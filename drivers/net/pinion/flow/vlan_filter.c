@@ -8,12 +8,12 @@
 
 #include <stdlib.h>
 
-#include "flow/rule.h"
+#include "flow/engine/rule.h"
 #include "flow/vlan_filter.h"
 
 #define ID_BITS 12
 #define IDS (1u << ID_BITS)
-#define NODES (2 * IDS)
+#define NODES PINION_VLAN_RULES
 
 /* Returns whether the filter is in effect. */
 static bool
@@ -39,21 +39,13 @@ static int
 drop_subtree(struct pinion_steering *steering, unsigned int node)
 {
 	unsigned int open_bits = ID_BITS + 1 - rte_fls_u32(node);
-	struct pinion_rule_params params = {
-		.match.value = {.tci = rte_cpu_to_be_16((node << open_bits) - IDS),
-				.flags = PINION_MATCH_CVLAN},
-		.match.mask = {.tci = rte_cpu_to_be_16(IDS - (1u << open_bits)),
-			       .flags = PINION_MATCH_CVLAN},
-		.priority = PINION_PRIORITY_VLAN_FILTER,
-		.drop = true,
-		.rss_context = pinion_rss_context_get_for_queue(steering, 0),
-	};
-	int ret = params.rss_context == NULL ?
-			  -ENOMEM :
-			  pinion_rule_add(&params, &steering->vlan_rules[node]);
+	struct pinion_rule_spec spec = {.priority = PINION_PRIORITY_VLAN_FILTER,
+					.fate = PINION_FATE_DROP};
 
-	pinion_rss_context_put(params.rss_context);
-	return ret;
+	pinion_match_exactly(&spec.match, PINION_FIRST_CVLAN, PINION_OUTER, 1);
+	pinion_match_masked(&spec.match, PINION_FIRST_TCI, PINION_OUTER, (node << open_bits) - IDS,
+			    IDS - (1u << open_bits));
+	return pinion_rule_add(&steering->engine, &spec, &steering->vlan_rules[node]);
 }
 
 int

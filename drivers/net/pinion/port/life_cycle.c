@@ -8,6 +8,7 @@
 #include "flow/steering.h"
 #include "mlx5/rx/stride_buffers.h"
 #include "port/adapter.h"
+#include "port/ageing.h"
 #include "port/control.h"
 #include "port/counters.h"
 #include "port/datapaths.h"
@@ -187,6 +188,8 @@ start_queues(struct pinion_port *port)
 		if (!txq->deferred)
 			ret = start_queue(port, PINION_TX, i);
 	}
+	if (ret == 0)
+		ret = pinion_flows_start(&port->steering, PINION_TX);
 	return ret < 0 ? ret : pinion_steering_start(&port->steering);
 }
 
@@ -212,6 +215,7 @@ stop_queues(struct pinion_port *port)
 		pinion_control_halt_queue(port, PINION_TX, i);
 		pinion_txq_stop(data->tx_queues[i], deadline);
 	}
+	pinion_flows_stop(&port->steering, PINION_TX);
 	pinion_steering_stop(&port->steering);
 	pinion_rx_interrupts_close(pinion_port_dev(port));
 	for (uint16_t i = 0; i < data->nb_rx_queues; i++) {
@@ -346,7 +350,8 @@ pinion_port_close(struct rte_eth_dev *dev)
 	pinion_port_publish(dev->data->port_id, NULL);
 	pinion_gates_destroy(port);
 	pinion_link_close(port);
-	pinion_flows_clear(&port->steering);
+	pinion_ageing_close(port);
+	pinion_steering_close(&port->steering);
 	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
 		pinion_port_release_rxq(dev, i);
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)

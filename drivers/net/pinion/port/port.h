@@ -84,6 +84,7 @@ struct pinion_port {
 	/* Taken before queues_mutex. The control thread rebuilds the steering around a new RQ. */
 	pthread_mutex_t steering_mutex;
 	bool steering_lost; /* a rebuild has failed, and is to be tried again */
+	bool ageing;	    /* an alarm is set for the next check of the rules */
 };
 
 /* Brings the configuration of a stopped port up to date with ethdev's. */

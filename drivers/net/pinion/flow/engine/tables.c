@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "flow/engine/tables.h"
+#include "device/log.h"
+#include "flow/engine/intern.h"
+
+int
+pinion_domain_open(struct pinion_domain *domain)
+{
+	if (domain->dr == NULL)
+		domain->dr = mlx5dv_dr_domain_create(domain->engine->config->device->context,
+						     domain->direction == PINION_RX ?
+							     MLX5DV_DR_DOMAIN_TYPE_NIC_RX :
+							     MLX5DV_DR_DOMAIN_TYPE_NIC_TX);
+	return domain->dr == NULL ? pinion_errno() : 0;
+}
+
+/* libmlx5 only posts its writes to steering memory, and the card caches what it has read there. */
+int
+pinion_domain_settle(struct pinion_domain *domain)
+{
+	const uint32_t both = MLX5DV_DR_DOMAIN_SYNC_FLAGS_SW | MLX5DV_DR_DOMAIN_SYNC_FLAGS_HW;
+
+	if (domain->unsettled && mlx5dv_dr_domain_sync(domain->dr, both) != 0)
+		return pinion_errno();
+	domain->unsettled = false;
+	return 0;
+}
+
+void
+pinion_domain_close(struct pinion_domain *domain)
+{
+	pinion_domain_settle(domain);
+	if (domain->dr != NULL)
+		mlx5dv_dr_domain_destroy(domain->dr);
+	domain->dr = NULL;
+	domain->unsettled = false;
+}
+
+static int
+compare_tables(const void *left, const void *right)
+{
+	const struct pinion_table *a = left, *b = right;
+
+	return (int)a->group - (int)b->group;
+}
+
+struct pinion_table *
+pinion_table_get(struct pinion_domain *domain, uint16_t group)
+{
+	const struct pinion_table wanted = {.domain = domain, .group = group};
+	struct pinion_table *table =
+		pinion_intern(&domain->tables, &wanted, sizeof(wanted), compare_tables);
+
+	if (table != NULL)
+		table->users++;
+	return table;
+}
+
+int
+pinion_table_open(struct pinion_table *table)
+{
+	int ret = pinion_domain_open(table->domain);
+
+	if (ret < 0)
+		return ret;
+	if (table->dr == NULL)
+		table->dr = mlx5dv_dr_table_create(table->domain->dr, table->group);
+	return table->dr == NULL ? pinion_errno() : 0;
+}
+
+void
+pinion_table_put(struct pinion_table *table)
+{
+	if (table == NULL || --table->users > 0)
+		return;
+	if (table->dr != NULL)
+		mlx5dv_dr_table_destroy(table->dr);
+	tdelete(table, &table->domain->tables, compare_tables);
+	free(table);
+}
+
+static int
+compare_matchers(const void *left, const void *right)
+{
+	const struct pinion_matcher *a = left, *b = right;
+
+	return a->priority != b->priority ? a->priority - b->priority :
+					    memcmp(a->mask, b->mask, sizeof(a->mask));
+}
+
+int
+pinion_matcher_get(struct pinion_table *table, uint16_t priority, const rte_be32_t *mask,
+		   struct pinion_matcher **matcher)
+{
+	struct pinion_matcher wanted = {.table = table, .priority = priority}, *found;
+
+	memcpy(wanted.mask, mask, sizeof(wanted.mask));
+	found = pinion_intern(&table->matchers, &wanted, sizeof(wanted), compare_matchers);
+	if (found == NULL)
+		return -ENOMEM;
+	if (found->users++ == 0) {
+		for (unsigned int i = 0; i < PINION_MATCH_WORDS; i++)
+			found->words += mask[i] != 0;
+		table->users++;
+		if (++table->matcher_count > PINION_MAX_MATCHERS &&
+		    table->group != PINION_ROOT_GROUP) {
+			pinion_matcher_put(found);
+			return -E2BIG;
+		}
+	}
+	*matcher = found;
+	return 0;
+}
+
+void
+pinion_matcher_put(struct pinion_matcher *matcher)
+{
+	struct pinion_table *table = matcher->table;
+
+	if (--matcher->users > 0)
+		return;
+	if (matcher->kernel != NULL)
+		mlx5dv_destroy_flow_matcher(matcher->kernel);
+	if (matcher->dr != NULL)
+		mlx5dv_dr_matcher_destroy(matcher->dr);
+	tdelete(matcher, &table->matchers, compare_matchers);
+	free(matcher);
+	table->matcher_count--;
+	pinion_table_put(table);
+}
+
+void
+pinion_part_match(const struct pinion_rule_part *part, struct pinion_match *match)
+{
+	const rte_be32_t *value = part->value;
+
+	memcpy(match->mask, part->matcher->mask, sizeof(match->mask));
+	for (unsigned int i = 0; i < PINION_MATCH_WORDS; i++)
+		match->value[i] = match->mask[i] != 0 ? *value++ : 0;
+}
+
+void
+pinion_part_match_for_table(const struct pinion_rule_part *part, struct pinion_match *match)
+{
+	const struct pinion_table *table = part->matcher->table;
+
+	pinion_part_match(part, match);
+	if (table->group == PINION_ROOT_GROUP)
+		pinion_match_adapt_to_root(match, &table->domain->engine->config->device->caps,
+					   table->domain->direction == PINION_RX);
+}

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The rules of a port, and all that they share. The port's steering mutex guards them. */
+#ifndef PINION_FLOW_ENGINE_TYPES_H
+#define PINION_FLOW_ENGINE_TYPES_H
+
+#include <sys/queue.h>
+
+#include "flow/engine/spec.h"
+
+/* The rules of one direction. */
+struct pinion_domain {
+	struct pinion_engine *engine;
+	enum pinion_direction direction;
+	/* It costs pinned memory and QPs, so it waits for the first rule that needs it. */
+	struct mlx5dv_dr_domain *dr;
+	bool unsettled; /* the card may still be following a rule that is gone */
+	void *tables;
+	void *actions;
+};
+
+/* A group. */
+struct pinion_table {
+	struct pinion_domain *domain;
+	uint32_t group;
+	uint32_t users;
+	uint32_t matcher_count;
+	void *matchers;
+	struct mlx5dv_dr_table *dr;
+};
+
+/* A mask at one priority of a table. The card looks each up once, however many rules have it. */
+struct pinion_matcher {
+	struct pinion_table *table;
+	uint32_t users;
+	uint16_t priority;
+	uint16_t words; /* of the mask that are not zero */
+	void *parts;	/* by their values, for finding duplicates */
+	struct mlx5dv_flow_matcher *kernel;
+	struct mlx5dv_dr_matcher *dr;
+	rte_be32_t mask[PINION_MATCH_WORDS];
+};
+
+/* A TIR hashes one fixed set of fields, so a rule has a part for each class of traffic. */
+struct pinion_rule_part {
+	/* A ring of insque(), with the other parts of the same match, in the order of their age. */
+	struct pinion_rule_part *newer, *older;
+	struct pinion_rule_part *next;
+	struct pinion_rule *rule;
+	struct pinion_matcher *matcher;
+	union {
+		void *installed;
+		struct ibv_flow *flow;
+		struct mlx5dv_dr_rule *dr;
+	};
+	uint16_t hashed; /* IBV_RX_HASH_* */
+	bool waits;	 /* for an older part with the same match to go */
+	/* There may be millions of parts, so each has only the words that its mask covers. */
+	rte_be32_t value[];
+};
+
+struct pinion_rule {
+	TAILQ_ENTRY(pinion_rule) next; /* for its owner */
+	struct pinion_rule_part *parts;
+	/* A verbs flow that drops has one too, as verbs attaches every flow to a QP. */
+	struct pinion_rss_context *rss_context;
+	struct pinion_flow_counter *counter;
+	uint32_t tag;
+	uint8_t fate;
+	uint8_t flow_type;
+	bool by_dr; /* mlx5dv_dr installs it, and not verbs */
+	uint8_t action_count;
+	struct pinion_action *actions[];
+};
+
+/* An indirect action: an RSS context, or a counter that counts or ages. */
+struct rte_flow_action_handle {
+	LIST_ENTRY(rte_flow_action_handle) next; /* for its owner */
+	struct pinion_engine *engine;
+	struct pinion_rss_context *rss_context;
+	struct pinion_flow_counter *counter;
+};
+
+struct pinion_flow_counters {
+	LIST_HEAD(, pinion_counter_bulk) bulks;
+	uint32_t bulk_count;
+	/* A retired counter may have counted since its bulk was read, so it is not yet free. */
+	SLIST_HEAD(, pinion_flow_counter) free, retired;
+	uint32_t retired_count;
+
+	uint32_t ageing_count;
+	uint32_t ageing_turn;
+	TAILQ_HEAD(, pinion_age) aged;
+	uint32_t aged_count;
+	bool newly_aged;
+	bool event_outstanding; /* the application has not asked for the aged rules since */
+};
+
+struct pinion_engine {
+	const struct pinion_config *config;
+	struct pinion_domain domains[PINION_DIRECTIONS];
+	LIST_HEAD(, pinion_rss_context) rss_contexts;
+	void *rss_settings;
+	struct pinion_flow_counters counters;
+	/* These are asked of the card when a rule first needs them. */
+	bool knows_transport_domain;
+	uint32_t transport_domain;
+	bool knows_registers;
+	bool has_registers;
+};
+
+#endif /* PINION_FLOW_ENGINE_TYPES_H */

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <string.h>
+
+#include <rte_alarm.h>
+
+#include "device/log.h"
+#include "flow/engine/counters.h"
+#include "port/ageing.h"
+
+static void
+check(void *argument)
+{
+	struct pinion_port *port = argument;
+	struct rte_eth_dev *dev = pinion_port_dev(port);
+	bool due;
+
+	pthread_mutex_lock(&port->steering_mutex);
+	due = pinion_ages_check(&port->steering.engine);
+	port->ageing = false;
+	pinion_ageing_follow_rules(port);
+	pthread_mutex_unlock(&port->steering_mutex);
+	/* The application may destroy rules in its callback, or even close the port. */
+	if (due)
+		rte_eth_dev_callback_process(dev, RTE_ETH_EVENT_FLOW_AGED, NULL);
+}
+
+void
+pinion_ageing_follow_rules(struct pinion_port *port)
+{
+	int ret;
+
+	if (port->ageing || port->steering.engine.counters.ageing_count == 0)
+		return;
+	ret = rte_eal_alarm_set(US_PER_S / PINION_AGEING_TURNS, check, port);
+	port->ageing = ret == 0;
+	if (ret < 0)
+		PINION_LOG(ERR, port->data->name, "flow rules do not age, as EAL sets no alarm: %s",
+			   strerror(-ret));
+}
+
+void
+pinion_ageing_close(struct pinion_port *port)
+{
+	rte_eal_alarm_cancel(check, port);
+}
