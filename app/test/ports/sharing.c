@@ -177,7 +177,9 @@ SCENARIO(an_attached_mr_is_not_pinned_again, .needs = "verbs-mr", .tags = "mr li
 		CHECK_OK(port_set_up(&port));
 	mr = mr_in(pd.verbs, area, size);
 	CHECK_OK(rte_pmd_pinion_mr_attach(port.id, mr, area, READ));
-	CHECK_OK(port_set_up(&port) || port_start(&port));
+	if (strcmp(argument, "before") == 0)
+		CHECK_OK(port_set_up(&port));
+	CHECK_OK(port_start(&port));
 	transmit_from(port.stream, pool, 1000, LONG_FRAME);
 	drain(port.stream);
 	CHECK_EQUAL(keys_touching(area, size), 1);
