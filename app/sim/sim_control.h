@@ -124,6 +124,21 @@ enum sim_feature {
 	/* The offsets of a packet's headers in its send WQE, which serve any tunnel. */
 	SIM_FEATURE_SOFTWARE_PARSER = UINT64_C(1) << 33,
 	SIM_FEATURE_LRO = UINT64_C(1) << 34,
+	/* Steering memory and looped QPs, which libmlx5 needs for any table but the root. */
+	SIM_FEATURE_SOFTWARE_STEERING = UINT64_C(1) << 40,
+	/* Without this, the caller counts as lacking CAP_SYS_RAWIO, and gets no steering memory. */
+	SIM_FEATURE_SYS_RAWIO = UINT64_C(1) << 41,
+	/* Flow counters in bulks, and their dump to memory. */
+	SIM_FEATURE_BULK_COUNTERS = UINT64_C(1) << 42,
+	/* The metadata registers C1 to C7. */
+	SIM_FEATURE_C_REGISTERS = UINT64_C(1) << 43,
+	/* What the parser knows only by a profile in the firmware. MPLS is that over GRE and UDP.
+	 */
+	SIM_FEATURE_MPLS = UINT64_C(1) << 44,
+	SIM_FEATURE_ICMP = UINT64_C(1) << 45,
+	SIM_FEATURE_GTP = UINT64_C(1) << 46,
+	SIM_FEATURE_GENEVE = UINT64_C(1) << 47,
+	SIM_FEATURE_VXLAN_GPE = UINT64_C(1) << 48,
 };
 
 enum sim_direction {
@@ -167,6 +182,12 @@ struct sim_quirks {
 	 * violation.
 	 */
 	bool eager_fetch;
+	/*
+	 * Writes to steering memory wait until one behind them asks for a CQE, which only
+	 * mlx5dv_dr_domain_sync() makes sure of. Else they land in the second step(), or within 6
+	 * ms.
+	 */
+	bool late_steering;
 };
 
 /*

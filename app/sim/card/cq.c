@@ -82,7 +82,8 @@ cq_store_cqe(struct cq *cq, enum bus_kind kind, size_t offset, const uint64_t *w
 	struct card *card = cq->object.context->card;
 	struct late_write *write;
 
-	bus_write(card, kind, 0, count * sizeof(*words));
+	if (!cq->uncounted)
+		bus_write(card, kind, 0, count * sizeof(*words));
 	if (card->quirks.cqe_lag == 0 && cq->late.count == 0) {
 		store_words(cq, offset, words, count);
 		return;
@@ -108,8 +109,9 @@ void
 cq_read_consumer(struct cq *cq, bool for_sq)
 {
 	cq->consumer = ring_read_dbrec(&cq->ring, 0);
-	bus_read(cq->object.context->card, for_sq ? BUS_TX_RECORD : BUS_RECORD,
-		 sizeof(cq->consumer));
+	if (!cq->uncounted)
+		bus_read(cq->object.context->card, for_sq ? BUS_TX_RECORD : BUS_RECORD,
+			 sizeof(cq->consumer));
 }
 
 void

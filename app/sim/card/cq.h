@@ -35,7 +35,8 @@ struct cq {
 	uint32_t consumer;    /* as last read from the doorbell record */
 	uint32_t after_error; /* the producer index behind the last error CQE */
 	uint8_t *uar_page;
-	bool broken; /* after an error, an overrun or a stale ring, it gets no more CQEs */
+	bool uncounted; /* the model of the bus leaves it out, as it serves no frames */
+	bool broken;	/* after an error, an overrun or a stale ring, it gets no more CQEs */
 	struct {
 		STAILQ_HEAD(, late_write) writes;
 		unsigned int count;

@@ -30,6 +30,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t wakeup = PTHREAD_COND_INITIALIZER;
 static atomic_uint waiters;
 static bool thread_started;
+static void (*deferred)(void);
 static __thread __attribute__((tls_model("initial-exec"))) struct {
 	unsigned int depth;
 	int cancel_state;
@@ -45,6 +46,18 @@ sim_lock(void)
 	waiters++;
 	pthread_mutex_lock(&mutex);
 	waiters--;
+	if (deferred != NULL) {
+		void (*function)(void) = deferred;
+
+		deferred = NULL;
+		function();
+	}
+}
+
+void
+sim_defer(void (*function)(void))
+{
+	deferred = function;
 }
 
 void

@@ -7,6 +7,8 @@
 /* Takes the lock, which the thread that holds it may take again. */
 void sim_lock(void);
 void sim_unlock(void);
+/* Has whoever takes the lock next call this first. */
+void sim_defer(void (*function)(void));
 /* Sends all that is posted and receives all that has arrived, on the caller's thread. */
 void engine_step(void);
 /* Tells the thread that a context was opened, or that a pause has ended. */

@@ -22,10 +22,18 @@ struct umem {
 	bool writable;
 };
 
+/* What an mkey without pages stands for: a range of another mkey, or of ICM if the lkey is 0. */
+struct mkey_window {
+	uint32_t lkey;
+	uint64_t address;
+	uint64_t length;
+};
+
 struct mkey {
 	struct object object;
 	struct object *pd;
 	struct pin pin;
+	struct mkey_window window;
 	uint64_t start;	 /* the address that WQEs use for the first byte */
 	uint32_t lkey;	 /* the mkey's number, and its variant in the low byte */
 	uint32_t access; /* IBV_ACCESS_* */

@@ -19,12 +19,12 @@
 #include "card/core/util.h"
 #include "card/core/violation.h"
 #include "card/cq.h"
-#include "card/flow_table.h"
 #include "card/mkey.h"
 #include "card/queue.h"
 #include "card/receive.h"
 #include "card/ring.h"
 #include "card/rss.h"
+#include "card/steering/steer.h"
 #include "net/frame.h"
 #include "net/lro.h"
 #include "net/tunnel.h"
@@ -53,9 +53,14 @@ struct looped_frame {
 };
 
 static struct delivery
-choose_rq(const struct tir *tir, uint32_t tag, const struct frame *frame)
+choose_rq(const struct destination *to)
 {
-	struct delivery delivery = {.frame = frame, .tir = tir, .rq = tir->rq, .tag = tag};
+	const struct tir *tir = to->tir;
+	struct delivery delivery = {.frame = to->frame,
+				    .tir = tir,
+				    .rq = tir->rq,
+				    .tag = to->tag,
+				    .metadata = to->metadata};
 
 	if (tir->rqt != NULL) {
 		sim.model->hash(&delivery, tir);
@@ -358,11 +363,12 @@ begins_lro_session(const struct delivery *delivery)
 
 /* Adds the frame to the open session, or else ends that. */
 static bool
-continues_lro_session(struct card *card, const struct verdict *verdict, const struct frame *frame)
+continues_lro_session(struct card *card, const struct verdict *verdict)
 {
 	if (lro.delivery.rq != NULL && verdict->count == 1 &&
 	    verdict->to[0].tir == lro.delivery.tir && verdict->to[0].tag == lro.delivery.tag &&
-	    lro_append(&lro.session, frame))
+	    verdict->to[0].metadata == lro.delivery.metadata &&
+	    lro_append(&lro.session, verdict->to[0].frame))
 		return true;
 	end_lro_session(card);
 	return false;
@@ -381,7 +387,7 @@ steer(const struct card *card, const void *sender, const struct frame *frame,
 {
 	unsigned int wanted = frame->bytes[0] & 1 ? LOOPBACK_MULTICAST : LOOPBACK_UNICAST, kept = 0;
 
-	flow_steer(card, frame, verdict);
+	steer_received(card, frame, verdict);
 	for (unsigned int i = 0; i < verdict->count; i++) {
 		const struct tir *tir = verdict->to[i].tir;
 
@@ -403,17 +409,17 @@ receive_frame(struct card *card, const void *sender, uint8_t *bytes, uint32_t le
 	frame_parse(&frame, bytes, length);
 	tunnel_find(&frame, &card->parser);
 	steer(card, sender, &frame, &verdict);
-	if (continues_lro_session(card, &verdict, &frame)) {
-		flow_count(&verdict, &frame);
+	if (continues_lro_session(card, &verdict)) {
+		steer_count(&verdict);
 		return true;
 	}
 	for (unsigned int i = 0; i < verdict.count; i++) {
-		deliveries[i] = choose_rq(verdict.to[i].tir, verdict.to[i].tag, &frame);
+		deliveries[i] = choose_rq(&verdict.to[i]);
 		write_filler_if_due(&deliveries[i]);
 		if (may_wait && should_wait_for_wqe(deliveries[i].rq))
 			return false;
 	}
-	flow_count(&verdict, &frame);
+	steer_count(&verdict);
 	for (unsigned int i = 0; i < verdict.count; i++) {
 		if (verdict.count > 1 || !begins_lro_session(&deliveries[i]))
 			deliver(card, &deliveries[i]);

@@ -19,6 +19,7 @@ struct delivery {
 	const struct lro_session *joined; /* if LRO has made the frame of several */
 	struct queue *rq;
 	uint32_t tag;
+	__be32 metadata;
 	uint32_t hash;
 	uint32_t length; /* of the bytes that the buffers get */
 	/* On a striding RQ, the frame lies in these strides. */

@@ -25,6 +25,7 @@ enum hash_field {
 	HASH_DESTINATION_IP = 1 << 1,
 	HASH_SOURCE_PORT = 1 << 2,
 	HASH_DESTINATION_PORT = 1 << 3,
+	HASH_SPI = 1 << 4, /* of ESP or AH */
 	HASH_IP = HASH_SOURCE_IP | HASH_DESTINATION_IP,
 	HASH_PORTS = HASH_SOURCE_PORT | HASH_DESTINATION_PORT,
 };
@@ -50,6 +51,8 @@ struct tir {
 	unsigned int fields;	     /* the hash's input, in the model's own encoding */
 	uint8_t ip_version;
 	uint8_t protocol;
+	bool hashes_inner; /* the packet inside a tunnel, and no other */
+	bool symmetric;
 	uint8_t self_loopback;
 	bool tunnels; /* the CQE of a tunnelled frame describes the packet inside */
 	uint8_t lro_versions;

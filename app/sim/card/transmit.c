@@ -20,6 +20,7 @@
 #include "card/queue.h"
 #include "card/receive.h"
 #include "card/ring.h"
+#include "card/steering/steer.h"
 #include "card/transmit.h"
 #include "net/frame.h"
 #include "net/tunnel.h"
@@ -36,6 +37,7 @@ sender_open(struct sender *sender, struct card *port, struct queue *sq)
 	if (!wire_begin_writing(&sender->wire, &sim.shared->ports[port->port->peer].inbound))
 		return false;
 	sender->card = port;
+	sender->metadata = 0;
 	sender->inner_l3_checksum = sender->inner_l4_checksum = false;
 	sender->outer_offsets = sender->inner_offsets = (struct header_offsets){0};
 	sender->sq = sq;
@@ -200,7 +202,11 @@ sender_finish_frame(struct sender *sender)
 		return syndrome;
 	bus_count_sent(sender->card);
 	account->inlined_frames += sender->inlined;
-	put_on_wire(sender, length);
+	/* Rules see the frame without its padding. */
+	length = steer_sent(&sender->sq->object, sender->metadata, wire_space(&sender->wire),
+			    sender->length);
+	if (length != 0)
+		put_on_wire(sender, wire_pad(&sender->wire, length));
 	return 0;
 }
 

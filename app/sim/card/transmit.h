@@ -46,6 +46,7 @@ struct sender {
 	uint8_t *bytes;
 	uint32_t length;
 	uint32_t limit;
+	__be32 metadata; /* which rules see in register A */
 	bool inlined;
 	bool link;
 	/* The WQE asks for these checksums. */

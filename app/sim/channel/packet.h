@@ -38,6 +38,7 @@ struct guest_command {
 	bool terminal;	    /* its input and output are one */
 	bool errors_follow; /* its errors go where its output goes */
 	bool without_net_raw;
+	bool without_sys_rawio;
 };
 
 bool write_all(int fd, const void *bytes, size_t length);

@@ -123,7 +123,7 @@ reset_cards(void)
 		card->account = (struct sim_account){0};
 		card->max_mini_cqes = DEFAULT_MINI_CQES;
 		card->compression_wraps = card->unplugged = false;
-		card->withheld = 0;
+		card_withhold(card, 0);
 		card->quirks = (struct sim_quirks){0};
 		memset(card->failing_wqe, 0, sizeof(card->failing_wqe));
 		hca_set_cable(card, true);
@@ -160,7 +160,7 @@ answer(struct card *card, const struct control_request *request, size_t length, 
 		card->compression_wraps = arguments[1];
 		break;
 	case CONTROL_WITHHOLD:
-		card->withheld = arguments[0];
+		card_withhold(card, arguments[0]);
 		break;
 	case CONTROL_HAS:
 		reply->value = card_has(card, (uint64_t)arguments[1] << 32 | arguments[0]);

@@ -121,7 +121,7 @@ shape_compression(unsigned int index, unsigned int max_frames, bool wrap)
 static void
 withhold(unsigned int card, uint64_t features)
 {
-	lock_card(card)->withheld = features;
+	card_withhold(lock_card(card), features);
 	sim_unlock();
 }
 

@@ -30,6 +30,7 @@
 #include "uverbs/memory/pages.h"
 #include "uverbs/mlx4/driver.h"
 #include "uverbs/mlx5/driver.h"
+#include "uverbs/mlx5/qp_watch.h"
 
 static char *root;
 static const struct uverbs_driver *driver;
@@ -93,11 +94,9 @@ static const struct host_ops process_host = {
 	.report_violation = report_violation,
 };
 
-/* The parent's cards go on serving the parent. The child starts with none open. */
 static void
-forget_parent(void)
+close_inherited(void)
 {
-	engine_after_fork();
 	for (unsigned int i = 0; i < sim.card_count; i++) {
 		struct card *card = &sim.cards[i];
 
@@ -105,6 +104,27 @@ forget_parent(void)
 			context_close(LIST_FIRST(&card->contexts));
 		card->account = (struct sim_account){0};
 	}
+}
+
+/* The parent's cards go on serving the parent. The child starts with none open. */
+static void
+forget_parent(void)
+{
+	bool steers = false;
+
+	engine_after_fork();
+	qp_watch_after_fork();
+	for (unsigned int i = 0; i < sim.card_count; i++)
+		steers |= !LIST_EMPTY(&sim.cards[i].loop_qps);
+	/*
+	 * libmlx5 has its looped QPs' doorbell records on the heap, whose pages ibv_fork_init()
+	 * then keeps from a child. Our objects may lie there too, and a child that only execs must
+	 * live.
+	 */
+	if (steers)
+		sim_defer(close_inherited);
+	else
+		close_inherited();
 	sim_unlock();
 }
 

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +30,7 @@
 #include "uverbs/interpose.h"
 #include "uverbs/memory/dmabuf.h"
 #include "uverbs/memory/pages.h"
+#include "uverbs/mlx5/qp_watch.h"
 
 #define EXPORT __attribute__((visibility("default")))
 
@@ -445,5 +447,15 @@ mprotect(void *start, size_t length, int protection)
 	if (locked && result == 0)
 		pages_protected(start, length, protection);
 	unlock_if(locked);
+	return result;
+}
+
+EXPORT int
+pthread_spin_unlock(pthread_spinlock_t *lock)
+{
+	int result = NEXT(pthread_spin_unlock)(lock);
+
+	if (qp_watch_end != 0)
+		qp_watch_poll();
 	return result;
 }

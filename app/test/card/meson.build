@@ -10,6 +10,8 @@ card_scenarios = files(
         'offloads.c',
         'receive.c',
         'rig.c',
+        'rules/software.c',
+        'rules/tables.c',
         'send.c',
         'steering.c',
         'unkind/failures.c',

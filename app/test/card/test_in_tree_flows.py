@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from card.rules.witness import Witness, check_actions, check_hashes, check_patterns
 from harness import CARDS
 from lab import open_lab
 
@@ -73,3 +74,21 @@ def test_each_field_marks_its_frame(tmp_path, devargs, rules):
         received = [(int(length) - 100, int(mark or "0", 16)) for length, mark in re.findall(
             r"length=(\d+) (?:.*matched ID=(\w+))?", testpmd.output())]
     assert received == [(i, i if i <= len(rules) else 0) for i in range(1, len(frames))]
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("group", [1, 0])
+def test_patterns(tmp_path, group):
+    check_patterns(Witness(tmp_path), group)
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("group, options", [(1, []), (0, []), (1, ["--without", "bulk-counters"])])
+def test_actions(tmp_path, group, options):
+    check_actions(Witness(tmp_path, *options), group)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("group, devargs", [(0, ""), (1, ""), (0, ",dv_flow_en=0")])
+def test_hashes(tmp_path, group, devargs):
+    check_hashes(Witness(tmp_path, devargs=devargs), group)

@@ -6,7 +6,6 @@
  * test_differential.py runs it on Linux and on the stand-in, and compares the two.
  */
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -15,29 +14,10 @@
 #include <unistd.h>
 
 #include "../card/frames.h"
+#include "calls.h"
 #include "exporter.h"
 
-/* For a call that returns an object, one that returns an errno, and any other value. */
-#define MADE(call, ...) (errno = 0, tell_error((call) != NULL ? 0 : errno ?: ENODATA, __VA_ARGS__))
-#define DONE(call, ...) tell_error(call, __VA_ARGS__)
-#define VALUE(expression) printf("%s: %#llx\n", #expression, (unsigned long long)(expression))
-/* Usage: for (EACH(name, 1, 2, 3)) use(*name); */
-#define EACH(name, ...)                                                                            \
-	const uint64_t *name = (const uint64_t[]){__VA_ARGS__, UINT64_MAX};                        \
-	*name != UINT64_MAX;                                                                       \
-	name++
 #define WORDS 128
-
-static __attribute__((format(printf, 2, 3))) void
-tell_error(int error, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	vprintf(format, arguments);
-	va_end(arguments);
-	printf(": %s\n", error == 0 ? "ok" : strerrorname_np(abs(error)));
-}
 
 SCENARIO(capabilities)
 {

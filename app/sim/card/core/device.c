@@ -27,7 +27,21 @@ cards_init(struct shared *shared, const struct card_model *model, const struct h
 		sim.cards[i].port_number = 1 + i / functions;
 		sim.cards[i].port = &shared->ports[i];
 		sim.cards[i].max_mini_cqes = DEFAULT_MINI_CQES;
+		card_withhold(&sim.cards[i], 0);
 	}
+}
+
+void
+card_withhold(struct card *card, uint64_t features)
+{
+	const unsigned int mpls = 1 << TUNNEL_MPLS_OVER_GRE | 1 << TUNNEL_MPLS_OVER_UDP;
+
+	card->withheld = features;
+	card->parser.unknown_tunnels =
+		(card_has(card, SIM_FEATURE_MPLS) ? 0 : mpls) |
+		(card_has(card, SIM_FEATURE_GTP) ? 0 : 1 << TUNNEL_GTP_U) |
+		(card_has(card, SIM_FEATURE_GENEVE) ? 0 : 1 << TUNNEL_GENEVE) |
+		(card_has(card, SIM_FEATURE_VXLAN_GPE) ? 0 : 1 << TUNNEL_VXLAN_GPE);
 }
 
 struct card *

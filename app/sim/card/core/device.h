@@ -28,6 +28,7 @@ enum {
 	CLOCK_KHZ = 156250,
 	DEFAULT_MINI_CQES = 32,
 	MAX_LISTED_ADDRESSES = 256,
+	FIRST_LOOP_QP = 0x200000, /* above the numbers of all SQs and RQs */
 };
 
 enum kind {
@@ -52,11 +53,15 @@ enum kind {
 	KIND_FLOW_GROUP,
 	KIND_FLOW_ENTRY,
 	KIND_FLOW_COUNTER,
-	KIND_REGISTER_SETTER,
+	KIND_MODIFY_HEADER,
 	KIND_VXLAN_PORT,
 	KIND_EQ,
 	KIND_USER,
 	KIND_UNUSED, /* what a kernel makes for RDMA transports, which the card lacks */
+	KIND_REFORMAT,
+	KIND_FLOW_ACTION, /* a modify header, reformat or decap of verbs */
+	KIND_STEERING_MEMORY,
+	KIND_LOOP_QP,
 	KIND_COUNT,
 };
 
@@ -102,8 +107,15 @@ struct card {
 	LIST_HEAD(, context) contexts;
 	LIST_HEAD(, queue) sqs;
 	LIST_HEAD(, queue) rqs;
+	LIST_HEAD(, loop_qp) loop_qps;
 	struct flow_table *root_table;
-	struct flow_table *uplink_acl; /* the switch's first table for frames from the wire */
+	struct flow_table *egress_table;     /* the root for sent frames */
+	struct flow_table *uplink_acl;	     /* the switch's first table for frames from the wire */
+	struct steering_memory **icm_blocks; /* the owner of each, or NULL before the first */
+	struct {
+		struct flow_counters **blocks; /* the same for the ids of bulks */
+		uint32_t cursor;
+	} counters;
 	struct netdev netdev;
 	struct parser parser;
 	/* While two functions are bonded, the first serves the users of both ports. */
@@ -169,6 +181,8 @@ countdown_fires(struct countdown *countdown)
 
 /* Sets up the cards that the launcher has described, under the given host. */
 void cards_init(struct shared *shared, const struct card_model *model, const struct host_ops *host);
+/* Takes a mask of enum sim_feature from a card, in place of the one before. */
+void card_withhold(struct card *card, uint64_t features);
 /* Returns a card's port by its number, which starts at 1, or NULL if there is no such port. */
 struct card *card_port(const struct card *card, uint64_t number);
 /* Brings the context's clock register up to date, and returns its value. */

@@ -14,6 +14,8 @@ first_number(const struct card *card, enum kind kind)
 {
 	if (kind == KIND_COUNTER || kind == KIND_EQ) /* These are named in eight bits. */
 		return 1;
+	if (kind == KIND_LOOP_QP)
+		return FIRST_LOOP_QP;
 	if (kind == KIND_MKEY)
 		return 0x1000 + card->index * 0x10000;
 	return 0x100 * (kind + 1) + card->index * 0x10 + (kind == KIND_RQ ? 0x100000 : 0);

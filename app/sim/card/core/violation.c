@@ -36,6 +36,7 @@ violation(const struct object *where, const char *format, ...)
 		[KIND_CQ] = "completion queue",
 		[KIND_SQ] = "send queue",
 		[KIND_RQ] = "receive queue",
+		[KIND_LOOP_QP] = "steering queue",
 	};
 	va_list arguments;
 	char what[256];

@@ -7,6 +7,7 @@
 #include "card/cx5/cmd_caps.h"
 #include "card/cx5/command.h"
 #include "card/cx5/cq.h"
+#include "card/cx5/flow/caps.h"
 #include "card/cx5/layouts.h"
 #include "card/cx5/limits.h"
 #include "net/lro.h"
@@ -93,7 +94,8 @@ set_tunnel_caps(const struct card *card, void *caps)
 		return;
 	DEVX_SET(eth_offload_cap, caps, tunnel_stateless_gre, 1);
 	DEVX_SET(eth_offload_cap, caps, tunnel_stateless_vxlan, 1);
-	DEVX_SET(eth_offload_cap, caps, tunnel_stateless_geneve_rx, 1);
+	DEVX_SET(eth_offload_cap, caps, tunnel_stateless_geneve_rx,
+		 card_has(card, SIM_FEATURE_GENEVE));
 	DEVX_SET(eth_offload_cap, caps, max_vxlan_udp_ports, MAX_VXLAN_PORTS);
 }
 
@@ -140,6 +142,7 @@ cmd_query_hca_cap(struct command *command)
 		set_general_caps(command);
 	else if (group == CAPS_ETHERNET)
 		set_ethernet_caps(command);
+	set_steering_caps(command);
 	return STATUS_OK;
 }
 

@@ -14,6 +14,7 @@
 #include "card/cx5/cmd_objects.h"
 #include "card/cx5/command.h"
 #include "card/cx5/cq.h"
+#include "card/cx5/flow/memory.h"
 #include "card/cx5/layouts.h"
 #include "card/cx5/limits.h"
 #include "card/cx5/receive.h"
@@ -26,7 +27,6 @@
 #include "sim_control.h"
 
 enum {
-	HASH_IPSEC_SPI = 1 << 4,
 	RQT_CHANGE_LIST = 1,
 	CQE_128_BYTES = 1,
 	MAX_COUNTERS = 64,
@@ -120,15 +120,6 @@ translation_fits(const struct command *command, const struct umem *umem, const s
 	       actual <= DEVX_GET(mkc, mkc, translations_octword_size);
 }
 
-uint32_t
-mkc_access(const void *mkc)
-{
-	return (DEVX_GET(mkc, mkc, lw) ? IBV_ACCESS_LOCAL_WRITE : 0) |
-	       (DEVX_GET(mkc, mkc, rw) ? IBV_ACCESS_REMOTE_WRITE : 0) |
-	       (DEVX_GET(mkc, mkc, rr) ? IBV_ACCESS_REMOTE_READ : 0) |
-	       (DEVX_GET(mkc, mkc, a) ? IBV_ACCESS_REMOTE_ATOMIC : 0);
-}
-
 enum firmware_status
 cmd_create_mkey(struct command *command)
 {
@@ -142,6 +133,8 @@ cmd_create_mkey(struct command *command)
 	struct mkey *mkey;
 	struct pin pin;
 
+	if (mkey_is_pageless(command))
+		return cmd_create_pageless_mkey(command);
 	if (DEVX_GET(mkc, mkc, access_mode_1_0) != MKEY_MODE_PAGES ||
 	    DEVX_GET(mkc, mkc, access_mode_4_2) || DEVX_GET(mkc, mkc, free) ||
 	    DEVX_GET(mkc, mkc, length64) || DEVX_GET(mkc, mkc, bsf_en) ||
@@ -459,22 +452,26 @@ cmd_modify_rqt(struct command *command)
 		       STATUS_BAD_PARAMETER;
 }
 
-/* Linux's netdev asks for hashes that are not modelled, and gets the nearest that is. */
+/* Linux's netdev may ask for the XOR hash, which is not modelled, and gets Toeplitz. */
 bool
 tirc_read_hash(const struct command *command, struct tir *tir, const void *tirc)
 {
+	const void *outer = DEVX_ADDR_OF(tirc, tirc, outer_selector);
+	const void *inner = DEVX_ADDR_OF(tirc, tirc, inner_selector);
+	bool is_inner = DEVX_GET(hash_selector, inner, selected_fields) != 0;
+	const void *selector = is_inner ? inner : outer;
+	uint32_t fields = DEVX_GET(hash_selector, selector, selected_fields);
 	uint32_t function = DEVX_GET(tirc, tirc, rx_hash_fn);
-	uint32_t fields = DEVX_GET(tirc, tirc, selected_fields);
 
-	if (function > HASH_TOEPLITZ || (fields & ~(HASH_IP | HASH_PORTS | HASH_IPSEC_SPI)) ||
-	    DEVX_GET(tirc, tirc, inner_selected_fields))
+	if (function > HASH_TOEPLITZ || (function == HASH_XOR && !command->trusted) ||
+	    (fields & ~(HASH_IP | HASH_PORTS | HASH_SPI)) ||
+	    (is_inner && (!tir->tunnels || DEVX_GET(hash_selector, outer, selected_fields) != 0)))
 		return false;
-	if (!command->trusted && (function == HASH_XOR || (fields & HASH_IPSEC_SPI) ||
-				  DEVX_GET(tirc, tirc, rx_hash_symmetric)))
-		return false;
-	tir->fields = function != HASH_NONE ? fields & ~HASH_IPSEC_SPI : 0;
-	tir->ip_version = DEVX_GET(tirc, tirc, l3_prot_type) ? 6 : 4;
-	tir->protocol = DEVX_GET(tirc, tirc, l4_prot_type) ? IPPROTO_UDP : IPPROTO_TCP;
+	tir->fields = function != HASH_NONE ? fields : 0;
+	tir->hashes_inner = is_inner;
+	tir->symmetric = DEVX_GET(tirc, tirc, rx_hash_symmetric);
+	tir->ip_version = DEVX_GET(hash_selector, selector, l3_prot_type) ? 6 : 4;
+	tir->protocol = DEVX_GET(hash_selector, selector, l4_prot_type) ? IPPROTO_UDP : IPPROTO_TCP;
 	toeplitz_init(&tir->toeplitz, DEVX_ADDR_OF(tirc, tirc, rx_hash_toeplitz_key));
 	return true;
 }
@@ -527,6 +524,7 @@ cmd_create_tir(struct command *command)
 		tir->rq = (struct queue *)target;
 	tir->self_loopback = DEVX_GET(tirc, tirc, self_lb_en);
 	tir->domain = sim.host->physical ? domain : NULL;
+	reply_with_icm_address(command, ICM_TIRS);
 	tir->tunnels = DEVX_GET(tirc, tirc, tunneled_offload_en);
 	return tirc_read_lro(command, tir, tirc) && tirc_read_hash(command, tir, tirc) ?
 		       STATUS_OK :

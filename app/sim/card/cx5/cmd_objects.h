@@ -8,8 +8,6 @@
 #include "card/cx5/layouts.h"
 #include "card/rss.h"
 
-/* Returns the rights in an mkey's context, as IBV_ACCESS_* bits. */
-uint32_t mkc_access(const void *mkc);
 /* Gives a TIR the hash that a context describes. Returns false if the card has no such hash. */
 bool tirc_read_hash(const struct command *command, struct tir *tir, const void *tirc);
 /* The same for its LRO. */

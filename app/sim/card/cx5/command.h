@@ -31,20 +31,37 @@ struct command {
 	struct object *object;
 	uint16_t uid; /* the user that a real kernel sends it for, or 0 */
 	bool trusted; /* the kernel has written it, and not an application */
-	__be32 out[DEVX_ST_SZ_DW(query_hca_cap_out)]; /* zero at first; no reply is longer */
+	__be32 out[DEVX_ST_SZ_DW(query_hca_cap_out)]; /* zero at first; few replies are longer */
+	/* One that may be is left here, with the length that the host has room for and will free.
+	 */
+	uint8_t *long_out;
+	size_t out_length;
 };
 
-/* Returns the caller's object with this number, or NULL. The kernel's rules may name any TIR. */
+/* Returns the caller's object with this number, or NULL. The kernel's rules may name
+ * what any user has made for them. */
 static inline void *
 command_find(const struct command *command, enum kind kind, uint32_t number)
 {
 	struct object *object = object_by_number(command->context, kind, number);
 
-	if (object == NULL && command->trusted && kind == KIND_TIR)
+	if (object == NULL && command->trusted &&
+	    (kind == KIND_TIR || kind == KIND_FLOW_TABLE || kind == KIND_FLOW_COUNTER ||
+	     kind == KIND_MODIFY_HEADER || kind == KIND_REFORMAT))
 		object = object_on_card(command->card->function, kind, number);
 	if (object == NULL || command->uid == 0 || object->uid == 0 || object->uid == SHARED_UID)
 		return object;
 	return object->uid == command->uid ? object : NULL;
+}
+
+/* Returns the rights in an mkey's context, as IBV_ACCESS_* bits. */
+static inline uint32_t
+mkc_access(const void *mkc)
+{
+	return (DEVX_GET(mkc, mkc, lw) ? IBV_ACCESS_LOCAL_WRITE : 0) |
+	       (DEVX_GET(mkc, mkc, rw) ? IBV_ACCESS_REMOTE_WRITE : 0) |
+	       (DEVX_GET(mkc, mkc, rr) ? IBV_ACCESS_REMOTE_READ : 0) |
+	       (DEVX_GET(mkc, mkc, a) ? IBV_ACCESS_REMOTE_ATOMIC : 0);
 }
 
 /* Destroys an object that a command has named, if it exists and nothing uses it. */

@@ -280,7 +280,7 @@ cx5_flush_cq(struct cq *cq)
 void
 cx5_write_error_cqe(struct queue *queue, uint16_t index, uint8_t opcode, uint8_t syndrome)
 {
-	uint8_t kind = queue->object.kind == KIND_SQ ? MLX5_CQE_REQ_ERR : MLX5_CQE_RESP_ERR;
+	uint8_t kind = queue->object.kind == KIND_RQ ? MLX5_CQE_RESP_ERR : MLX5_CQE_REQ_ERR;
 	union cqe cqe = {.error = {.syndrome = syndrome, .op_own = kind << 4}};
 
 	write_plain_cqe(queue, &cqe, index, opcode);

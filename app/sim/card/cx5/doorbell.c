@@ -17,14 +17,9 @@
 #include "card/core/util.h"
 #include "card/core/violation.h"
 #include "card/cx5/doorbell.h"
+#include "card/cx5/flow/loop_qp.h"
 #include "card/queue.h"
 #include "card/ring.h"
-
-enum {
-	FIRST_BLUEFLAME_REGISTER = 0x800,
-	BLUEFLAME_STRIDE = 0x100,
-	BLUEFLAME_REGISTERS = 8,
-};
 
 /* Returns how many bytes of a WQE came with its doorbell, and forgets them. The ring has them too.
  */
@@ -99,8 +94,7 @@ cx5_poll_doorbells(struct queue *sq)
 	uint8_t *page = sq->send.uar_page;
 
 	for (unsigned int i = 0; i < BLUEFLAME_REGISTERS; i++) {
-		__be64 *doorbell =
-			(__be64 *)(page + FIRST_BLUEFLAME_REGISTER + i * BLUEFLAME_STRIDE);
+		__be64 *doorbell = blueflame_register(page, i);
 		struct queue *other;
 		bool known = false;
 		uint64_t value;
@@ -119,7 +113,9 @@ cx5_poll_doorbells(struct queue *sq)
 			known |= other->object.number == number;
 			read_sq_dbrec(other, other->object.number == number, value >> 40, pushed);
 		}
-		if (!known)
+		if (is_loop_qp_number(number))
+			loop_qps_serve(sq->object.context->card);
+		else if (!known)
 			violation(&sq->object,
 				  "a doorbell on its UAR names 0x%x, which is not there", number);
 	}

@@ -8,8 +8,11 @@
 #include "card/cx5/cmd_objects.h"
 #include "card/cx5/command.h"
 #include "card/cx5/firmware.h"
+#include "card/cx5/flow/actions.h"
 #include "card/cx5/flow/commands.h"
 #include "card/cx5/flow/layouts.h"
+#include "card/cx5/flow/loop_qp.h"
+#include "card/cx5/flow/memory.h"
 #include "card/cx5/layouts.h"
 #include "card/cx5/port/vxlan.h"
 
@@ -37,6 +40,7 @@ static const struct operation operations[] = {
 	{OP_ADD_VXLAN_UDP_DPORT, HEADER_BYTES, cmd_add_vxlan_port},
 	{OP_CREATE_FLOW_TABLE, DEVX_ST_SZ_BYTES(flow_table_in), cmd_create_flow_table},
 	{OP_MODIFY_FLOW_TABLE, DEVX_ST_SZ_BYTES(flow_table_in), cmd_modify_flow_table},
+	{OP_QUERY_FLOW_TABLE, DEVX_ST_SZ_BYTES(flow_table_in), cmd_query_flow_table},
 	{OP_DESTROY_FLOW_TABLE, DEVX_ST_SZ_BYTES(flow_table_in), cmd_destroy_flow_table},
 	{OP_SET_FLOW_TABLE_ROOT, DEVX_ST_SZ_BYTES(flow_table_in), cmd_set_flow_table_root},
 	{OP_CREATE_FLOW_GROUP, DEVX_ST_SZ_BYTES(create_flow_group_in), cmd_create_flow_group},
@@ -45,6 +49,15 @@ static const struct operation operations[] = {
 	{OP_DELETE_FLOW_TABLE_ENTRY, DEVX_ST_SZ_BYTES(delete_fte_in), cmd_delete_flow_entry},
 	{OP_ALLOC_FLOW_COUNTER, HEADER_BYTES, cmd_alloc_flow_counter},
 	{OP_QUERY_FLOW_COUNTER, DEVX_ST_SZ_BYTES(query_flow_counter_in), cmd_query_flow_counter},
+	{OP_ALLOC_MODIFY_HEADER_CONTEXT, DEVX_ST_SZ_BYTES(modify_header_in),
+	 cmd_alloc_modify_header},
+	{OP_ALLOC_PACKET_REFORMAT_CONTEXT, DEVX_ST_SZ_BYTES(reformat_in), cmd_alloc_reformat},
+	{OP_CREATE_GENERAL_OBJECT, DEVX_ST_SZ_BYTES(create_sw_icm_in), cmd_create_general_object},
+	{OP_SYNC_STEERING, HEADER_BYTES, cmd_sync_steering},
+	{OP_CREATE_QP, DEVX_ST_SZ_BYTES(user_qp_in), cmd_create_loop_qp},
+	{OP_RST2INIT_QP, DEVX_ST_SZ_BYTES(user_qp_in), cmd_modify_loop_qp},
+	{OP_INIT2RTR_QP, DEVX_ST_SZ_BYTES(user_qp_in), cmd_modify_loop_qp},
+	{OP_RTR2RTS_QP, DEVX_ST_SZ_BYTES(user_qp_in), cmd_modify_loop_qp},
 };
 
 const struct operation *
@@ -75,11 +88,11 @@ firmware_run(const struct operation *operation, struct command *command)
 		status = command->in_length >= operation->in_length ? operation->run(command) :
 								      STATUS_BAD_INPUT_LENGTH;
 	if (!had_object && command->object != NULL) {
-		if (status == STATUS_OK) {
-			DEVX_SET(mbox_out, command->out, object_number, command->object->number);
-		} else {
+		if (status != STATUS_OK) {
 			object_destroy(command->object);
 			command->object = NULL;
+		} else if (DEVX_GET(mbox_out, command->out, object_number) == 0) {
+			DEVX_SET(mbox_out, command->out, object_number, command->object->number);
 		}
 	}
 	DEVX_SET(mbox_out, command->out, status, status);

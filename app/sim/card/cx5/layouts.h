@@ -43,6 +43,7 @@ enum firmware_status {
 	STATUS_OVER_LIMIT = 0x8,
 	STATUS_BAD_STATE = 0x9,
 	STATUS_BAD_INPUT_LENGTH = 0x50,
+	STATUS_BAD_OUTPUT_LENGTH = 0x51,
 };
 
 /* These are values of the fields below. */
@@ -370,7 +371,14 @@ struct mlx5_ifc_rqt_in_bits {
 	struct mlx5_ifc_rqtc_bits rqtc;
 };
 
-/* A TIR's context. The protocol types are 0 for IPv4 and TCP, and 1 for IPv6 and UDP. */
+/* What a TIR hashes of one level. The types are 0 for IPv4 and TCP, and 1 for IPv6 and UDP. */
+struct mlx5_ifc_hash_selector_bits {
+	uint8_t l3_prot_type[0x1];
+	uint8_t l4_prot_type[0x1];
+	uint8_t selected_fields[0x1e];
+};
+
+/* A TIR's context. */
 struct mlx5_ifc_tirc_bits {
 	uint8_t unused_at_0[0x20];
 	uint8_t disp_type[0x4];
@@ -390,11 +398,8 @@ struct mlx5_ifc_tirc_bits {
 	uint8_t self_lb_en[0x2];
 	uint8_t transport_domain[0x18];
 	uint8_t rx_hash_toeplitz_key[0x140];
-	uint8_t l3_prot_type[0x1];
-	uint8_t l4_prot_type[0x1];
-	uint8_t selected_fields[0x1e];
-	uint8_t unused_at_2a0[0x2];
-	uint8_t inner_selected_fields[0x1e];
+	uint8_t outer_selector[0x20];
+	uint8_t inner_selector[0x20];
 	uint8_t unused_at_2c0[0x4c0];
 };
 

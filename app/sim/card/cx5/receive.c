@@ -43,6 +43,7 @@ enum {
 	HASHED_IPV6 = 2 << 2,
 	HASHED_TCP = 1 << 6,
 	HASHED_UDP = 2 << 6,
+	HASHED_SPI = 3 << 6,
 };
 
 unsigned int
@@ -65,28 +66,65 @@ cx5_set_strides(struct queue *rq, unsigned int log_strides, unsigned int log_byt
 	return true;
 }
 
+/* Hashes what the TIR selects of a source and the destination behind it: bit 0, bit 1 or both. */
+static uint32_t
+hash_pair(const struct tir *tir, unsigned int *position, const uint8_t *pair, unsigned int size,
+	  unsigned int selected)
+{
+	uint8_t folded[2 * UINT8_MAX];
+	uint32_t hash = 0;
+
+	/* Linux calls this transformation of the input symmetric OR-XOR. */
+	if (tir->symmetric && selected == 3) {
+		for (unsigned int i = 0; i < size; i++) {
+			folded[i] = pair[i] | pair[size + i];
+			folded[size + i] = pair[i] ^ pair[size + i];
+		}
+		pair = folded;
+	}
+	for (unsigned int i = 0; i < 2; i++) {
+		if (selected >> i & 1)
+			hash ^= toeplitz_part(&tir->toeplitz, position, pair + i * size, size);
+	}
+	return hash;
+}
+
+static const uint8_t *
+find_spi(const struct frame *frame)
+{
+	const uint8_t *ah = frame_header_of(frame, IPPROTO_AH, 2 * sizeof(__be32));
+
+	return ah != NULL ? ah + sizeof(__be32) :
+			    frame_header_of(frame, IPPROTO_ESP, sizeof(__be32));
+}
+
 void
 cx5_hash(struct delivery *delivery, const struct tir *tir)
 {
 	const struct frame *frame = delivery->frame;
-	unsigned int fields = frame->ip_version == tir->ip_version ? tir->fields : 0;
-	unsigned int position = 0, size = frame->address_bytes;
-	const struct toeplitz *toeplitz = &tir->toeplitz;
+	unsigned int fields = tir->fields, position = 0;
+	struct frame inner;
 
-	if (frame->l4 == NULL || frame->protocol != tir->protocol)
-		fields &= ~HASH_PORTS;
-	if (fields & HASH_SOURCE_IP)
-		delivery->hash ^= toeplitz_part(toeplitz, &position, frame->addresses, size);
-	if (fields & HASH_DESTINATION_IP)
-		delivery->hash ^= toeplitz_part(toeplitz, &position, frame->addresses + size, size);
-	if (fields & HASH_SOURCE_PORT)
-		delivery->hash ^= toeplitz_part(toeplitz, &position, frame->l4, 2);
-	if (fields & HASH_DESTINATION_PORT)
-		delivery->hash ^= toeplitz_part(toeplitz, &position, frame->l4 + 2, 2);
-	if (fields & HASH_IP)
-		delivery->hash_type |= frame->ip_version == 4 ? HASHED_IPV4 : HASHED_IPV6;
-	if (fields & HASH_PORTS)
+	if (tir->hashes_inner) {
+		tunnel_parse_inner(frame, &inner);
+		frame = &inner;
+	}
+	if (frame->ip_version != tir->ip_version)
+		return;
+	if (fields & HASH_IP) {
+		delivery->hash = hash_pair(tir, &position, frame->addresses, frame->address_bytes,
+					   fields & HASH_IP);
+		delivery->hash_type = frame->ip_version == 4 ? HASHED_IPV4 : HASHED_IPV6;
+	}
+	if ((fields & HASH_PORTS) && frame->l4 != NULL && frame->protocol == tir->protocol) {
+		delivery->hash ^= hash_pair(tir, &position, frame->l4, sizeof(__be16),
+					    (fields & HASH_PORTS) / HASH_SOURCE_PORT);
 		delivery->hash_type |= frame->protocol == IPPROTO_TCP ? HASHED_TCP : HASHED_UDP;
+	} else if ((fields & HASH_SPI) && find_spi(frame) != NULL) {
+		delivery->hash ^=
+			toeplitz_part(&tir->toeplitz, &position, find_spi(frame), sizeof(__be32));
+		delivery->hash_type |= HASHED_SPI;
+	}
 }
 
 static uint8_t
@@ -181,6 +219,7 @@ describe_frame(const struct delivery *delivery)
 	}
 	cqe.plain.byte_cnt = htobe32(delivery->length);
 	cqe.plain.sop_drop_qpn = htobe32(delivery->tag);
+	cqe.plain.imm_inval_pkey = delivery->metadata;
 	return cqe;
 }
 

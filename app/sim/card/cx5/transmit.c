@@ -10,6 +10,7 @@
 #include "card/core/util.h"
 #include "card/cx5/cq.h"
 #include "card/cx5/doorbell.h"
+#include "card/cx5/flow/loop_qp.h"
 #include "card/cx5/limits.h"
 #include "card/cx5/transmit.h"
 #include "card/queue.h"
@@ -174,6 +175,7 @@ read_offloads(struct sender *sender)
 	if (segment->rsvd0 != 0 && !sender->sq->send.allow_swp)
 		return sender_reject_wqe(sender,
 					 "header offsets, which this queue or card does not allow");
+	sender->metadata = segment->rsvd2;
 	sender->l3_checksum = segment->cs_flags & MLX5_ETH_WQE_L3_CSUM;
 	sender->l4_checksum = segment->cs_flags & MLX5_ETH_WQE_L4_CSUM;
 	sender->inner_l3_checksum = segment->cs_flags & INNER_L3_CHECKSUM;
@@ -306,5 +308,8 @@ cx5_serve_sq(struct queue *sq)
 bool
 cx5_transmit(struct card *card)
 {
-	return transmit_each_sq(card, cx5_serve_sq);
+	/* A rule that was written before a frame was posted applies to it. */
+	bool steered = loop_qps_serve(card);
+
+	return transmit_each_sq(card, cx5_serve_sq) || steered;
 }

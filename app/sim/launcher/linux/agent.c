@@ -203,6 +203,8 @@ become_command(void)
 	umask(command->umask);
 	if (command->without_net_raw)
 		prctl(PR_CAPBSET_DROP, CAP_NET_RAW);
+	if (command->without_sys_rawio)
+		prctl(PR_CAPBSET_DROP, CAP_SYS_RAWIO);
 	if (chdir(folder) != 0)
 		fail("the guest cannot enter %s", folder);
 	run_command(words);

@@ -105,6 +105,7 @@ guest_start(struct shared *shared, unsigned int processors, char **words)
 	command.terminal = tcgetpgrp(STDIN_FILENO) == getpgrp() && isatty(STDOUT_FILENO);
 	command.errors_follow = is_same_file(STDOUT_FILENO, STDERR_FILENO);
 	command.without_net_raw = shared->withheld & SIM_FEATURE_NET_RAW;
+	command.without_sys_rawio = shared->withheld & SIM_FEATURE_SYS_RAWIO;
 	set_environment(shared->withheld);
 	image_make(&image, command, words);
 	qemu_start(&qemu, &image, shared, processors);

@@ -159,18 +159,37 @@ subscription_of(const struct object *object, enum event_class class)
 	return subscription;
 }
 
-int
-events_subscribe(struct object *object, enum event_class class, const struct ib_uverbs_attr *fd,
-		 uint64_t cookie)
+static struct channel *
+find_channel(const struct context *context, const struct ib_uverbs_attr *fd)
 {
-	struct context *context = object->context;
-	struct subscription *subscription;
 	struct channel *channel;
 
 	LIST_FOREACH(channel, &file_of(context)->channels, link) {
 		if ((uint64_t)channel->user_fd == fd->data && !is_closed(channel))
 			break;
 	}
+	return channel;
+}
+
+int
+events_post_reply(struct context *context, const struct ib_uverbs_attr *fd, const void *reply,
+		  size_t length)
+{
+	const struct channel *channel = find_channel(context, fd);
+
+	if (channel == NULL || !channel->devx)
+		return -EBADF;
+	return send(channel->our_fd, reply, length, MSG_NOSIGNAL | MSG_DONTWAIT) > 0 ? 0 : -EAGAIN;
+}
+
+int
+events_subscribe(struct object *object, enum event_class class, const struct ib_uverbs_attr *fd,
+		 uint64_t cookie)
+{
+	struct context *context = object->context;
+	struct channel *channel = find_channel(context, fd);
+	struct subscription *subscription;
+
 	if (channel == NULL || channel->devx != object->devx)
 		return -EBADF;
 	if (subscription_of(object, class) != NULL)

@@ -40,6 +40,9 @@ int create_completion_channel(struct call *call);
 /* Sends an object's events of one class to the channel whose descriptor is in the attribute. */
 int events_subscribe(struct object *object, enum event_class class, const struct ib_uverbs_attr *fd,
 		     uint64_t cookie);
+/* Sends the reply to an asynchronous command to such a channel. */
+int events_post_reply(struct context *context, const struct ib_uverbs_attr *fd, const void *reply,
+		      size_t length);
 /* Ties a new CQ to the completion channel that the command names, if it names one. */
 int events_bind(struct call *call, struct cq *cq);
 /* Lets a new CQ, WQ or QP of verbs report its failure. The ids are the command's attributes. */

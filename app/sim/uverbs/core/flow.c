@@ -90,18 +90,18 @@ flow_split_filter(const uint8_t *body, size_t size, union filter *value, union f
 void
 flow_match_flags(struct rule *rule, uint16_t mask, uint16_t value)
 {
-	rule->mask.flags |= htobe16(mask);
-	rule->value.flags |= htobe16(value);
+	rule->mask.outer.flags |= htobe16(mask);
+	rule->value.outer.flags |= htobe16(value);
 }
 
 int
 flow_default_rules(const struct flow_request *request, struct rule *rules)
 {
 	const struct rule unicast = {
-		.table = LEFTOVERS_TABLE, .tir = request->tir, .mask.destination_mac = {1}};
+		.table = LEFTOVERS_TABLE, .tir = request->tir, .mask.outer.destination_mac = {1}};
 
 	rules[0] = rules[1] = unicast;
-	rules[0].value.destination_mac[0] = 1;
+	rules[0].value.outer.destination_mac[0] = 1;
 	return request->attr->type == IBV_FLOW_ATTR_ALL_DEFAULT ? 2 : 1;
 }
 

@@ -40,6 +40,9 @@ union filter {
 	struct ib_uverbs_flow_ipv4_filter ipv4;
 	struct ib_uverbs_flow_ipv6_filter ipv6;
 	struct ib_uverbs_flow_tcp_udp_filter ports;
+	struct ib_uverbs_flow_tunnel_filter vxlan;
+	struct ib_uverbs_flow_gre_filter gre;
+	struct ib_uverbs_flow_mpls_filter mpls;
 };
 
 typedef int spec_reader(void *state, uint32_t type, const uint8_t *body, size_t size);
@@ -53,7 +56,7 @@ int flow_read_specs(const struct flow_request *request, spec_reader *reader, voi
  * Splits a specification's body into its value and mask, whose size depends on the library's age.
  */
 bool flow_split_filter(const uint8_t *body, size_t size, union filter *value, union filter *mask);
-/* Adds MATCH_* bits to what a rule matches. */
+/* Adds MATCH_* bits to what a rule matches of the outer headers. */
 void flow_match_flags(struct rule *rule, uint16_t mask, uint16_t value);
 /* Writes the rules of an ALL_DEFAULT or MC_DEFAULT flow, and returns their count. */
 int flow_default_rules(const struct flow_request *request, struct rule *rules);

@@ -39,12 +39,12 @@ match_ethernet(struct rule *rule, const struct ib_uverbs_flow_eth_filter *value,
 	if (mask->vlan_tag != 0) {
 		if ((be16toh(mask->vlan_tag) & VLAN_ID_MASK) != VLAN_ID_MASK)
 			return false;
-		rule->mask.vlan = htobe16(VLAN_ID_MASK);
-		rule->value.vlan = value->vlan_tag & rule->mask.vlan;
+		rule->mask.outer.vlan = htobe16(VLAN_ID_MASK);
+		rule->value.outer.vlan = value->vlan_tag & rule->mask.outer.vlan;
 		flow_match_flags(rule, MATCH_CUSTOMER_VLAN, MATCH_CUSTOMER_VLAN);
 	}
-	return match_field(rule->value.destination_mac, rule->mask.destination_mac, value->dst_mac,
-			   mask->dst_mac, ETH_ALEN);
+	return match_field(rule->value.outer.destination_mac, rule->mask.outer.destination_mac,
+			   value->dst_mac, mask->dst_mac, ETH_ALEN);
 }
 
 static bool
@@ -53,23 +53,23 @@ match_ipv4(struct rule *rule, const struct ib_uverbs_flow_ipv4_filter *value,
 {
 	flow_match_flags(rule, MATCH_IP_VERSION, 4 << MATCH_IP_VERSION_SHIFT);
 	return (mask->proto | mask->tos | mask->ttl | mask->flags) == 0 &&
-	       match_field(rule->value.source_ip + MATCH_IPV4_AT,
-			   rule->mask.source_ip + MATCH_IPV4_AT, &value->src_ip, &mask->src_ip,
-			   sizeof(__be32)) &&
-	       match_field(rule->value.destination_ip + MATCH_IPV4_AT,
-			   rule->mask.destination_ip + MATCH_IPV4_AT, &value->dst_ip, &mask->dst_ip,
-			   sizeof(__be32));
+	       match_field(rule->value.outer.source_ip + MATCH_IPV4_AT,
+			   rule->mask.outer.source_ip + MATCH_IPV4_AT, &value->src_ip,
+			   &mask->src_ip, sizeof(__be32)) &&
+	       match_field(rule->value.outer.destination_ip + MATCH_IPV4_AT,
+			   rule->mask.outer.destination_ip + MATCH_IPV4_AT, &value->dst_ip,
+			   &mask->dst_ip, sizeof(__be32));
 }
 
 static bool
 match_ports(struct rule *rule, bool tcp, const struct ib_uverbs_flow_tcp_udp_filter *value,
 	    const struct ib_uverbs_flow_tcp_udp_filter *mask)
 {
-	__be16 *values = tcp ? rule->value.tcp_ports : rule->value.udp_ports;
-	__be16 *masks = tcp ? rule->mask.tcp_ports : rule->mask.udp_ports;
+	__be16 *values = tcp ? rule->value.outer.tcp_ports : rule->value.outer.udp_ports;
+	__be16 *masks = tcp ? rule->mask.outer.tcp_ports : rule->mask.outer.udp_ports;
 
-	rule->mask.protocol = UINT8_MAX;
-	rule->value.protocol = tcp ? IPPROTO_TCP : IPPROTO_UDP;
+	rule->mask.outer.protocol = UINT8_MAX;
+	rule->value.outer.protocol = tcp ? IPPROTO_TCP : IPPROTO_UDP;
 	return match_field(values, masks, &value->src_port, &mask->src_port, sizeof(__be16)) &&
 	       match_field(values + 1, masks + 1, &value->dst_port, &mask->dst_port,
 			   sizeof(__be16));
@@ -122,7 +122,7 @@ mlx4_make_flow_rules(const struct flow_request *request, struct rule *rules)
 		rules[0].indexes = (1U << LOG_MAX_FLOW_TABLE) / (LAST_PRIORITY + 1);
 		rules[0].first_index = attr->priority * rules[0].indexes;
 		/* Only the default flows go without a destination address. */
-		return all_zero(rules[0].mask.destination_mac, ETH_ALEN) ? -EINVAL : 1;
+		return all_zero(rules[0].mask.outer.destination_mac, ETH_ALEN) ? -EINVAL : 1;
 	case IBV_FLOW_ATTR_ALL_DEFAULT:
 	case IBV_FLOW_ATTR_MC_DEFAULT:
 		return flow_default_rules(request, rules);

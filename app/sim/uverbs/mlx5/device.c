@@ -23,6 +23,7 @@
 #include "uverbs/core/device.h"
 #include "uverbs/core/file.h"
 #include "uverbs/mlx5/device.h"
+#include "uverbs/mlx5/qp_watch.h"
 
 enum {
 	MAX_SEGMENTS = 30
@@ -123,7 +124,8 @@ mlx5_query_device_ex(struct call *call)
 	};
 	struct mlx5_ib_query_device_resp driver = {
 		.response_length = MIN(sizeof(driver), call_size(call, UVERBS_ATTR_UHW_OUT)),
-		.rss_caps.rx_hash_fields_mask = 2 * MLX5_RX_HASH_DST_PORT_UDP - 1,
+		.rss_caps.rx_hash_fields_mask =
+			(2 * MLX5_RX_HASH_DST_PORT_UDP - 1) | MLX5_RX_HASH_INNER,
 		.rss_caps.rx_hash_function = MLX5_RX_HASH_FUNC_TOEPLITZ,
 	};
 
@@ -164,9 +166,13 @@ mlx5_query_device_ex(struct call *call)
 			.supported_qpts = 1 << IBV_QPT_RAW_PACKET,
 		};
 	if (card_has(call->card, SIM_FEATURE_TUNNELS))
-		driver.tunnel_offloads_caps = MLX5_IB_TUNNELED_OFFLOADS_VXLAN |
-					      MLX5_IB_TUNNELED_OFFLOADS_GRE |
-					      MLX5_IB_TUNNELED_OFFLOADS_GENEVE;
+		driver.tunnel_offloads_caps =
+			MLX5_IB_TUNNELED_OFFLOADS_VXLAN | MLX5_IB_TUNNELED_OFFLOADS_GRE;
+	if (card_has(call->card, SIM_FEATURE_TUNNELS | SIM_FEATURE_GENEVE))
+		driver.tunnel_offloads_caps |= MLX5_IB_TUNNELED_OFFLOADS_GENEVE;
+	if (card_has(call->card, SIM_FEATURE_TUNNELS | SIM_FEATURE_MPLS))
+		driver.tunnel_offloads_caps |=
+			MLX5_IB_TUNNELED_OFFLOADS_MPLS_GRE | MLX5_IB_TUNNELED_OFFLOADS_MPLS_UDP;
 	if (card_has(call->card, SIM_FEATURE_SOFTWARE_PARSER))
 		driver.sw_parsing_caps = (struct mlx5_ib_sw_parsing_caps){
 			MLX5_IB_SW_PARSING |
@@ -203,6 +209,7 @@ release_uar(struct object *object)
 {
 	struct uverbs_file *file = file_of(object->context);
 
+	qp_watch_remove((struct uar *)object);
 	file->uar_in_use[(((struct uar *)object)->page - file->uar_pages) / PAGE_BYTES] = false;
 }
 

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <errno.h>
-#include <sys/eventfd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include <infiniband/mlx5dv.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
@@ -13,11 +15,15 @@
 #include "card/cq.h"
 #include "card/cx5/command.h"
 #include "card/cx5/firmware.h"
+#include "card/cx5/flow/layouts.h"
+#include "card/cx5/flow/loop_qp.h"
 #include "card/cx5/layouts.h"
+#include "card/steering/counters.h"
 #include "uverbs/core/call.h"
 #include "uverbs/core/device.h"
 #include "uverbs/core/events.h"
 #include "uverbs/mlx5/devx.h"
+#include "uverbs/mlx5/qp_watch.h"
 
 enum {
 	FIRST_EVENT_QUEUE = 0x10,
@@ -29,13 +35,20 @@ enum {
 
 /* A command that a DevX method lets through. Every list of them ends with an empty entry. */
 struct permit {
-	enum firmware_opcode opcode;
+	unsigned int opcode;
 	enum kind kind; /* of the object behind the handle, or KIND_COUNT if there is none */
 };
 
 static const struct permit general_commands[] = {
 	{OP_QUERY_HCA_CAP, KIND_COUNT},
 	{OP_QUERY_NIC_VPORT_CONTEXT, KIND_COUNT},
+	{OP_SYNC_STEERING, KIND_COUNT},
+	{0},
+};
+
+/* A context that was opened without DevX may send these. */
+static const struct permit public_commands[] = {
+	{OP_QUERY_HCA_CAP, KIND_COUNT},
 	{0},
 };
 
@@ -51,6 +64,13 @@ static const struct permit create_commands[] = {
 	{OP_CREATE_RQT, KIND_COUNT},
 	{OP_CREATE_TIR, KIND_COUNT},
 	{OP_ADD_VXLAN_UDP_DPORT, KIND_COUNT},
+	{OP_CREATE_FLOW_TABLE, KIND_COUNT},
+	{OP_CREATE_FLOW_GROUP, KIND_COUNT},
+	{OP_SET_FLOW_TABLE_ENTRY, KIND_COUNT},
+	{OP_ALLOC_FLOW_COUNTER, KIND_COUNT},
+	{OP_ALLOC_MODIFY_HEADER_CONTEXT, KIND_COUNT},
+	{OP_ALLOC_PACKET_REFORMAT_CONTEXT, KIND_COUNT},
+	{OP_CREATE_QP, KIND_COUNT},
 	{0},
 };
 
@@ -58,6 +78,9 @@ static const struct permit modify_commands[] = {
 	{OP_MODIFY_SQ, KIND_SQ},
 	{OP_MODIFY_RQ, KIND_RQ},
 	{OP_MODIFY_RQT, KIND_RQT},
+	{OP_RST2INIT_QP, KIND_LOOP_QP},
+	{OP_INIT2RTR_QP, KIND_LOOP_QP},
+	{OP_RTR2RTS_QP, KIND_LOOP_QP},
 	{0},
 };
 
@@ -66,6 +89,8 @@ static const struct permit query_commands[] = {
 	{OP_QUERY_TIS, KIND_QP},
 	{OP_QUERY_RQ, KIND_RQ},
 	{OP_QUERY_Q_COUNTER, KIND_COUNTER},
+	{OP_QUERY_FLOW_TABLE, KIND_FLOW_TABLE},
+	{OP_QUERY_FLOW_COUNTER, KIND_FLOW_COUNTER},
 	{0},
 };
 
@@ -74,6 +99,10 @@ is_permitted(const struct command *command, const struct permit *permit)
 {
 	enum kind kind = command->object != NULL ? command->object->kind : KIND_COUNT;
 
+	/* To change an entry is not to make one. */
+	if (DEVX_GET(mbox_in, command->in, opcode) == OP_SET_FLOW_TABLE_ENTRY &&
+	    DEVX_GET(mbox_in, command->in, op_mod) != 0)
+		return false;
 	for (; permit->opcode != 0; permit++) {
 		if (permit->opcode == DEVX_GET(mbox_in, command->in, opcode) &&
 		    permit->kind == kind)
@@ -92,29 +121,47 @@ names_its_object(const struct command *command)
 		return true;
 	if (object->kind == KIND_COUNTER)
 		return DEVX_GET(query_q_counter_in, command->in, counter_set_id) == object->number;
+	if (object->kind == KIND_FLOW_TABLE)
+		return DEVX_GET(flow_table_in, command->in, table_id) == object->number;
+	if (object->kind == KIND_FLOW_COUNTER)
+		return flow_counters_find(command->card, DEVX_GET(query_flow_counter_in,
+								  command->in, flow_counter_id)) ==
+		       (const void *)object;
 	return DEVX_GET(mbox_in, command->in, object_number) == object->number;
 }
 
-/* Checks and runs the command in attribute `in_id`. The reply goes into the next attribute. */
+/* Checks and runs the command in attribute `in_id`. -EREMOTEIO says that its reply is a refusal. */
+static int
+run_checked(struct call *call, uint16_t in_id, const struct permit *permits,
+	    struct command *command)
+{
+	command->in = call_bytes(call, in_id, DEVX_ST_SZ_BYTES(mbox_in), &command->in_length);
+	if (call->error != 0)
+		return call->error;
+	if (command->out_length < DEVX_ST_SZ_BYTES(mbox_out) ||
+	    DEVX_GET(mbox_in, command->in, vhca_tunnel_id) != 0 || !is_permitted(command, permits))
+		return -EINVAL;
+	if (firmware_command_is_whole(command) && !names_its_object(command))
+		return -EINVAL;
+	return firmware_execute(command) == STATUS_OK ? 0 : -EREMOTEIO;
+}
+
+/* The same, with the reply in the next attribute. */
 static int
 pass_to_firmware(struct call *call, uint16_t in_id, const struct permit *permits,
 		 struct object **object)
 {
-	struct command command = {call->context, call->card, .object = *object};
-	enum firmware_status status;
+	struct command command = {call->context, call->card, .object = *object,
+				  .out_length = call_size(call, in_id + 1)};
+	int error = run_checked(call, in_id, permits, &command);
 
-	command.in = call_bytes(call, in_id, DEVX_ST_SZ_BYTES(mbox_in), &command.in_length);
-	if (call->error != 0)
-		return call->error;
-	if (call_size(call, in_id + 1) < DEVX_ST_SZ_BYTES(mbox_out) ||
-	    DEVX_GET(mbox_in, command.in, vhca_tunnel_id) != 0 || !is_permitted(&command, permits))
-		return -EINVAL;
-	if (firmware_command_is_whole(&command) && !names_its_object(&command))
-		return -EINVAL;
-	status = firmware_execute(&command);
-	call_reply(call, in_id + 1, command.out, sizeof(command.out));
+	if (command.long_out != NULL)
+		call_reply(call, in_id + 1, command.long_out, command.out_length);
+	else if (error == 0 || error == -EREMOTEIO)
+		call_reply(call, in_id + 1, command.out, sizeof(command.out));
+	free(command.long_out);
 	*object = command.object;
-	return status == STATUS_OK ? 0 : -EREMOTEIO;
+	return error;
 }
 
 int
@@ -122,7 +169,8 @@ devx_general(struct call *call)
 {
 	struct object *none = NULL;
 
-	return pass_to_firmware(call, MLX5_IB_ATTR_DEVX_OTHER_CMD_IN, general_commands, &none);
+	return pass_to_firmware(call, MLX5_IB_ATTR_DEVX_OTHER_CMD_IN,
+				call->file->devx ? general_commands : public_commands, &none);
 }
 
 int
@@ -135,6 +183,8 @@ devx_create(struct call *call)
 	if (object == NULL)
 		return error;
 	object->devx = true;
+	if (object->kind == KIND_LOOP_QP)
+		qp_watch_add(loop_qp_uar(object));
 	call_reply_object(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_HANDLE, object);
 	return 0;
 }
@@ -156,6 +206,35 @@ devx_query(struct call *call)
 	return pass_to_firmware(call, MLX5_IB_ATTR_DEVX_OBJ_QUERY_CMD_IN, query_commands, &object);
 }
 
+/* The command runs at once, so its reply is there before the call returns. */
+int
+devx_query_async(struct call *call)
+{
+	const struct ib_uverbs_attr *fd = call_find(call, MLX5_IB_ATTR_DEVX_OBJ_QUERY_ASYNC_FD);
+	uint64_t id = call_number(call, MLX5_IB_ATTR_DEVX_OBJ_QUERY_ASYNC_WR_ID);
+	struct command command = {
+		call->context, call->card,
+		.object = call_any_object(call, MLX5_IB_ATTR_DEVX_OBJ_QUERY_ASYNC_HANDLE),
+		.out_length =
+			(uint16_t)call_number(call, MLX5_IB_ATTR_DEVX_OBJ_QUERY_ASYNC_OUT_LEN)};
+	int error = run_checked(call, MLX5_IB_ATTR_DEVX_OBJ_QUERY_ASYNC_CMD_IN, query_commands,
+				&command);
+	struct mlx5_ib_uapi_devx_async_cmd_hdr *reply;
+
+	if (error != 0 && error != -EREMOTEIO)
+		return error;
+	reply = allocate(1, sizeof(*reply) + command.out_length);
+	reply->wr_id = id;
+	if (command.long_out != NULL)
+		memcpy(reply->out_data, command.long_out, command.out_length);
+	else
+		memcpy(reply->out_data, command.out, MIN(command.out_length, sizeof(command.out)));
+	error = events_post_reply(call->context, fd, reply, sizeof(*reply) + command.out_length);
+	free(command.long_out);
+	free(reply);
+	return error;
+}
+
 int
 devx_query_eqn(struct call *call)
 {
@@ -172,10 +251,10 @@ devx_query_eqn(struct call *call)
 int
 devx_alloc_async_fd(struct call *call)
 {
-	int fd = eventfd(0, EFD_CLOEXEC);
+	int fd = events_open_channel(call->context, true);
 
 	if (fd < 0)
-		return -errno;
+		return fd;
 	call_reply_id(call, MLX5_IB_ATTR_DEVX_ASYNC_CMD_FD_ALLOC_HANDLE, fd);
 	return 0;
 }

@@ -13,6 +13,7 @@ int devx_general(struct call *call);
 int devx_create(struct call *call);
 int devx_modify(struct call *call);
 int devx_query(struct call *call);
+int devx_query_async(struct call *call);
 int devx_query_eqn(struct call *call);
 /* No asynchronous command is served, so the descriptor never becomes readable. */
 int devx_alloc_async_fd(struct call *call);

@@ -22,6 +22,7 @@
 #include "card/queue.h"
 #include "card/ring.h"
 #include "card/rss.h"
+#include "card/steering/icm.h"
 #include "net/frame.h"
 #include "sim_control.h"
 #include "uverbs/core/call.h"
@@ -371,20 +372,23 @@ set_up_rss(struct call *call, struct verbs_qp *qp)
 	void *tirc = DEVX_ADDR_OF(create_tir_in, in, tirc);
 	struct mlx5_ib_create_qp_rss request;
 	unsigned int fields = 0;
+	void *selector;
 	uint64_t mask;
+	bool inner;
 
 	call_struct(call, UVERBS_ATTR_UHW_IN, &request, sizeof(request), sizeof(request));
 	if (call->error != 0)
 		return call->error;
 	mask = request.rx_hash_fields_mask;
+	inner = mask & MLX5_RX_HASH_INNER;
 	/* The kernel ignores fields that it does not know. */
 	if (request.comp_mask != 0 || (request.flags & ~TIR_FLAGS) ||
 	    request.rx_hash_function != MLX5_RX_HASH_FUNC_TOEPLITZ ||
-	    (mask & (MLX5_RX_HASH_IPSEC_SPI | MLX5_RX_HASH_INNER)))
+	    (inner && !(request.flags & MLX5_QP_FLAG_TUNNEL_OFFLOADS)))
 		return -EOPNOTSUPP;
 	if (mlx5_qp_of(qp)->cap.max_send_wr != 0 || request.rx_key_len != RSS_KEY_BYTES ||
 	    (mask == 0 && rqt->size != 1) || ((mask & RSS_IPV4) && (mask & RSS_IPV6)) ||
-	    ((mask & RSS_TCP) && (mask & RSS_UDP)))
+	    !!(mask & RSS_TCP) + !!(mask & RSS_UDP) + !!(mask & MLX5_RX_HASH_IPSEC_SPI) > 1)
 		return -EINVAL;
 	if (mask & (MLX5_RX_HASH_SRC_IPV4 | MLX5_RX_HASH_SRC_IPV6))
 		fields |= HASH_SOURCE_IP;
@@ -394,12 +398,16 @@ set_up_rss(struct call *call, struct verbs_qp *qp)
 		fields |= HASH_SOURCE_PORT;
 	if (mask & (MLX5_RX_HASH_DST_PORT_TCP | MLX5_RX_HASH_DST_PORT_UDP))
 		fields |= HASH_DESTINATION_PORT;
+	if (mask & MLX5_RX_HASH_IPSEC_SPI)
+		fields |= HASH_SPI;
+	selector = inner ? DEVX_ADDR_OF(tirc, tirc, inner_selector) :
+			   DEVX_ADDR_OF(tirc, tirc, outer_selector);
 	DEVX_SET(tirc, tirc, disp_type, 1);
 	DEVX_SET(tirc, tirc, indirect_table, rqt->object.number);
 	DEVX_SET(tirc, tirc, rx_hash_fn, HASH_TOEPLITZ);
-	DEVX_SET(tirc, tirc, l3_prot_type, !!(mask & RSS_IPV6));
-	DEVX_SET(tirc, tirc, l4_prot_type, !!(mask & RSS_UDP));
-	DEVX_SET(tirc, tirc, selected_fields, fields);
+	DEVX_SET(hash_selector, selector, l3_prot_type, !!(mask & RSS_IPV6));
+	DEVX_SET(hash_selector, selector, l4_prot_type, !!(mask & RSS_UDP));
+	DEVX_SET(hash_selector, selector, selected_fields, fields);
 	memcpy(DEVX_ADDR_OF(tirc, tirc, rx_hash_toeplitz_key), request.rx_hash_key, RSS_KEY_BYTES);
 	mlx5_qp_of(qp)->rss = true;
 	return add_tir(qp, in, request.flags);
@@ -477,6 +485,10 @@ reply_with_object_numbers(struct call *call, const struct verbs_qp *qp)
 	if (call->file->devx && qp->tir != NULL) {
 		response.comp_mask |= MLX5_IB_CREATE_QP_RESP_MASK_TIRN;
 		response.tirn = qp->tir->object.number;
+		if (card_has(call->card, SIM_FEATURE_SOFTWARE_STEERING)) {
+			response.comp_mask |= MLX5_IB_CREATE_QP_RESP_MASK_TIR_ICM_ADDR;
+			response.tir_icm_addr = ICM_ADDRESS(ICM_TIRS, response.tirn);
+		}
 	}
 	call_reply(call, UVERBS_ATTR_UHW_OUT, &response, sizeof(response));
 }

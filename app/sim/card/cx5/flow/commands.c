@@ -1,22 +1,34 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Only the tables for received frames steer. Those of the embedded switch are kept, with their
+ * Only the NIC's own tables steer. Those of the embedded switch are kept, with their
  * groups and entries, but every frame passes them by, except that the uplink's ACL may mark it.
  */
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "card/core/util.h"
 #include "card/cx5/flow/commands.h"
 #include "card/cx5/flow/layouts.h"
+#include "card/cx5/flow/memory.h"
 #include "card/cx5/limits.h"
-#include "card/flow_table.h"
+#include "card/steering/counters.h"
+#include "card/steering/flow_table.h"
+#include "card/steering/icm.h"
+#include "card/steering/rewrite.h"
 
 enum {
 	TABLE_SPLITS_BOND = 1,
-	HEADER_BYTES = DEVX_ST_SZ_BYTES(mbox_out),
+	EDITS = ACTION_REFORMAT | ACTION_DECAP | ACTION_MODIFY_HEADER,
+	FATES = ACTION_ALLOW | ACTION_DROP | ACTION_FORWARD,
 };
+
+static bool
+steers(const struct flow_table *table)
+{
+	return table->type == TABLE_NIC_RECEIVE || table->type == TABLE_NIC_TRANSMIT;
+}
 
 static struct flow_table *
 named_table(const struct command *command)
@@ -49,7 +61,7 @@ read_miss(const struct command *command, struct flow_table *table)
 
 	if (goes_on && miss == NULL)
 		return STATUS_BAD_RESOURCE;
-	if (table->type != TABLE_NIC_RECEIVE)
+	if (!steers(table))
 		return STATUS_OK;
 	if (goes_on && !may_follow(table, miss))
 		return STATUS_BAD_PARAMETER;
@@ -70,10 +82,34 @@ cmd_create_flow_table(struct command *command)
 	command->object = &table->object;
 	table->type = DEVX_GET(flow_table_in, command->in, table_type);
 	table->splits_bond = DEVX_GET(mbox_in, command->in, op_mod) == TABLE_SPLITS_BOND;
+	if (!steers(table) && !command->trusted)
+		return STATUS_BAD_PARAMETER;
 	if (table->type == TABLE_INGRESS_ACL &&
 	    DEVX_GET(flow_table_in, command->in, vport_number) == UPLINK_VPORT)
 		command->card->uplink_acl = table;
-	return read_miss(command, table);
+	reply_with_icm_address(command, ICM_TABLES);
+	if (!DEVX_GET(flow_table_in, command->in, sw_owner))
+		return read_miss(command, table);
+	table->first_ste = DEVX_GET64(flow_table_in, command->in, icm_root);
+	return steers(table) && table->first_ste >> 32 == ICM_ENTRIES &&
+			       table->first_ste % ICM_LINE_BYTES == 0 &&
+			       icm_bytes(command->card, table->first_ste, ICM_LINE_BYTES) != NULL ?
+		       STATUS_OK :
+		       STATUS_BAD_PARAMETER;
+}
+
+enum firmware_status
+cmd_query_flow_table(struct command *command)
+{
+	const struct flow_table *table = named_table(command);
+
+	if (table == NULL)
+		return STATUS_BAD_RESOURCE;
+	DEVX_SET(flow_table_in, command->out, sw_owner, table->first_ste != 0);
+	DEVX_SET(flow_table_in, command->out, level, table->level);
+	DEVX_SET64(flow_table_in, command->out, icm_root,
+		   table->first_ste ?: ICM_ADDRESS(ICM_TABLES, table->object.number));
+	return STATUS_OK;
 }
 
 enum firmware_status
@@ -105,6 +141,8 @@ cmd_set_flow_table_root(struct command *command)
 		return STATUS_BAD_RESOURCE;
 	if (DEVX_GET(flow_table_in, command->in, table_type) == TABLE_NIC_RECEIVE)
 		command->card->root_table = table;
+	else if (DEVX_GET(flow_table_in, command->in, table_type) == TABLE_NIC_TRANSMIT)
+		command->card->egress_table = table;
 	return STATUS_OK;
 }
 
@@ -120,11 +158,10 @@ cmd_create_flow_group(struct command *command)
 		return STATUS_BAD_RESOURCE;
 	memcpy(&mask, DEVX_ADDR_OF(create_flow_group_in, command->in, match_criteria),
 	       sizeof(mask));
-	for (size_t part = 0; part < sizeof(mask) / MATCH_PART_BYTES; part++) {
-		if (!(parts >> part & 1))
-			memset((uint8_t *)&mask + part * MATCH_PART_BYTES, 0, MATCH_PART_BYTES);
-	}
-	if (table->type == TABLE_NIC_RECEIVE && !match_is_modelled(&mask))
+	match_keep_parts(&mask, parts);
+	if (table->first_ste != 0 ||
+	    (steers(table) &&
+	     !match_is_offered(command->card, &mask, table->type == TABLE_NIC_TRANSMIT)))
 		return STATUS_BAD_PARAMETER;
 	group = flow_group_create(
 		table, DEVX_GET(create_flow_group_in, command->in, start_flow_index),
@@ -150,51 +187,110 @@ cmd_destroy_flow_group(struct command *command)
 		find_group(command, DEVX_GET(destroy_flow_group_in, command->in, group_id)));
 }
 
-/* Makes the entry hold each destination and counter that the command lists. */
 static enum firmware_status
-read_actions(const struct command *command, struct flow_entry *entry)
+read_destination(const struct command *command, struct flow_entry *entry, const void *item)
 {
-	const uint8_t *in = command->in, *item = in + DEVX_ST_SZ_BYTES(set_fte_in);
-	uint32_t actions = DEVX_GET(set_fte_in, in, action);
-	uint32_t destinations = DEVX_GET(set_fte_in, in, destination_list_size);
-	uint32_t items = destinations + DEVX_GET(set_fte_in, in, flow_counter_list_size);
+	const struct flow_table *table = entry->group->table;
+	uint32_t type = DEVX_GET(flow_destination, item, destination_type);
+	void *target = command_find(command, type == DESTINATION_TIR ? KIND_TIR : KIND_FLOW_TABLE,
+				    DEVX_GET(flow_destination, item, destination_id));
 
-	if ((actions & ~(ACTION_ALLOW | ACTION_DROP | ACTION_FORWARD | ACTION_COUNT)) ||
-	    ((actions & ACTION_FORWARD) && (actions & ACTION_DROP)) ||
-	    (destinations != 0) != !!(actions & ACTION_FORWARD) || destinations > MAX_DESTINATIONS)
+	if (type != DESTINATION_TABLE &&
+	    (type != DESTINATION_TIR || table->type != TABLE_NIC_RECEIVE))
 		return STATUS_BAD_PARAMETER;
-	if (item + (size_t)items * DEVX_ST_SZ_BYTES(flow_destination) > in + command->in_length)
-		return STATUS_BAD_INPUT_LENGTH;
-	for (uint32_t i = 0; i < items; i++, item += DEVX_ST_SZ_BYTES(flow_destination)) {
-		uint32_t type = DEVX_GET(flow_destination, item, destination_type);
-		enum kind kind = type == DESTINATION_TIR ? KIND_TIR : KIND_FLOW_TABLE;
-		void *target;
-
-		if (i >= destinations)
-			kind = KIND_FLOW_COUNTER;
-		else if (type != DESTINATION_TIR && type != DESTINATION_TABLE)
-			return STATUS_BAD_PARAMETER;
-		target = command_find(command, kind,
-				      DEVX_GET(flow_destination, item, destination_id));
-		if (target == NULL)
-			return STATUS_BAD_RESOURCE;
-		if (kind == KIND_FLOW_TABLE && !may_follow(entry->group->table, target))
-			return STATUS_BAD_PARAMETER;
-		object_hold(&entry->object, target);
-	}
+	if (target == NULL)
+		return STATUS_BAD_RESOURCE;
+	if (type == DESTINATION_TABLE && !may_follow(table, target))
+		return STATUS_BAD_PARAMETER;
+	object_hold(&entry->object, target);
 	return STATUS_OK;
 }
 
 static enum firmware_status
-read_setter(const struct command *command, struct flow_entry *entry)
+read_counter(const struct command *command, struct flow_entry *entry, const void *item)
 {
-	void *setter = command_find(command, KIND_REGISTER_SETTER,
-				    DEVX_GET(set_fte_in, command->in, modify_header_id));
+	uint32_t id = DEVX_GET(flow_destination, item, destination_id);
+	struct flow_counters *counters = flow_counters_find(command->card, id);
 
-	if (setter == NULL)
+	if (counters == NULL ||
+	    command_find(command, KIND_FLOW_COUNTER, counters->object.number) == NULL)
 		return STATUS_BAD_RESOURCE;
-	object_hold(&entry->object, setter);
+	object_hold(&entry->object, counters);
+	entry->counter = &counters->values[id - counters->first_id];
 	return STATUS_OK;
+}
+
+static enum firmware_status
+read_modify_header(const struct command *command, struct flow_entry *entry)
+{
+	struct modify_header *modify = command_find(
+		command, KIND_MODIFY_HEADER, DEVX_GET(set_fte_in, command->in, modify_header_id));
+
+	if (modify == NULL)
+		return STATUS_BAD_RESOURCE;
+	object_hold(&entry->object, modify);
+	entry->modify = modify;
+	return modify->table_type == entry->group->table->type ? STATUS_OK : STATUS_BAD_PARAMETER;
+}
+
+/* A ConnectX-5 adds a tunnel only to what it sends, and removes one only from what it receives. */
+static enum firmware_status
+read_reformat(const struct command *command, struct flow_entry *entry)
+{
+	struct reformat *reformat = command_find(
+		command, KIND_REFORMAT, DEVX_GET(set_fte_in, command->in, packet_reformat_id));
+	bool receives = entry->group->table->type == TABLE_NIC_RECEIVE;
+
+	if (reformat == NULL)
+		return STATUS_BAD_RESOURCE;
+	object_hold(&entry->object, reformat);
+	entry->reformat = reformat;
+	return !entry->decaps && receives == (reformat->type == REFORMAT_L3_TUNNEL_TO_L2) ?
+		       STATUS_OK :
+		       STATUS_BAD_PARAMETER;
+}
+
+/* The NIC's tables have no VLAN actions, and an entry has one counter at most. */
+static bool
+actions_are_valid(const void *in, bool sends)
+{
+	uint32_t actions = DEVX_GET(set_fte_in, in, action);
+	uint32_t destinations = DEVX_GET(set_fte_in, in, destination_list_size);
+
+	if (sends && ((actions & ACTION_DECAP) || DEVX_GET(set_fte_in, in, flow_tag) != 0 ||
+		      destinations > 1))
+		return false;
+	return !(actions & ~(FATES | EDITS | ACTION_COUNT)) && powerof2(actions & FATES) &&
+	       !((actions & ACTION_DROP) && (actions & EDITS)) &&
+	       (destinations != 0) == !!(actions & ACTION_FORWARD) &&
+	       destinations <= MAX_DESTINATIONS &&
+	       DEVX_GET(set_fte_in, in, flow_counter_list_size) == !!(actions & ACTION_COUNT);
+}
+
+/* Makes the entry hold each object that the command names. */
+static enum firmware_status
+read_actions(const struct command *command, struct flow_entry *entry)
+{
+	const size_t item_bytes = DEVX_ST_SZ_BYTES(flow_destination);
+	const uint8_t *in = command->in, *item = in + DEVX_ST_SZ_BYTES(set_fte_in);
+	uint32_t actions = DEVX_GET(set_fte_in, in, action);
+	uint32_t destinations = DEVX_GET(set_fte_in, in, destination_list_size);
+	enum firmware_status status = STATUS_OK;
+
+	if (!actions_are_valid(in, entry->group->table->type == TABLE_NIC_TRANSMIT))
+		return STATUS_BAD_PARAMETER;
+	if (item + (destinations + !!(actions & ACTION_COUNT)) * item_bytes >
+	    in + command->in_length)
+		return STATUS_BAD_INPUT_LENGTH;
+	entry->allows = actions & ACTION_ALLOW;
+	entry->decaps = actions & ACTION_DECAP;
+	for (uint32_t i = 0; i < destinations && status == STATUS_OK; i++, item += item_bytes)
+		status = read_destination(command, entry, item);
+	if (status == STATUS_OK && (actions & ACTION_COUNT))
+		status = read_counter(command, entry, item);
+	if (status == STATUS_OK && (actions & ACTION_REFORMAT))
+		status = read_reformat(command, entry);
+	return status;
 }
 
 enum firmware_status
@@ -216,14 +312,17 @@ cmd_set_flow_entry(struct command *command)
 	entry = flow_entry_create(group, index, &value);
 	entry->object.published = true;
 	entry->tag = DEVX_GET(set_fte_in, command->in, flow_tag);
-	if (group->table->type == TABLE_NIC_RECEIVE)
+	if (steers(group->table))
 		status = read_actions(command, entry);
-	else if (DEVX_GET(set_fte_in, command->in, action) & ACTION_MODIFY_HEADER)
-		status = read_setter(command, entry);
+	if (status == STATUS_OK &&
+	    (DEVX_GET(set_fte_in, command->in, action) & ACTION_MODIFY_HEADER))
+		status = read_modify_header(command, entry);
 	if (status != STATUS_OK)
 		object_destroy(&entry->object);
 	else if (old != NULL)
 		object_destroy(&old->object);
+	else if (!command->trusted)
+		command->object = &entry->object;
 	return status;
 }
 
@@ -236,57 +335,4 @@ cmd_delete_flow_entry(struct command *command)
 		return STATUS_BAD_RESOURCE;
 	return command_destroy(
 		flow_entry_at(table, DEVX_GET(delete_fte_in, command->in, flow_index)));
-}
-
-/* No header can be changed. All that is served is an ACL's setting of register C0. */
-enum firmware_status
-cmd_alloc_modify_header(struct command *command)
-{
-	const uint8_t *in = command->in;
-	uint64_t mask = (UINT64_C(1) << (DEVX_GET(modify_header_in, in, length) ?: 32)) - 1;
-	struct register_setter *setter;
-
-	if (DEVX_GET(modify_header_in, in, table_type) != TABLE_INGRESS_ACL ||
-	    DEVX_GET(modify_header_in, in, num_of_actions) != 1 ||
-	    DEVX_GET(modify_header_in, in, action_type) != MODIFY_SETS ||
-	    DEVX_GET(modify_header_in, in, field) != FIELD_REGISTER_C0)
-		return STATUS_BAD_PARAMETER;
-	setter = object_create(command->context, KIND_REGISTER_SETTER, sizeof(*setter), NULL);
-	setter->register_c0 = (DEVX_GET(modify_header_in, in, data) & mask)
-			      << DEVX_GET(modify_header_in, in, offset);
-	command->object = &setter->object;
-	return STATUS_OK;
-}
-
-enum firmware_status
-cmd_alloc_flow_counter(struct command *command)
-{
-	command->object = object_create(command->context, KIND_FLOW_COUNTER,
-					sizeof(struct flow_counter), NULL);
-	return STATUS_OK;
-}
-
-enum firmware_status
-cmd_query_flow_counter(struct command *command)
-{
-	uint32_t first = DEVX_GET(query_flow_counter_in, command->in, flow_counter_id);
-	uint32_t range = DEVX_GET(query_flow_counter_in, command->in, num_of_counters);
-	uint8_t *out = (uint8_t *)command->out + HEADER_BYTES;
-
-	if (range > (sizeof(command->out) - HEADER_BYTES) / DEVX_ST_SZ_BYTES(traffic_counter))
-		return STATUS_BAD_PARAMETER;
-	for (uint32_t i = 0; i == 0 || i < range; i++, out += DEVX_ST_SZ_BYTES(traffic_counter)) {
-		struct flow_counter *counter = command_find(command, KIND_FLOW_COUNTER, first + i);
-
-		/* A range may have holes. */
-		if (counter == NULL && range == 0)
-			return STATUS_BAD_RESOURCE;
-		if (counter == NULL)
-			continue;
-		DEVX_SET64(traffic_counter, out, packets, counter->packets);
-		DEVX_SET64(traffic_counter, out, octets, counter->bytes);
-		if (DEVX_GET(query_flow_counter_in, command->in, clear))
-			counter->packets = counter->bytes = 0;
-	}
-	return STATUS_OK;
 }

@@ -2,16 +2,16 @@
 
 #include "card/cx5/hca/caps.h"
 #include "card/cx5/cmd_caps.h"
+#include "card/cx5/flow/caps.h"
+#include "card/cx5/flow/layouts.h"
 #include "card/cx5/hca/function.h"
 #include "card/cx5/hca/layouts.h"
 #include "card/cx5/limits.h"
-#include "card/flow_table.h"
 #include "card/transmit.h"
 
 enum {
 	CAPS_GENERAL = 0,
 	CAPS_ETHERNET = 1,
-	CAPS_NIC_FLOWS = 7,
 	CAPS_SWITCH_FLOWS = 8,
 	CAPS_SWITCH = 9,
 	PASSES_REGISTER_C0 = 1,
@@ -30,8 +30,6 @@ set_general_caps(const struct card *card, void *caps)
 	SET(log_max_klm_list_size, 16);
 	SET(umr_extended_translation_offset, 1);
 	SET(cq_moderation, 1);
-	SET(nic_flow_table, 1);
-	SET(max_flow_counter_15_0, UINT16_MAX);
 	/* mlx5_ib makes shared receive queues for itself, and gives up if it cannot. */
 	SET(xrc, 1);
 	SET(log_max_srq_sz, LOG_MAX_QUEUE);
@@ -67,30 +65,6 @@ set_general_caps(const struct card *card, void *caps)
 	}
 }
 
-static void
-set_table_caps(void *caps)
-{
-	DEVX_SET(flow_table_cap, caps, ft_support, 1);
-	DEVX_SET(flow_table_cap, caps, log_max_ft_size, LOG_MAX_FLOW_TABLE);
-	DEVX_SET(flow_table_cap, caps, max_ft_level, MAX_FLOW_LEVEL);
-}
-
-static void
-set_nic_flow_caps(void *all)
-{
-	void *caps = DEVX_ADDR_OF(nic_flow_cap, all, receive);
-
-	DEVX_SET(nic_flow_cap, all, nic_rx_multi_path_tirs, 1);
-	set_table_caps(caps);
-	DEVX_SET(flow_table_cap, caps, flow_counter, 1);
-	DEVX_SET(flow_table_cap, caps, flow_modify_en, 1);
-	DEVX_SET(flow_table_cap, caps, modify_root, 1);
-	DEVX_SET(flow_table_cap, caps, identified_miss_table_mode, 1);
-	DEVX_SET(flow_table_cap, caps, flow_table_modify, 1);
-	DEVX_SET(flow_table_cap, caps, log_max_destination, __builtin_ctz(MAX_DESTINATIONS));
-	DEVX_SET(flow_table_cap, caps, outer_ip_version, 1);
-}
-
 enum firmware_status
 cmd_query_all_caps(struct command *command)
 {
@@ -105,9 +79,6 @@ cmd_query_all_caps(struct command *command)
 		/* Only with this does mlx5_ib allow an SQ to use eMPW. */
 		DEVX_SET(kernel_eth_cap, caps, multi_pkt_send_wqe,
 			 card_has(command->card, SIM_FEATURE_EMPW));
-		break;
-	case CAPS_NIC_FLOWS:
-		set_nic_flow_caps(caps);
 		break;
 	case CAPS_SWITCH_FLOWS:
 		set_table_caps(DEVX_ADDR_OF(switch_flow_cap, caps, fdb));

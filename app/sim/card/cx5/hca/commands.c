@@ -6,7 +6,7 @@
 #include "card/core/violation.h"
 #include "card/cx5/cmd_objects.h"
 #include "card/cx5/firmware.h"
-#include "card/cx5/flow/commands.h"
+#include "card/cx5/flow/actions.h"
 #include "card/cx5/flow/layouts.h"
 #include "card/cx5/hca/caps.h"
 #include "card/cx5/hca/commands.h"
@@ -197,10 +197,10 @@ static const struct kernel_operation {
 	{{OP_DESTROY_TIS, HEADER, destroy}, KIND_TIS},
 	{{OP_QUERY_Q_COUNTER, 0, NULL}, KIND_COUNTER},
 	{{OP_DEALLOC_Q_COUNTER, HEADER, destroy}, KIND_COUNTER},
-	{{OP_DEALLOC_FLOW_COUNTER, HEADER, destroy}, KIND_FLOW_COUNTER},
-	{{OP_ALLOC_MODIFY_HEADER_CONTEXT, BYTES(modify_header_in), cmd_alloc_modify_header},
-	 NO_OBJECT},
-	{{OP_DEALLOC_MODIFY_HEADER_CONTEXT, HEADER, destroy}, KIND_REGISTER_SETTER},
+	{{OP_DEALLOC_FLOW_COUNTER, HEADER, cmd_dealloc_flow_counter}, NO_OBJECT},
+	{{OP_DEALLOC_MODIFY_HEADER_CONTEXT, HEADER, destroy}, KIND_MODIFY_HEADER},
+	{{OP_DEALLOC_PACKET_REFORMAT_CONTEXT, HEADER, destroy}, KIND_REFORMAT},
+	{{OP_DESTROY_GENERAL_OBJECT, HEADER, destroy}, KIND_STEERING_MEMORY},
 
 	{{OP_ACCESS_REG, HEADER, cmd_access_register}, NO_OBJECT},
 	{{OP_QUERY_VPORT_STATE, HEADER, cmd_query_vport_state}, NO_OBJECT},
@@ -256,15 +256,20 @@ hca_execute(struct command *command)
 {
 	uint32_t opcode = DEVX_GET(mbox_in, command->in, opcode);
 	const struct operation *operation = firmware_find(opcode);
+	/* A user's QP is a looped one, which the shared commands serve. */
+	bool is_users_qp = opcode >= OP_CREATE_QP && opcode <= OP_RTR2RTS_QP &&
+			   DEVX_GET(mbox_in, command->in, uid) != 0;
 	enum kind kind = NO_OBJECT;
 
 	for (size_t i = 0; i < ARRAY_SIZE(operations); i++) {
 		if (operations[i].operation.opcode != opcode)
 			continue;
 		kind = operations[i].kind;
-		if (operations[i].operation.run != NULL)
+		if (operations[i].operation.run != NULL && !(is_users_qp && operation != NULL))
 			operation = &operations[i].operation;
 	}
+	if (is_users_qp && kind == KIND_SQ)
+		kind = KIND_LOOP_QP;
 	if (operation == NULL)
 		card_violation(command->card, "firmware: command 0x%x is unknown", opcode);
 	command->uid = DEVX_GET(mbox_in, command->in, uid);

@@ -10,6 +10,8 @@
 #include "card/core/violation.h"
 #include "card/cx5/cmd_objects.h"
 #include "card/cx5/cq.h"
+#include "card/cx5/flow/layouts.h"
+#include "card/cx5/flow/memory.h"
 #include "card/cx5/hca/keys.h"
 #include "card/cx5/hca/layouts.h"
 #include "card/cx5/limits.h"
@@ -103,7 +105,7 @@ cmd_create_any_mkey(struct command *command)
 	uint32_t mode = DEVX_GET(mkc, mkc, access_mode_1_0);
 	struct mkey *mkey;
 
-	if (DEVX_GET(kernel_mkey_in, command->in, mkey_umem_valid))
+	if (DEVX_GET(kernel_mkey_in, command->in, mkey_umem_valid) || mkey_is_pageless(command))
 		return cmd_create_mkey(command);
 	if (command->uid != 0 || mode > MKEY_MODE_PAGES || DEVX_GET(mkc, mkc, access_mode_4_2) ||
 	    DEVX_GET(mkc, mkc, bsf_en))
@@ -141,8 +143,8 @@ cmd_create_qp(struct command *command)
 	struct cq *cq = command_find(command, KIND_CQ, DEVX_GET(qp_in, command->in, cqn_snd));
 	struct queue *qp;
 
-	/* The card has no RDMA transport. */
-	if (DEVX_GET(qp_in, command->in, st) != SERVICE_UMR || command->uid != 0)
+	/* The kernel's own QPs are for UMRs, as the card has no RDMA transport. */
+	if (DEVX_GET(qp_in, command->in, st) != SERVICE_UMR)
 		return STATUS_BAD_PARAMETER;
 	if (cq == NULL)
 		return STATUS_BAD_RESOURCE;

@@ -22,11 +22,7 @@ enum kernel_opcode {
 	OP_DESTROY_EQ = 0x302,
 	OP_DESTROY_CQ = 0x401,
 	OP_MODIFY_CQ = 0x403,
-	OP_CREATE_QP = 0x500,
 	OP_DESTROY_QP = 0x501,
-	OP_RST2INIT_QP = 0x502,
-	OP_INIT2RTR_QP = 0x503,
-	OP_RTR2RTS_QP = 0x504,
 	OP_2ERR_QP = 0x507,
 	OP_2RST_QP = 0x50a,
 	OP_MAD_IFC = 0x50d,
@@ -89,8 +85,7 @@ struct mlx5_ifc_kernel_hca_cap_bits {
 	uint8_t log_max_klm_list_size[0x6];
 	uint8_t unused_at_120[0x80];
 	uint8_t vport_group_manager[0x1];
-	uint8_t unused_at_1a1[0x5];
-	uint8_t nic_flow_table[0x1];
+	uint8_t unused_at_1a1[0x6];
 	uint8_t eswitch_manager[0x1];
 	uint8_t unused_at_1a8[0x1b];
 	uint8_t log_max_msg[0x5];
@@ -113,9 +108,7 @@ struct mlx5_ifc_kernel_hca_cap_bits {
 	uint8_t max_wqe_sz_rq[0x10];
 	uint8_t unused_at_2c0[0x63];
 	uint8_t log_max_transport_domain[0x5];
-	uint8_t unused_at_328[0x28];
-	uint8_t max_flow_counter_15_0[0x10];
-	uint8_t unused_at_360[0x3];
+	uint8_t unused_at_328[0x3b];
 	uint8_t log_max_rq[0x5];
 	uint8_t unused_at_368[0x3];
 	uint8_t log_max_sq[0x5];
@@ -150,33 +143,6 @@ struct mlx5_ifc_kernel_eth_cap_bits {
 	uint8_t unused_at_9[0x7];
 	uint8_t multi_pkt_send_wqe[0x2];
 	uint8_t unused_at_12[0xe];
-};
-
-/* What one type of flow table can do. */
-struct mlx5_ifc_flow_table_cap_bits {
-	uint8_t ft_support[0x1];
-	uint8_t unused_at_1[0x1];
-	uint8_t flow_counter[0x1];
-	uint8_t flow_modify_en[0x1];
-	uint8_t modify_root[0x1];
-	uint8_t identified_miss_table_mode[0x1];
-	uint8_t flow_table_modify[0x1];
-	uint8_t unused_at_7[0x1b];
-	uint8_t log_max_ft_size[0x6];
-	uint8_t unused_at_28[0x8];
-	uint8_t max_modify_header_actions[0x8];
-	uint8_t max_ft_level[0x8];
-	uint8_t unused_at_40[0x58];
-	uint8_t log_max_destination[0x8];
-	uint8_t unused_at_a0[0x63];
-	uint8_t outer_ip_version[0x1];
-	uint8_t unused_at_104[0xfc];
-};
-
-struct mlx5_ifc_nic_flow_cap_bits {
-	uint8_t nic_rx_multi_path_tirs[0x1];
-	uint8_t unused_at_1[0x1ff];
-	uint8_t receive[0x200];
 };
 
 struct mlx5_ifc_switch_cap_bits {

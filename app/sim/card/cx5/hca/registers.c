@@ -7,6 +7,7 @@
 
 #include "card/core/violation.h"
 #include "card/cx5/doorbell.h"
+#include "card/cx5/flow/loop_qp.h"
 #include "card/cx5/hca/commands.h"
 #include "card/cx5/hca/events.h"
 #include "card/cx5/hca/function.h"
@@ -28,8 +29,6 @@ enum {
 	ARM_CQ = 0x20,
 	ARM_EQ = 0x40,
 	UPDATE_EQ = 0x48,
-	FIRST_BLUEFLAME = 0x800,
-	BLUEFLAME_STRIDE = 0x100,
 
 	INTERFACE_REVISION = 5,
 	LOG_COMMAND_ENTRIES = 5,
@@ -107,7 +106,8 @@ run_command(struct card *card, unsigned int index)
 	size_t out_length = MIN(be32toh(entry->out_length), MAX_MAILBOX_BYTES);
 	uint8_t *in = allocate(1, MAX(in_length, sizeof(entry->in)));
 	uint8_t *out = allocate(1, MAX(out_length, sizeof(entry->out)));
-	struct command command = {&hca->context, card, in, .in_length = in_length};
+	struct command command = {&hca->context, card, in, .in_length = in_length,
+				  .out_length = out_length};
 	bool is_polled;
 
 	memcpy(in, entry->in, sizeof(entry->in));
@@ -117,12 +117,13 @@ run_command(struct card *card, unsigned int index)
 	hca_execute(&command);
 	memcpy(out, command.out, MIN(out_length, sizeof(command.out)));
 	memcpy(entry->out, command.out, sizeof(entry->out));
-	copy_chain(entry->out_chain, out, out_length, true);
+	copy_chain(entry->out_chain, command.long_out ?: out, out_length, true);
 	__atomic_store_n(&entry->owner, 0, __ATOMIC_RELEASE);
 	if (!is_polled)
 		eq_raise_command_done(card, index);
 	free(in);
 	free(out);
+	free(command.long_out);
 }
 
 static struct queue *
@@ -142,7 +143,7 @@ ring_sq(struct card *card, uint32_t offset, uint64_t value)
 	struct queue *sq = named_sq(card, value);
 	uint32_t number = (uint32_t)be64toh(value) >> 8;
 
-	if (sq != NULL && is_umr_qp(sq))
+	if ((sq != NULL && is_umr_qp(sq)) || is_loop_qp_number(number))
 		return true;
 	/* At a removal, Linux destroys a program's SQs before it takes its UARs away, or tells it.
 	 */
@@ -175,7 +176,7 @@ hca_write(struct card *card, uint32_t offset, uint64_t value, unsigned int bytes
 		eq_arm_cq(card, be64toh(value));
 	} else if (in_page == ARM_EQ || in_page == UPDATE_EQ) {
 		eq_ring(card, word, in_page == ARM_EQ);
-	} else if (in_page >= FIRST_BLUEFLAME && in_page % BLUEFLAME_STRIDE == 0 &&
+	} else if (in_page >= FIRST_BLUEFLAME_REGISTER && in_page % BLUEFLAME_STRIDE == 0 &&
 		   bytes == sizeof(value)) {
 		return ring_sq(card, offset, value);
 	}
@@ -193,7 +194,9 @@ hca_finish_write(struct card *card, uint32_t offset, uint64_t value)
 		return;
 	}
 	sq = named_sq(card, value);
-	if (is_umr_qp(sq)) {
+	if (sq == NULL) {
+		loop_qps_serve(card);
+	} else if (is_umr_qp(sq)) {
 		umr_serve(sq);
 	} else {
 		cx5_serve_sq(sq);

@@ -1,13 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include <endian.h>
-#include <net/ethernet.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "card/core/port.h"
 #include "card/core/util.h"
-#include "card/flow_table.h"
+#include "card/steering/flow_table.h"
 
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
@@ -18,6 +15,8 @@ release_table(struct object *object)
 
 	if (card->root_table == (struct flow_table *)object)
 		card->root_table = NULL;
+	if (card->egress_table == (struct flow_table *)object)
+		card->egress_table = NULL;
 	if (card->uplink_acl == (struct flow_table *)object)
 		card->uplink_acl = NULL;
 }
@@ -202,100 +201,4 @@ flow_entry_matching(const struct flow_group *group, const union match *headers)
 			best = entry;
 	}
 	return best;
-}
-
-static void
-add_destination(struct verdict *verdict, const struct tir *tir, uint32_t tag)
-{
-	for (unsigned int i = 0; i < verdict->count; i++) {
-		if (verdict->to[i].tir == tir)
-			return;
-	}
-	if (verdict->count < MAX_DESTINATIONS) {
-		verdict->to[verdict->count].tir = tir;
-		verdict->to[verdict->count++].tag = tag;
-	}
-}
-
-/* Follows the misses from this table on. Returns the entry that takes the frame, or NULL. */
-static const struct flow_entry *
-look_up(const struct card *port, const struct flow_table *table, const union match *headers)
-{
-	while (table != NULL) {
-		const struct flow_group *group;
-
-		if (table->follows_netdev &&
-		    port_netdev_claims(&port->netdev, headers->destination_mac))
-			break;
-		LIST_FOREACH(group, &table->groups, link) {
-			const struct flow_entry *entry = flow_entry_matching(group, headers);
-
-			if (entry != NULL)
-				return entry;
-		}
-		table = table->splits_bond && table->object.context->card != port ?
-				port->root_table :
-				table->miss;
-	}
-	return NULL;
-}
-
-/* The recursion is as deep as there are levels. */
-static void /* NOLINTNEXTLINE(misc-no-recursion) */
-follow(const struct card *port, const struct flow_table *table, const union match *headers,
-       uint32_t tag, struct verdict *verdict)
-{
-	const struct flow_entry *entry = look_up(port, table, headers);
-
-	if (entry == NULL)
-		return;
-	if (entry->tag != 0)
-		tag = entry->tag;
-	for (unsigned int i = 0; i < entry->object.held_count; i++) {
-		struct object *action = entry->object.held[i];
-
-		if (action->kind == KIND_TIR)
-			add_destination(verdict, (struct tir *)action, tag);
-		else if (action->kind == KIND_FLOW_TABLE)
-			follow(port, (struct flow_table *)action, headers, tag, verdict);
-		else if (action->kind == KIND_FLOW_COUNTER && verdict->counted < MAX_DESTINATIONS)
-			verdict->counters[verdict->counted++] = (struct flow_counter *)action;
-	}
-	if (entry->passes_on)
-		follow(port, entry->group->table->miss, headers, 0, verdict);
-}
-
-static void
-set_registers(const struct card *port, union match *headers)
-{
-	const struct flow_entry *entry = look_up(port, port->uplink_acl, headers);
-
-	for (unsigned int i = 0; entry != NULL && i < entry->object.held_count; i++) {
-		const struct object *action = entry->object.held[i];
-
-		if (action->kind == KIND_REGISTER_SETTER)
-			headers->register_c0 =
-				htobe32(((const struct register_setter *)action)->register_c0);
-	}
-}
-
-void
-flow_steer(const struct card *port, const struct frame *frame, struct verdict *verdict)
-{
-	const struct card *first = port->bond.steered_by != NULL ? port->bond.steered_by : port;
-	union match headers;
-
-	verdict->count = verdict->counted = 0;
-	match_extract(&headers, frame);
-	set_registers(port, &headers);
-	follow(port, first->root_table, &headers, 0, verdict);
-}
-
-void
-flow_count(const struct verdict *verdict, const struct frame *frame)
-{
-	for (unsigned int i = 0; i < verdict->counted; i++) {
-		verdict->counters[i]->packets++;
-		verdict->counters[i]->bytes += frame->length + ETH_FCS_LEN;
-	}
 }

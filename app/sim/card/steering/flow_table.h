@@ -4,8 +4,8 @@
  * Flow tables. A table has groups, each with one mask and one range of entry indexes. The matching
  * entry with the lowest index wins. A frame costs one hash lookup for each group.
  */
-#ifndef SIM_CARD_FLOW_TABLE_H
-#define SIM_CARD_FLOW_TABLE_H
+#ifndef SIM_CARD_STEERING_FLOW_TABLE_H
+#define SIM_CARD_STEERING_FLOW_TABLE_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -13,12 +13,9 @@
 
 #include "card/core/device.h"
 #include "card/core/object.h"
-#include "card/match.h"
-#include "card/rss.h"
-#include "net/frame.h"
+#include "card/steering/match.h"
 
 enum {
-	MAX_DESTINATIONS = 32,
 	MAX_FLOW_TAG = (1 << 24) - 1,
 };
 
@@ -27,7 +24,8 @@ struct flow_table {
 	LIST_HEAD(, flow_group) groups; /* by rising indexes */
 	struct flow_table *miss;	/* where unmatched frames go on, or NULL to drop them */
 	uint64_t size;
-	uint32_t level; /* rises along every path, so no frame goes round in a circle */
+	uint64_t first_ste; /* its address in ICM if software steering owns the table, or else 0 */
+	uint32_t level;	    /* rises along every path, so no frame goes round in a circle */
 	uint8_t type;
 	bool follows_netdev; /* it stands behind tables of the netdev that nobody has made */
 	bool splits_bond;    /* it sends the other port's frames on to that port's own tables */
@@ -50,7 +48,7 @@ struct flow_group {
 	uint32_t entries;
 };
 
-/* An entry's actions are the objects that it holds: TIRs, tables, counters and setters. */
+/* An entry's destinations are the TIRs and tables that it holds. */
 struct flow_entry {
 	struct object object;
 	struct flow_group *group;
@@ -58,31 +56,16 @@ struct flow_entry {
 	struct flow_entry *next_by_index;
 	uint64_t index;
 	uint32_t tag;
-	bool passes_on; /* the frame also goes where a miss would */
+	struct flow_counter *counter;
+	const struct modify_header *modify;
+	const struct reformat *reformat;
+	bool decaps;
+	bool allows; /* a sent frame goes to the wire */
+	/* A host that makes no tables for a netdev has these in place of destinations. */
+	bool passes_on;	       /* the frame also goes where a miss would */
+	bool leaves_to_netdev; /* it goes to the netdev, and to the tables behind that */
+	void *owner;	       /* the host's own record of the entry */
 	uint64_t value[];
-};
-
-struct flow_counter {
-	struct object object;
-	uint64_t packets;
-	uint64_t bytes;
-};
-
-/* An action of the uplink's ACL. The rules behind the switch match on what it sets. */
-struct register_setter {
-	struct object object;
-	uint32_t register_c0;
-};
-
-/* All that the tables do with one frame. */
-struct verdict {
-	unsigned int count;
-	struct {
-		const struct tir *tir;
-		uint32_t tag;
-	} to[MAX_DESTINATIONS];
-	unsigned int counted;
-	struct flow_counter *counters[MAX_DESTINATIONS];
 };
 
 struct flow_table *flow_table_create(struct context *context, uint32_t level, uint64_t size);
@@ -96,9 +79,5 @@ struct flow_entry *flow_entry_create(struct flow_group *group, uint64_t index,
 /* These two return NULL if there is no such entry. */
 struct flow_entry *flow_entry_at(const struct flow_table *table, uint64_t index);
 struct flow_entry *flow_entry_matching(const struct flow_group *group, const union match *headers);
-/* Takes a frame that came in by this port through the tables. No TIR is named twice. */
-void flow_steer(const struct card *port, const struct frame *frame, struct verdict *verdict);
-/* Counts the frame. Call it once, as a frame that waits for a WQE is steered again. */
-void flow_count(const struct verdict *verdict, const struct frame *frame);
 
-#endif /* SIM_CARD_FLOW_TABLE_H */
+#endif /* SIM_CARD_STEERING_FLOW_TABLE_H */
