@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <rte_flow.h>
 #include <rte_ip.h>
 #include <rte_udp.h>
+#include <rte_vxlan.h>
 
 #include "frames.h"
 #include "report.h"
@@ -9,18 +11,39 @@
 enum {
 	SIGNATURE = 0x70657266,
 	DISCARD_PORT = 9,
+	/* No card knows a tunnel there, so it must be told where the headers are. */
+	OTHER_TUNNEL_PORT = 7777,
 };
 
-struct head {
+struct headers {
 	struct rte_ether_hdr ether;
 	struct rte_ipv4_hdr ip;
 	struct rte_udp_hdr udp;
+} __attribute__((packed, aligned(2)));
+
+struct head {
+	struct headers headers;
 	uint32_t signature;
 	uint32_t number;
 } __attribute__((packed, aligned(2)));
 
+/* With a tunnel, this comes before the head. */
+struct tunnel {
+	struct headers headers;
+	struct rte_vxlan_hdr vxlan;
+} __attribute__((packed, aligned(2)));
+
+_Static_assert(sizeof(struct tunnel) + sizeof(struct head) == SHORTEST_TUNNEL_FRAME,
+	       "the least size must hold every header");
+
 /* The simple Internet mix: seven short frames, four medium and one long. */
 static const uint16_t imix[] = {64, 64, 64, 64, 64, 64, 64, 576, 576, 576, 576, 1500};
+
+static size_t
+head_offset(void)
+{
+	return options.offloads & OFFLOAD_TUNNELS ? sizeof(struct tunnel) : 0;
+}
 
 unsigned int
 frames_largest(void)
@@ -33,7 +56,7 @@ frames_segment_room(void)
 {
 	unsigned int share = (frames_largest() + options.segments - 1) / options.segments;
 
-	return RTE_MAX(share, sizeof(struct head));
+	return RTE_MAX(share, head_offset() + sizeof(struct head));
 }
 
 unsigned int
@@ -58,7 +81,7 @@ frame_allocate(struct rte_mempool *pool, uint32_t number)
 			     "for",
 			     pool->name);
 		if (first == NULL)
-			share = RTE_MAX(share, sizeof(struct head));
+			share = RTE_MAX(share, head_offset() + sizeof(struct head));
 		mbuf->pkt_len = mbuf->data_len = share;
 		left -= share;
 		if (first == NULL)
@@ -69,30 +92,48 @@ frame_allocate(struct rte_mempool *pool, uint32_t number)
 	return first;
 }
 
-void
-frame_turn_round(struct rte_mbuf *mbuf, const struct port *from)
+static void
+ask_for_checksums(struct rte_mbuf *mbuf)
 {
-	struct head *head = rte_pktmbuf_mtod(mbuf, struct head *);
+	struct headers *outer = rte_pktmbuf_mtod(mbuf, struct headers *);
+	struct headers *inner = RTE_PTR_ADD(outer, head_offset());
 
-	head->ether.src_addr = from->address;
-	head->ether.dst_addr = (from->peer != NULL ? from->peer : from)->address;
-	if (options.offloads & OFFLOAD_CHECKSUM) {
-		mbuf->ol_flags =
-			RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_UDP_CKSUM;
-		mbuf->l2_len = sizeof(head->ether);
-		mbuf->l3_len = sizeof(head->ip);
-		head->ip.hdr_checksum = 0;
-		head->udp.dgram_cksum = rte_ipv4_phdr_cksum(&head->ip, mbuf->ol_flags);
-	}
+	mbuf->ol_flags = RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_UDP_CKSUM;
+	mbuf->l2_len = sizeof(inner->ether);
+	mbuf->l3_len = sizeof(inner->ip);
+	outer->ip.hdr_checksum = inner->ip.hdr_checksum = 0;
+	inner->udp.dgram_cksum = rte_ipv4_phdr_cksum(&inner->ip, mbuf->ol_flags);
+	if (inner == outer)
+		return;
+	mbuf->ol_flags |= RTE_MBUF_F_TX_OUTER_IPV4 | RTE_MBUF_F_TX_OUTER_IP_CKSUM |
+			  (options.offloads & OFFLOAD_VXLAN ? RTE_MBUF_F_TX_TUNNEL_VXLAN :
+							      RTE_MBUF_F_TX_TUNNEL_UDP);
+	mbuf->outer_l2_len = sizeof(outer->ether);
+	mbuf->outer_l3_len = sizeof(outer->ip);
+	mbuf->l2_len += sizeof(outer->udp) + sizeof(struct rte_vxlan_hdr);
 }
 
 void
-frame_write(struct rte_mbuf *mbuf, const struct port *from, uint16_t flow, uint32_t number)
+frame_turn_round(struct rte_mbuf *mbuf, const struct port *from)
 {
-	struct head *head = rte_pktmbuf_mtod(mbuf, struct head *);
-	uint16_t ip_length = mbuf->pkt_len - sizeof(head->ether);
+	struct rte_ether_hdr *ether = rte_pktmbuf_mtod(mbuf, struct rte_ether_hdr *);
 
-	*head = (struct head){
+	ether->src_addr = from->address;
+	ether->dst_addr = (from->peer != NULL ? from->peer : from)->address;
+	if (options.offloads & (OFFLOAD_CHECKSUM | OFFLOAD_TUNNELS))
+		ask_for_checksums(mbuf);
+	if (options.offloads & OFFLOAD_METADATA) {
+		mbuf->ol_flags |= RTE_MBUF_DYNFLAG_TX_METADATA;
+		rte_flow_dynf_metadata_set(mbuf, SIGNATURE);
+	}
+}
+
+static void
+write_headers(struct headers *headers, uint16_t length, uint16_t flow, uint16_t port)
+{
+	uint16_t ip_length = length - sizeof(headers->ether);
+
+	*headers = (struct headers){
 		.ether.ether_type = RTE_BE16(RTE_ETHER_TYPE_IPV4),
 		.ip.version_ihl = RTE_IPV4_VHL_DEF,
 		.ip.total_length = rte_cpu_to_be_16(ip_length),
@@ -102,22 +143,52 @@ frame_write(struct rte_mbuf *mbuf, const struct port *from, uint16_t flow, uint3
 		.ip.src_addr = RTE_BE32(RTE_IPV4(198, 18, 0, 1)),
 		.ip.dst_addr = RTE_BE32(RTE_IPV4(198, 18, 0, 2)),
 		.udp.src_port = rte_cpu_to_be_16(flow),
-		.udp.dst_port = RTE_BE16(DISCARD_PORT),
-		.udp.dgram_len = rte_cpu_to_be_16(ip_length - sizeof(head->ip)),
-		.signature = SIGNATURE,
-		.number = number,
+		.udp.dst_port = rte_cpu_to_be_16(port),
+		.udp.dgram_len = rte_cpu_to_be_16(ip_length - sizeof(headers->ip)),
 	};
-	head->ip.hdr_checksum = rte_ipv4_cksum(&head->ip);
+	headers->ip.hdr_checksum = rte_ipv4_cksum(&headers->ip);
+}
+
+void
+frame_write(struct rte_mbuf *mbuf, const struct port *from, uint16_t flow, uint32_t number)
+{
+	struct head *head = rte_pktmbuf_mtod_offset(mbuf, struct head *, head_offset());
+	struct tunnel *tunnel = rte_pktmbuf_mtod(mbuf, struct tunnel *);
+
+	if (options.offloads & OFFLOAD_TUNNELS) {
+		write_headers(&tunnel->headers, mbuf->pkt_len, flow,
+			      options.offloads & OFFLOAD_VXLAN ? RTE_VXLAN_DEFAULT_PORT :
+								 OTHER_TUNNEL_PORT);
+		tunnel->vxlan = (struct rte_vxlan_hdr){.vx_flags = RTE_BE32(1 << 27)};
+	}
+	write_headers(&head->headers, mbuf->pkt_len - head_offset(), flow, DISCARD_PORT);
+	head->signature = SIGNATURE;
+	head->number = number;
 	frame_turn_round(mbuf, from);
 }
 
 bool
 frame_read_number(const struct rte_mbuf *mbuf, uint32_t *number)
 {
-	const struct head *head = rte_pktmbuf_mtod(mbuf, const struct head *);
+	const struct head *head = rte_pktmbuf_mtod_offset(mbuf, const struct head *, head_offset());
 
-	if (mbuf->data_len < sizeof(*head) || head->signature != SIGNATURE)
+	if (mbuf->data_len < head_offset() + sizeof(*head) || head->signature != SIGNATURE)
 		return false;
 	*number = head->number;
 	return true;
+}
+
+const char *
+frame_lacks(const struct rte_mbuf *mbuf)
+{
+	const uint32_t type = RTE_PTYPE_TUNNEL_VXLAN | RTE_PTYPE_INNER_L4_UDP;
+
+	if ((options.offloads & OFFLOAD_MARK) &&
+	    (!(mbuf->ol_flags & RTE_MBUF_F_RX_FDIR_ID) || mbuf->hash.fdir.hi != FRAME_MARK))
+		return "its mark";
+	if ((options.offloads & OFFLOAD_VXLAN) &&
+	    ((mbuf->packet_type & (RTE_PTYPE_TUNNEL_MASK | RTE_PTYPE_INNER_L4_MASK)) != type ||
+	     (mbuf->ol_flags & RTE_MBUF_F_RX_L4_CKSUM_MASK) != RTE_MBUF_F_RX_L4_CKSUM_GOOD))
+		return "its tunnel's type or a good inner checksum";
+	return NULL;
 }

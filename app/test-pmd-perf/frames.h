@@ -6,6 +6,8 @@
 
 #include "ports.h"
 
+#define FRAME_MARK 7
+
 unsigned int frames_largest(void);
 /* The data room with which the largest frame takes --segments mbufs. */
 unsigned int frames_segment_room(void);
@@ -27,5 +29,8 @@ scramble(uint32_t number)
 
 	return (bits ^ bits >> 32) * UINT64_C(0xd6e8feb86659fd93) >> 32;
 }
+
+/* Returns what the offloads should have given a received frame and did not, or NULL. */
+const char *frame_lacks(const struct rte_mbuf *mbuf);
 
 #endif /* FRAMES_H */

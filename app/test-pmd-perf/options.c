@@ -35,7 +35,9 @@ static const char help[] =
 	"  --descriptors N   size of each ring (default 1024)\n"
 	"  --queues N        queues in each direction (default 1)\n"
 	"  --cores N         lcores that share the queues (default 1)\n"
-	"  --offloads NAMES  any of fast-free,checksum,rss-hash\n"
+	"  --offloads NAMES  any of fast-free, checksum, rss-hash, mark (by a flow rule),\n"
+	"                    metadata (on Tx), and vxlan or udp-tunnel: checksums and\n"
+	"                    types inside that tunnel, for a --size of 100 or more\n"
 	"  --cold MB         read this much other memory before each timed burst\n"
 	"  --compression N   pinion-sim only: most frames in a compressed completion\n"
 	"                    (default 32; 0 for plain completions)\n"
@@ -119,7 +121,9 @@ static struct option_rule rules[] = {
 	{"--queues", IN_ALL, &options.queues, .min = 1, .max = MAX_QUEUES},
 	{"--cores", IN_TRAFFIC, &options.cores, .min = 1, .max = MAX_QUEUES},
 	{"--offloads", IN_TRAFFIC, &options.offloads,
-	 .words = WORDS("fast-free", "checksum", "rss-hash"), .words_are_bits = true},
+	 .words = WORDS("fast-free", "checksum", "rss-hash", "mark", "metadata", "vxlan",
+			"udp-tunnel"),
+	 .words_are_bits = true},
 	{"--cold", IN_TRAFFIC, &options.cold_megabytes, .min = 1, .max = 4096},
 	{"--compression", IN_RECEIVING, &options.compression, .min = 0, .max = 64},
 	{"--pools", IN_TX, &options.pools, .min = 1, .max = MAX_POOLS},
@@ -254,6 +258,10 @@ check_combination(void)
 			   options.cores);
 	if ((options.offloads & OFFLOAD_FAST_FREE) && options.pools > 1)
 		fail_usage("the fast-free offload allows one pool, not --pools %u", options.pools);
+	if ((options.offloads & OFFLOAD_TUNNELS) == OFFLOAD_TUNNELS)
+		fail_usage("--offloads takes vxlan or udp-tunnel, but not both");
+	if ((options.offloads & OFFLOAD_TUNNELS) && options.size < SHORTEST_TUNNEL_FRAME)
+		fail_usage("a tunnel needs a --size of at least %d", SHORTEST_TUNNEL_FRAME);
 	if (!rte_is_power_of_2(options.descriptors))
 		fail_usage("--descriptors %u is not a power of two", options.descriptors);
 	if (buffers_per_burst > options.descriptors / 2)

@@ -58,10 +58,18 @@ enum format {
 	FORMAT_CSV,
 };
 
+/* Two sets of Ethernet, IPv4 and UDP headers, a tunnel's, and the numbering. */
+#define SHORTEST_TUNNEL_FRAME 100
+
 enum offload {
 	OFFLOAD_FAST_FREE = 1 << 0,
 	OFFLOAD_CHECKSUM = 1 << 1,
 	OFFLOAD_RSS_HASH = 1 << 2,
+	OFFLOAD_MARK = 1 << 3,
+	OFFLOAD_METADATA = 1 << 4,
+	OFFLOAD_VXLAN = 1 << 5,
+	OFFLOAD_UDP_TUNNEL = 1 << 6,
+	OFFLOAD_TUNNELS = OFFLOAD_VXLAN | OFFLOAD_UDP_TUNNEL,
 };
 
 struct list {

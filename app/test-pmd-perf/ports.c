@@ -5,6 +5,7 @@
 #include <rte_cycles.h>
 #include <rte_dev.h>
 #include <rte_errno.h>
+#include <rte_flow.h>
 
 #include "frames.h"
 #include "ports.h"
@@ -136,7 +137,9 @@ choose_configuration(const struct port *port)
 		conf.rxmode.offloads |= RTE_ETH_RX_OFFLOAD_RSS_HASH;
 	if (options.offloads & OFFLOAD_FAST_FREE)
 		conf.txmode.offloads |= RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
-	if (options.offloads & OFFLOAD_CHECKSUM) {
+	if (options.offloads & OFFLOAD_TUNNELS)
+		conf.txmode.offloads |= RTE_ETH_TX_OFFLOAD_OUTER_IPV4_CKSUM;
+	if (options.offloads & (OFFLOAD_CHECKSUM | OFFLOAD_TUNNELS)) {
 		conf.rxmode.offloads |=
 			RTE_ETH_RX_OFFLOAD_IPV4_CKSUM | RTE_ETH_RX_OFFLOAD_UDP_CKSUM;
 		conf.txmode.offloads |=
@@ -162,6 +165,8 @@ port_configure(struct port *port)
 	port_check(port, rte_eth_dev_info_get(port->id, &port->info), "read its capabilities");
 	port_check(port, rte_eth_macaddr_get(port->id, &port->address), "read its address");
 	conf = choose_configuration(port);
+	if (options.offloads & OFFLOAD_METADATA)
+		port_check(port, rte_flow_dynf_metadata_register(), "register rte_flow's metadata");
 	port_check(port, rte_eth_dev_configure(port->id, options.queues, options.queues, &conf),
 		   "take this configuration");
 	if (conf.rxmode.mtu != 0) {
@@ -187,10 +192,45 @@ port_set_up_rx(struct port *port, struct rte_mempool *pool)
 			   "set up an Rx queue");
 }
 
+/* In-tree mlx5 looks into a tunnel only for a rule that names it. */
+static void
+add_rule(const struct port *port)
+{
+	uint16_t queues[MAX_QUEUES];
+	const struct rte_flow_action_rss rss = {.types = RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP,
+						.queue_num = options.queues,
+						.queue = queues};
+	const struct rte_flow_item pattern[] = {
+		{.type = RTE_FLOW_ITEM_TYPE_ETH},
+		{.type = RTE_FLOW_ITEM_TYPE_IPV4},
+		{.type = RTE_FLOW_ITEM_TYPE_UDP},
+		{.type = options.offloads & OFFLOAD_VXLAN ? RTE_FLOW_ITEM_TYPE_VXLAN :
+							    RTE_FLOW_ITEM_TYPE_VOID},
+		{.type = RTE_FLOW_ITEM_TYPE_END},
+	};
+	const struct rte_flow_action actions[] = {
+		{options.offloads & OFFLOAD_MARK ? RTE_FLOW_ACTION_TYPE_MARK :
+						   RTE_FLOW_ACTION_TYPE_VOID,
+		 &(struct rte_flow_action_mark){FRAME_MARK}},
+		{RTE_FLOW_ACTION_TYPE_RSS, &rss},
+		{.type = RTE_FLOW_ACTION_TYPE_END},
+	};
+	struct rte_flow_error error = {0};
+
+	for (unsigned int queue = 0; queue < options.queues; queue++)
+		queues[queue] = queue;
+	if (rte_flow_create(port->id, &(struct rte_flow_attr){.ingress = 1}, pattern, actions,
+			    &error) == NULL)
+		fail("port %s: cannot add a flow rule: %s", port->name,
+		     error.message != NULL ? error.message : rte_strerror(rte_errno));
+}
+
 void
 port_start(struct port *port)
 {
 	port_check(port, rte_eth_dev_start(port->id), "start");
+	if (options.offloads & (OFFLOAD_MARK | OFFLOAD_VXLAN))
+		add_rule(port);
 }
 
 void

@@ -173,6 +173,9 @@ check_and_hold(const struct port *port, struct lane *lane, struct rte_mbuf *mbuf
 			fail("port %s queue %u: packet %u was lost or overtaken: %u came in its "
 			     "place",
 			     port->name, lane->queue, expected, number);
+		if (frame_lacks(mbuf) != NULL)
+			fail("port %s, queue %u: packet %u lacks %s", port->name, lane->queue,
+			     number, frame_lacks(mbuf));
 		if (mbuf->pkt_len != frame_length(number))
 			fail("port %s queue %u: packet %u has %u bytes, but was sent with %u",
 			     port->name, lane->queue, number, mbuf->pkt_len, frame_length(number));

@@ -121,6 +121,14 @@ OFFLOADS = [
         ("tx-offloads", "Tx with offloads", "tx", ""),
         ("tx-offloads-fast-free", "Tx with offloads, fast free", "tx", ",fast-free"),
     ]
+] + [
+    Case(name, title, mode, options, instruction_limits=(0.5,))
+    for name, title, mode, options in [
+        ("rx-marks", "Rx with marks", "rx", "--offloads mark"),
+        ("rx-marks-plain", "Rx with marks, plain completions", "rx", f"--offloads mark {PLAIN}"),
+        ("tx-metadata", "Tx with metadata", "tx", "--offloads metadata"),
+        ("tx-udp-tunnel", "Tx into another UDP tunnel", "tx", "--offloads udp-tunnel --size 114"),
+    ]
 ]
 
 OTHERS = [

@@ -129,7 +129,7 @@ def tables(points: list[Point]) -> list[Table]:
     single = [point for point in points if point.case not in SWEEPS]
     return [_comparison("headline", "64-byte packets in bursts of 32", among(HEADLINE)),
             _references(points if build.current().is_base else []), _sweeps(points),
-            _comparison("offloads", "With checksums and RSS", among(OFFLOADS)),
+            _comparison("offloads", "With offloads", among(OFFLOADS)),
             _comparison("others", "Other traffic", among(OTHERS)),
             _comparison("connectx3", "ConnectX-3", among(CONNECTX3)),
             _figures(single), _bus(single)]

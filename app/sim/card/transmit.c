@@ -153,7 +153,10 @@ find_headers(struct sender *sender, uint8_t *bytes, uint32_t length, struct fram
 		if (!parse_at(outer, bytes, length, sender->outer_offsets) ||
 		    (sender->inner_offsets.ip != 0 &&
 		     !parse_at(inner, bytes, length, sender->inner_offsets)))
-			return sender_reject_wqe(sender, "its offsets miss the packet's headers");
+			return sender_reject_wqe(
+				sender, "no such headers lie at its offsets %u, %u, %u and %u",
+				sender->outer_offsets.ip, sender->outer_offsets.l4,
+				sender->inner_offsets.ip, sender->inner_offsets.l4);
 	} else {
 		frame_parse(outer, bytes, length);
 		if (sender->inner_l3_checksum || sender->inner_l4_checksum) {

@@ -29,7 +29,8 @@ features = files(
     'secondary_deaths.c', 'secondary_polling.c', 'settings.c', 'shared_port.c', 'status.c',
     'control_thread.c', 'secondary_stops.c',
     'conformance.c', 'connectx3.c', 'expectations.c', 'probing.c', 'scarcity.c',
-    'steering.c', 'tunnels.c', 'two_ports.c', 'tx_offloads.c', 'verbs_offloads.c',
+    'keep_crc.c', 'tunnel_tx.c', 'tunnels.c',
+    'steering.c', 'two_ports.c', 'tx_offloads.c', 'verbs_offloads.c',
 )
 # probing.c stands in front of that function.
 executable('features', features, link_with: rig, c_args: rig_args, dependencies: rig_deps,

@@ -22,12 +22,15 @@ OFFLOADS = {
     "Buffer split on Rx": {"rx:BUFFER_SPLIT"},
     "Scattered Rx": {"rx:SCATTER", "tx:MULTI_SEGS"},
     "LRO": {"rx:TCP_LRO"},
-    "TSO": {"tx:TCP_TSO"},
+    "TSO": {"tx:TCP_TSO", *(f"tx:{tunnel}_TNL_TSO"
+                            for tunnel in ("VXLAN", "GRE", "GENEVE", "IPIP", "IP", "UDP"))},
     "VLAN filter": {"rx:VLAN_FILTER"},
     "CRC offload": {"rx:KEEP_CRC"},
     "VLAN offload": {"rx:VLAN_STRIP", "tx:VLAN_INSERT"},
     "L3 checksum offload": {"rx:IPV4_CKSUM", "tx:IPV4_CKSUM"},
     "L4 checksum offload": {"rx:TCP_CKSUM", "rx:UDP_CKSUM", "tx:TCP_CKSUM", "tx:UDP_CKSUM"},
+    "Inner L3 checksum": {"rx:OUTER_IPV4_CKSUM", "tx:OUTER_IPV4_CKSUM"},
+    "Inner L4 checksum": {"rx:OUTER_UDP_CKSUM", "tx:OUTER_UDP_CKSUM"},
     "Timestamp offload": {"rx:TIMESTAMP"},
     "RSS hash": {"rx:RSS_HASH"},
 }

@@ -64,6 +64,9 @@ ip_packet_length(const struct frame *frame)
 uint32_t
 tunnel_type(const struct tunnel *tunnel)
 {
+	/* GRE with a key around Ethernet is NVGRE. */
+	if (tunnel->kind == TUNNEL_GRE && tunnel->id != 0 && !is_bare(tunnel))
+		return RTE_PTYPE_TUNNEL_NVGRE;
 	return kinds[tunnel->kind].type;
 }
 

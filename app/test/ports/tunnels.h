@@ -6,6 +6,9 @@
 
 #include "frames.h"
 
+#define RX_OUTER_CHECKSUMS                                                                         \
+	(RTE_ETH_RX_OFFLOAD_OUTER_IPV4_CKSUM | RTE_ETH_RX_OFFLOAD_OUTER_UDP_CKSUM)
+
 enum tunnel_kind {
 	TUNNEL_VXLAN,
 	TUNNEL_GRE,

@@ -68,6 +68,7 @@ read_lro(const void *offloads, struct pinion_caps *caps)
 		per_protocol_networking_offload_caps, offloads, lro_timer_supported_periods);
 
 	caps->lro = DEVX_GET(per_protocol_networking_offload_caps, offloads, lro_cap);
+	caps->lro_in_tunnels = DEVX_GET(per_protocol_networking_offload_caps, offloads, tunnel_lro);
 	caps->lro_size_from_l4 =
 		DEVX_GET(per_protocol_networking_offload_caps, offloads, lro_max_msg_sz_mode) == 0;
 	for (size_t i = 0; i < RTE_DIM(caps->lro_timeouts); i++)

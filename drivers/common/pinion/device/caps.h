@@ -75,6 +75,7 @@ struct pinion_caps {
 	bool swp_checksums;
 	bool swp_tso;
 	bool lro;
+	bool lro_in_tunnels;
 	bool lro_size_from_l4; /* a TIR's limit leaves out the Ethernet and IP headers */
 	uint32_t lro_timeouts[PINION_LRO_TIMEOUTS]; /* in microseconds, rising */
 	bool timestamps;

@@ -110,6 +110,7 @@ create_rq(struct pinion_device *device, const struct pinion_devx_rq_params *para
 		return ret;
 	DEVX_SET(create_rq_in, in, head.opcode, PINION_CMD_CREATE_RQ);
 	DEVX_SET(rqc, rqc, vsd, !params->strips);
+	DEVX_SET(rqc, rqc, scatter_fcs, params->keeps_crc);
 	DEVX_SET(rqc, rqc, flush_in_error_en, 1);
 	DEVX_SET(rqc, rqc, cqn, queue->cq.number);
 	DEVX_SET(rqc, rqc, counter_set_id, counter);

@@ -36,6 +36,7 @@ struct pinion_devx_rq_params {
 	uint8_t mini_cqe_format;
 	bool strips;
 	bool pads;
+	bool keeps_crc;
 	/* It must be ready. The RQ takes over its queue counter, and its CQ is the events' cookie.
 	 */
 	struct ibv_wq *stand_in;

@@ -26,6 +26,7 @@ enum pinion_cmd_opcode {
 	PINION_CMD_ALLOC_Q_COUNTER = 0x771,
 	PINION_CMD_QUERY_Q_COUNTER = 0x773,
 	PINION_CMD_ALLOC_PD = 0x800,
+	PINION_CMD_ADD_VXLAN_UDP_DPORT = 0x827,
 	PINION_CMD_CREATE_TIR = 0x900,
 	PINION_CMD_CREATE_RQ = 0x908,
 	PINION_CMD_MODIFY_RQ = 0x909,
@@ -35,6 +36,8 @@ enum pinion_cmd_opcode {
 	PINION_CMD_ALLOC_FLOW_COUNTER = 0x939,
 	PINION_CMD_QUERY_FLOW_COUNTER = 0x93b,
 };
+
+#define PINION_STATUS_EXCEED_LIM 0x8
 
 /* The op_mod of QUERY_HCA_CAP: the type of capability, doubled, plus 1 for its current values. */
 #define PINION_HCA_CAP_GENERAL 0x1
@@ -111,7 +114,9 @@ struct mlx5_ifc_per_protocol_networking_offload_caps_bits {
 	uint8_t lro_max_msg_sz_mode[2];
 	uint8_t unused_0x7[0x12 - 0x7];
 	uint8_t wqe_inline_mode[2];
-	uint8_t unused_0x14[0x180 - 0x14];
+	uint8_t unused_0x14[0x1c - 0x14];
+	uint8_t tunnel_lro[2]; /* for GRE and for VXLAN */
+	uint8_t unused_0x1e[0x180 - 0x1e];
 	uint8_t lro_timer_supported_periods[4 * 32];
 };
 
@@ -178,6 +183,12 @@ struct mlx5_ifc_query_q_counter_out_bits {
 	uint8_t unused_0x1a0[0x800 - 0x1a0];
 };
 
+struct mlx5_ifc_add_vxlan_udp_dport_in_bits {
+	uint8_t opcode[16];
+	uint8_t unused_0x10[0x70 - 0x10];
+	uint8_t vxlan_udp_port[16];
+};
+
 /* The CQ context. Its CQEs have 64 bytes unless it says otherwise. */
 struct mlx5_ifc_cqc_bits {
 	uint8_t unused_0x0[6];
@@ -234,7 +245,8 @@ struct mlx5_ifc_wq_bits {
 
 /* The RQ context. */
 struct mlx5_ifc_rqc_bits {
-	uint8_t unused_0x0[3];
+	uint8_t unused_0x0[2];
+	uint8_t scatter_fcs[1];
 	uint8_t vsd[1]; /* VLAN stripping is disabled */
 	uint8_t unused_0x4[4];
 	uint8_t state[4];

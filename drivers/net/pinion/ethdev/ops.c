@@ -3,14 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include <rte_vxlan.h>
-
 #include "device/log.h"
 #include "ethdev/filters.h"
 #include "ethdev/flow_ops.h"
 #include "ethdev/ops.h"
 #include "ethdev/rss.h"
 #include "ethdev/xstats.h"
+#include "port/card/vxlan.h"
 #include "port/counters.h"
 #include "port/datapaths.h"
 #include "port/life_cycle.h"
@@ -54,7 +53,10 @@ get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 	info->max_rx_queues = limits->rx_queues;
 	info->max_tx_queues = PINION_MAX_QUEUES;
 	info->rx_offload_capa = limits->rx_offloads;
-	info->rx_queue_offload_capa = limits->rx_offloads & ~RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
+	info->rx_queue_offload_capa =
+		limits->rx_offloads & ~(RTE_ETH_RX_OFFLOAD_VLAN_FILTER | PINION_RX_OUTER_CHECKSUMS);
+	info->max_lro_pkt_size =
+		limits->rx_offloads & RTE_ETH_RX_OFFLOAD_TCP_LRO ? PINION_MAX_LRO_FRAME : 0;
 	info->tx_offload_capa = limits->tx_offloads;
 	info->tx_queue_offload_capa = RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
 	if (port->config.device->caps.raw_packet_qps) {
@@ -153,6 +155,22 @@ static const uint32_t *
 packet_types_of(const struct rte_eth_dev *dev, size_t *count)
 {
 	static const uint32_t types[] = {
+		RTE_PTYPE_TUNNEL_VXLAN,
+		RTE_PTYPE_TUNNEL_VXLAN_GPE,
+		RTE_PTYPE_TUNNEL_GENEVE,
+		RTE_PTYPE_TUNNEL_GRE,
+		RTE_PTYPE_TUNNEL_NVGRE,
+		RTE_PTYPE_TUNNEL_IP,
+		RTE_PTYPE_TUNNEL_GTPU,
+		RTE_PTYPE_TUNNEL_MPLS_IN_GRE,
+		RTE_PTYPE_TUNNEL_MPLS_IN_UDP,
+		RTE_PTYPE_INNER_L3_IPV4_EXT_UNKNOWN,
+		RTE_PTYPE_INNER_L3_IPV6_EXT_UNKNOWN,
+		RTE_PTYPE_INNER_L4_TCP,
+		RTE_PTYPE_INNER_L4_UDP,
+		RTE_PTYPE_INNER_L4_FRAG,
+		RTE_PTYPE_INNER_L4_NONFRAG,
+		/* A card that reports no tunnels has only the rest. */
 		RTE_PTYPE_L2_ETHER,
 		RTE_PTYPE_L3_IPV4_EXT_UNKNOWN,
 		RTE_PTYPE_L3_IPV6_EXT_UNKNOWN,
@@ -162,9 +180,13 @@ packet_types_of(const struct rte_eth_dev *dev, size_t *count)
 		RTE_PTYPE_L4_NONFRAG,
 		RTE_PTYPE_UNKNOWN,
 	};
+	const struct pinion_limits *limits = &pinion_port(dev)->config.limits;
+	size_t first = 0;
 
-	*count = RTE_DIM(types) - 1;
-	return pinion_port(dev)->config.limits.rx_metadata ? types : NULL;
+	while (!limits->rx_tunnels && types[first] != RTE_PTYPE_L2_ETHER)
+		first++;
+	*count = RTE_DIM(types) - 1 - first;
+	return limits->rx_metadata ? &types[first] : NULL;
 }
 
 PINION_DEFINE_PTYPES_OP(get_packet_types, packet_types_of)
@@ -217,18 +239,6 @@ clean_up_tx(void *queue, uint32_t limit)
 	struct pinion_txq *txq = queue;
 
 	return txq == NULL ? -ENODEV : pinion_tx_done_cleanup(txq, txq->ops, NULL, limit);
-}
-
-/* The card knows these tunnels by their standard ports, so there is nothing to add or delete. */
-static int
-check_tunnel_port(struct rte_eth_dev *dev, struct rte_eth_udp_tunnel *tunnel)
-{
-	if ((tunnel->prot_type == RTE_ETH_TUNNEL_TYPE_VXLAN &&
-	     tunnel->udp_port == RTE_VXLAN_DEFAULT_PORT) ||
-	    (tunnel->prot_type == RTE_ETH_TUNNEL_TYPE_VXLAN_GPE &&
-	     tunnel->udp_port == RTE_VXLAN_GPE_DEFAULT_PORT))
-		return 0;
-	return refuse(dev, "a tunnel port other than 4789 for VXLAN or 4790 for VXLAN-GPE");
 }
 
 static int
@@ -293,6 +303,6 @@ const struct eth_dev_ops pinion_dev_ops = {
 	.vlan_strip_queue_set = pinion_vlan_strip_queue_set,
 	.rss_hash_update = pinion_rss_update_conf,
 	.reta_update = pinion_rss_update_table,
-	.udp_tunnel_port_add = check_tunnel_port,
-	.udp_tunnel_port_del = check_tunnel_port,
+	.udp_tunnel_port_add = pinion_tunnel_port_add,
+	.udp_tunnel_port_del = pinion_tunnel_port_delete,
 };

@@ -6,11 +6,46 @@
 #include "mlx5/tx/burst.h"
 #include "mlx5/tx/sq.h"
 #include "mlx5/tx/txq.h"
+#include "queue/tx_tunnel.h"
 
 static bool
 fits(const struct pinion_caps *caps, const struct pinion_devargs *devargs)
 {
 	return caps->mlx5_wqes && devargs->datapath != PINION_DATAPATH_VERBS;
+}
+
+static void
+offer_tunnels(const struct pinion_caps *caps, struct pinion_limits *limits)
+{
+	const struct {
+		uint16_t tunnel;
+		uint64_t tso;
+		bool parsed;
+	} kinds[] = {
+		{PINION_TX_TUNNEL(VXLAN), RTE_ETH_TX_OFFLOAD_VXLAN_TNL_TSO, caps->vxlan},
+		{PINION_TX_TUNNEL(GRE), RTE_ETH_TX_OFFLOAD_GRE_TNL_TSO, caps->gre},
+		{PINION_TX_TUNNEL(GENEVE), RTE_ETH_TX_OFFLOAD_GENEVE_TNL_TSO, caps->geneve},
+		{PINION_TX_TUNNEL(IPIP), RTE_ETH_TX_OFFLOAD_IPIP_TNL_TSO, false},
+		{PINION_TX_TUNNEL(IP), RTE_ETH_TX_OFFLOAD_IP_TNL_TSO, false},
+		{PINION_TX_TUNNEL(UDP) | PINION_TX_TUNNEL(VXLAN_GPE) | PINION_TX_TUNNEL(MPLSINUDP),
+		 RTE_ETH_TX_OFFLOAD_UDP_TNL_TSO, false},
+		/* TSO would leave GTP's length wrong, and that of a UDP header which nothing names.
+		 */
+		{PINION_TX_TUNNEL(GTP) | PINION_TX_UNNAMED_TUNNEL, 0, false},
+	};
+
+	for (size_t i = 0; i < RTE_DIM(kinds); i++) {
+		if (!kinds[i].parsed && !caps->swp_checksums)
+			continue;
+		limits->tunnels |= kinds[i].tunnel;
+		limits->parsed_tunnels |= kinds[i].parsed ? kinds[i].tunnel : 0;
+		limits->tx_offloads |= RTE_ETH_TX_OFFLOAD_OUTER_IPV4_CKSUM;
+		if (kinds[i].tso != 0 && caps->max_tso != 0 && (kinds[i].parsed || caps->swp_tso)) {
+			limits->tso_tunnels |= kinds[i].tunnel;
+			limits->tx_offloads |= kinds[i].tso;
+		}
+	}
+	limits->rx_tunnels = pinion_caps_parse_tunnels(caps);
 }
 
 static int
@@ -20,13 +55,15 @@ set_limits(struct pinion_config *config)
 	struct pinion_limits *limits = &config->limits;
 
 	limits->tx_chain = PINION_TX_MAX_CHAIN;
-	limits->rx_metadata = true;
+	limits->rx_metadata = limits->flow_metadata = true;
 	limits->rx_offloads |= RTE_ETH_RX_OFFLOAD_RSS_HASH |
 			       (caps->checksums ? RTE_ETH_RX_OFFLOAD_CHECKSUM : 0) |
 			       (caps->vlan_strip ? RTE_ETH_RX_OFFLOAD_VLAN_STRIP : 0) |
 			       (caps->timestamps ? RTE_ETH_RX_OFFLOAD_TIMESTAMP : 0);
 	limits->tx_offloads |= RTE_ETH_TX_OFFLOAD_VLAN_INSERT |
 			       (caps->max_tso != 0 ? RTE_ETH_TX_OFFLOAD_TCP_TSO : 0);
+	if (caps->checksums)
+		offer_tunnels(caps, limits);
 	return 0;
 }
 

@@ -7,6 +7,7 @@
 #include "mlx4/datapath.h"
 #include "mlx5/datapath.h"
 #include "port/datapaths.h"
+#include "queue/tx_control.h"
 #include "queue/tx_free.h"
 #include "verbs/datapath.h"
 
@@ -32,8 +33,10 @@ limits_of_card(const struct pinion_caps *caps)
 	uint32_t ring = rte_align32prevpow2(RTE_MIN(caps->max_ring_size, MAX_RING));
 
 	return (struct pinion_limits){
-		.rx_offloads = RTE_ETH_RX_OFFLOAD_SCATTER | RTE_ETH_RX_OFFLOAD_BUFFER_SPLIT |
-			       (caps->flow_tables ? RTE_ETH_RX_OFFLOAD_VLAN_FILTER : 0),
+		.rx_offloads =
+			RTE_ETH_RX_OFFLOAD_SCATTER | RTE_ETH_RX_OFFLOAD_BUFFER_SPLIT |
+			(caps->flow_tables ? RTE_ETH_RX_OFFLOAD_VLAN_FILTER : 0) |
+			(caps->keep_crc && caps->raw_packet_qps ? RTE_ETH_RX_OFFLOAD_KEEP_CRC : 0),
 		.tx_offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS | RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE |
 			       (caps->checksums && caps->raw_packet_qps ? PINION_TX_CHECKSUMS : 0),
 		.rx_queues = rte_align32prevpow2(
@@ -73,8 +76,7 @@ conditions_of(const struct pinion_config *config)
 {
 	unsigned int conditions = 0;
 
-	if (config->tx_offloads &
-	    (PINION_TX_CHECKSUMS | RTE_ETH_TX_OFFLOAD_TCP_TSO | RTE_ETH_TX_OFFLOAD_VLAN_INSERT))
+	if (pinion_tx_offload_flags(config) != 0)
 		conditions |= PINION_IF_OFFLOADS;
 	if (config->tx_offloads & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE)
 		conditions |= PINION_IF_FAST_FREE;

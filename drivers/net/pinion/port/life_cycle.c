@@ -9,6 +9,7 @@
 #include "mlx5/rx/stride_buffers.h"
 #include "port/adapter.h"
 #include "port/ageing.h"
+#include "port/card/vxlan.h"
 #include "port/control.h"
 #include "port/counters.h"
 #include "port/datapaths.h"
@@ -352,6 +353,7 @@ pinion_port_close(struct rte_eth_dev *dev)
 	pinion_link_close(port);
 	pinion_ageing_close(port);
 	pinion_steering_close(&port->steering);
+	pinion_tunnel_ports_clear(port);
 	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
 		pinion_port_release_rxq(dev, i);
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)

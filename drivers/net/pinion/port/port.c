@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <rte_flow.h>
+
 #include "port/port.h"
 
 /*
@@ -33,6 +35,9 @@ pinion_port_update_config(struct pinion_port *port)
 	config->rx_queues = (struct pinion_rxq **)data->rx_queues;
 	config->nb_rx_queues = data->nb_rx_queues;
 	config->nb_tx_queues = data->nb_tx_queues;
+	config->metadata_flag = config->limits.flow_metadata ? rte_flow_dynf_metadata_mask : 0;
+	config->metadata_offset = rte_flow_dynf_metadata_offs;
+	config->max_lro_frame = data->dev_conf.rxmode.max_lro_pkt_size;
 	config->mtu = data->mtu;
 	config->rx_interrupts = data->dev_conf.intr_conf.rxq;
 	config->loopback = data->dev_conf.lpbk_mode != 0;

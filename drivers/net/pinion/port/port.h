@@ -18,6 +18,7 @@
 #include "queue/queue.h"
 
 #define PINION_MAX_PORTS 2
+#define PINION_MAX_VXLAN_PORTS 16
 
 /* An adapter's control thread, which runs while any of its ports is started. */
 struct pinion_control {
@@ -57,6 +58,11 @@ struct pinion_port_counters {
 	uint64_t missed_baseline;
 };
 
+struct pinion_vxlan_port {
+	uint16_t number;
+	struct mlx5dv_devx_obj *object;
+};
+
 /* This is in DPDK's heap. A secondary process may follow `data`, `adapter` and `config`. */
 struct pinion_port {
 	struct rte_eth_dev_data *data;
@@ -65,6 +71,7 @@ struct pinion_port {
 	struct pinion_netdev netdev;
 	struct pinion_steering steering;
 	struct pinion_port_counters counters;
+	struct pinion_vxlan_port vxlan_ports[PINION_MAX_VXLAN_PORTS];
 	bool sends;			   /* it is started, and has Tx queues */
 	bool fast_free[PINION_MAX_QUEUES]; /* as an offload of the single Tx queue */
 

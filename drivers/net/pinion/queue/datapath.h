@@ -22,7 +22,7 @@
 /* What a port and its process offer, or ask for, when a burst is chosen. */
 enum pinion_burst_condition {
 	PINION_IF_VECTORS = 1 << 0,  /* the processor has AVX2 or NEON */
-	PINION_IF_OFFLOADS = 1 << 1, /* packets may ask for checksums, TSO or a VLAN tag */
+	PINION_IF_OFFLOADS = 1 << 1, /* packets may ask for checksums, TSO, a tag or metadata */
 	PINION_IF_FAST_FREE = 1 << 2,
 };
 

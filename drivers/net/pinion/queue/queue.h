@@ -35,6 +35,7 @@ enum pinion_counter {
 	PINION_LOST_PACKETS,	   /* counted as sent, and then not completed */
 	PINION_LOST_BYTES,
 	PINION_RECOVERIES,
+	PINION_JOINED_FRAMES, /* that LRO has added to another */
 	PINION_COUNTERS,
 };
 

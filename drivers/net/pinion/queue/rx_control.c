@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include <rte_errno.h>
+#include <rte_flow.h>
 #include <rte_malloc.h>
 #include <rte_mbuf_dyn.h>
 
@@ -105,13 +106,44 @@ pinion_rxq_rearm_data(const struct pinion_rxq *rxq)
 	return rearm_data;
 }
 
+void
+pinion_rxq_expect_tunnel(struct pinion_rxq *rxq, uint32_t type)
+{
+	if (!rxq->config->limits.rx_tunnels || rxq->tunnel_type == type || rxq->tunnel_type == 0)
+		return;
+	/* It never goes back to one kind, as packets of a destroyed rule may still be in the ring.
+	 */
+	rxq->tunnel_type = rxq->tunnel_type == PINION_NO_TUNNELS ? type : 0;
+	if (rxq->tunnel_type == 0 && pinion_rx_segments_are_readable(rxq))
+		pinion_rxq_want_extras(rxq, PINION_RX_TUNNELS);
+	rxq->ops->prepare_fields(rxq);
+	pinion_rxq_want_extras(rxq, PINION_RX_FLOW);
+}
+
+void
+pinion_rxq_expect_metadata(struct pinion_rxq *rxq)
+{
+	if (!rxq->config->limits.flow_metadata || !rte_flow_dynf_metadata_avail() ||
+	    (rxq->extras & PINION_RX_METADATA))
+		return;
+	rxq->metadata_flag = rte_flow_dynf_metadata_mask;
+	rxq->metadata_offset = rte_flow_dynf_metadata_offs;
+	pinion_rxq_want_extras(rxq, PINION_RX_METADATA);
+}
+
 static int
 prepare_extras(struct pinion_rxq *rxq)
 {
 	uint64_t offloads = pinion_rxq_offloads(rxq);
 
 	rxq->extras = (offloads & RTE_ETH_RX_OFFLOAD_VLAN_STRIP ? PINION_RX_VLAN : 0) |
-		      (rxq->segment_count > 1 ? PINION_RX_SCATTER : 0);
+		      (rxq->segment_count > 1 ? PINION_RX_SCATTER : 0) |
+		      (pinion_rxq_keeps_crc(rxq) ? PINION_RX_CRC : 0) |
+		      (rxq->lro_frame != 0 ? PINION_RX_LRO : 0);
+	rxq->tunnel_type = PINION_NO_TUNNELS;
+	if (pinion_config_reports_tunnels(rxq->config))
+		pinion_rxq_expect_tunnel(rxq, 0);
+	pinion_rxq_expect_metadata(rxq);
 	if (!(offloads & RTE_ETH_RX_OFFLOAD_TIMESTAMP))
 		return 0;
 	rxq->extras |= PINION_RX_TIMESTAMP;
@@ -167,7 +199,10 @@ pinion_rxq_open(struct pinion_rxq *rxq)
 	int ret;
 
 	pinion_rx_segments_lay_out(rxq);
-	ret = prepare_extras(rxq);
+	/* The port's offloads may have changed since the queue's set-up. */
+	ret = pinion_rx_segments_check_offloads(rxq);
+	if (ret == 0)
+		ret = prepare_extras(rxq);
 	if (ret < 0)
 		return ret;
 	if (rxq->config->rx_interrupts)

@@ -27,6 +27,14 @@ void pinion_rxq_recover(struct pinion_rxq *rxq);
 /* Makes the RQ strip VLAN tags or not, as the queue's offloads say. */
 int pinion_rxq_update_vlan_strip(struct pinion_rxq *rxq);
 
+/*
+ * Must come before a rule whose TIR reports tunnels to this open queue. The type is the
+ * RTE_PTYPE_TUNNEL_* that the rule matches, or 0 if it takes any.
+ */
+void pinion_rxq_expect_tunnel(struct pinion_rxq *rxq, uint32_t type);
+/* Has an open queue deliver rte_flow's metadata, if the application has registered that by now. */
+void pinion_rxq_expect_metadata(struct pinion_rxq *rxq);
+
 /* These are for the data paths. */
 int pinion_rxq_set_wq_state(struct pinion_rxq *rxq, enum ibv_wq_state state);
 int pinion_rxq_reset_wq(struct pinion_rxq *rxq);

@@ -9,6 +9,9 @@
 #include "mr/mempool.h"
 #include "queue/rx_segments.h"
 
+/* Ethernet with two tags, and the longest TCP header behind IPv6's. */
+#define LRO_HEADERS 122
+
 static int
 add_segment(struct pinion_rxq *rxq, const struct rte_eth_rxseg_split *given)
 {
@@ -60,7 +63,39 @@ pinion_rx_segments_acquire(struct pinion_rxq *rxq, const struct rte_eth_rxconf *
 			rxq->segments[i].offset = 0;
 		}
 	}
-	return pinion_rx_segments_check(rxq, rxq->config->mtu);
+	ret = pinion_rx_segments_check_offloads(rxq);
+	return ret < 0 ? ret : pinion_rx_segments_check(rxq, rxq->config->mtu);
+}
+
+bool
+pinion_rx_segments_are_readable(const struct pinion_rxq *rxq)
+{
+	for (size_t i = 0; i < rxq->segments_given; i++)
+		if (rxq->segments[i].ol_flags & RTE_MBUF_F_EXTERNAL)
+			return false;
+	return true;
+}
+
+int
+pinion_rx_segments_check_offloads(const struct pinion_rxq *rxq)
+{
+	const bool lro = pinion_rxq_offloads(rxq) & RTE_ETH_RX_OFFLOAD_TCP_LRO;
+	const char *obstacle = NULL;
+
+	if (lro && pinion_rxq_keeps_crc(rxq))
+		obstacle = "joined frames have no CRC to keep";
+	else if (lro && rxq->segments[0].room < LRO_HEADERS)
+		obstacle = "LRO needs 122 bytes in a frame's first buffer";
+	else if (lro && (rxq->segments[0].ol_flags & RTE_MBUF_F_EXTERNAL))
+		obstacle = "LRO writes to the headers, which are in a pinned pool";
+	else if (pinion_config_reports_tunnels(rxq->config) &&
+		 !pinion_rx_segments_are_readable(rxq))
+		obstacle = "the outer checksums need to read frames, which are in a pinned pool";
+	if (obstacle == NULL)
+		return 0;
+	PINION_LOG(ERR, rxq->config->name, "Rx queue %u cannot have its offloads: %s", rxq->index,
+		   obstacle);
+	return -EINVAL;
 }
 
 void
@@ -76,15 +111,21 @@ scatters(const struct pinion_rxq *rxq)
 	return pinion_rxq_offloads(rxq) & RTE_ETH_RX_OFFLOAD_SCATTER;
 }
 
-/* Returns how many segments a frame of that MTU needs, or else all that it may have. */
 static uint32_t
-count_segments(const struct pinion_rxq *rxq, uint16_t mtu, uint32_t *room)
+frame_length(const struct pinion_rxq *rxq, uint16_t mtu)
+{
+	return PINION_FRAME_LENGTH(mtu) + (pinion_rxq_keeps_crc(rxq) ? RTE_ETHER_CRC_LEN : 0);
+}
+
+/* Returns how many segments a frame of that length needs, or else all that it may have. */
+static uint32_t
+count_segments(const struct pinion_rxq *rxq, uint32_t length, uint32_t *room)
 {
 	uint32_t most = scatters(rxq) ? rxq->config->limits.rx_segments : rxq->segments_given;
 	uint32_t count = 0;
 
 	*room = 0;
-	while (count < most && *room < (uint32_t)PINION_FRAME_LENGTH(mtu))
+	while (count < most && *room < length)
 		*room += rxq->segments[count++].room;
 	return count;
 }
@@ -92,13 +133,13 @@ count_segments(const struct pinion_rxq *rxq, uint16_t mtu, uint32_t *room)
 int
 pinion_rx_segments_check(const struct pinion_rxq *rxq, uint16_t mtu)
 {
-	uint32_t room, count = count_segments(rxq, mtu, &room);
+	uint32_t room, count = count_segments(rxq, frame_length(rxq, mtu), &room);
 
-	if (room < (uint32_t)PINION_FRAME_LENGTH(mtu)) {
+	if (room < frame_length(rxq, mtu)) {
 		PINION_LOG(ERR, rxq->config->name,
 			   "an MTU of %u needs %u bytes after the headroom of each mbuf, and those "
 			   "of Rx queue %u have %u. Use larger mbufs%s",
-			   mtu, PINION_FRAME_LENGTH(mtu), rxq->index, room,
+			   mtu, frame_length(rxq, mtu), rxq->index, room,
 			   scatters(rxq) ? "" : ", or the scatter offload");
 		return -EINVAL;
 	}
@@ -114,16 +155,20 @@ pinion_rx_segments_check(const struct pinion_rxq *rxq, uint16_t mtu)
 void
 pinion_rx_segments_lay_out(struct pinion_rxq *rxq)
 {
-	uint16_t mtu = rxq->config->mtu;
-	uint32_t room, count = count_segments(rxq, mtu, &room);
+	const uint16_t mtu = rxq->config->mtu;
+	const uint32_t joined = pinion_rxq_offloads(rxq) & RTE_ETH_RX_OFFLOAD_TCP_LRO ?
+					rxq->config->max_lro_frame :
+					0;
+	uint32_t room, count = count_segments(rxq, RTE_MAX(frame_length(rxq, mtu), joined), &room);
 
 	/* The MTU was raised after the queue's set-up, as programs for in-tree mlx5 may do. */
-	if (room < (uint32_t)PINION_FRAME_LENGTH(mtu))
+	if (room < frame_length(rxq, mtu))
 		PINION_LOG(
 			WARNING, rxq->config->name,
 			"an MTU of %u is too large for Rx queue %u, which counts frames of over %u "
 			"bytes as errors. Use larger mbufs%s",
 			mtu, rxq->index, room, scatters(rxq) ? "" : ", or the scatter offload");
+	rxq->lro_frame = RTE_MIN(joined, room);
 	rxq->segment_count = count;
 	rxq->segment_stride = rte_align32pow2(count);
 	/*

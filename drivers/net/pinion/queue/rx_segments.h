@@ -25,5 +25,9 @@ void pinion_rx_segments_stop(struct pinion_rxq *rxq);
  * start, and takes the mbufs that still have none out of the ring.
  */
 void pinion_rx_segments_renew(struct pinion_rxq *rxq);
+/* Whether the processor can be trusted to read the frames. A pinned pool may be on a GPU. */
+bool pinion_rx_segments_are_readable(const struct pinion_rxq *rxq);
+/* Refuses offloads that do not go with each other, or with the queue's buffers. */
+int pinion_rx_segments_check_offloads(const struct pinion_rxq *rxq);
 
 #endif /* PINION_QUEUE_RX_SEGMENTS_H */

@@ -14,7 +14,10 @@
 #include <infiniband/mlx5dv.h>
 
 #include <rte_ethdev.h>
+#include <rte_geneve.h>
+#include <rte_gtp.h>
 #include <rte_mbuf.h>
+#include <rte_vxlan.h>
 
 #include "device/devx_rq.h"
 #include "pinion_compat.h"
@@ -27,6 +30,14 @@
 #define PINION_RX_AHEAD 4
 
 #define PINION_RX_MAX_SEGMENTS 16
+
+/* A TIR's limit on what LRO joins counts such units, in eight bits. */
+#define PINION_LRO_UNIT 256u
+#define PINION_MAX_LRO_FRAME (UINT8_MAX * PINION_LRO_UNIT)
+
+#define PINION_MPLS_UDP_PORT 6635
+/* This is a queue's tunnel_type while no TIR reports tunnels to it. */
+#define PINION_NO_TUNNELS UINT32_MAX
 
 /* A rule's flow tag is its mark plus one, or this if it only flags the packet. */
 #define PINION_TAG_FLAG 0xffffffu
@@ -45,12 +56,16 @@ struct pinion_rx_fields {
 /* What only some queues need from a CQE. It costs a second pass over the packets. */
 enum pinion_rx_extra {
 	PINION_RX_VLAN = 1 << 0,
-	PINION_RX_FLOW = 1 << 1, /* rules may mark packets, and hash other types than the port */
+	PINION_RX_FLOW = 1 << 1, /* TIRs may mark packets, report tunnels, or hash other types */
 	PINION_RX_TIMESTAMP = 1 << 2,
 	PINION_RX_SCATTER = 1 << 3, /* a frame may go on in further mbufs */
 	PINION_RX_STRIDES = 1 << 4, /* the card writes frames to buffers of its own, not to mbufs */
 	PINION_RX_MINI_CQES =
-		1 << 5, /* they have a flow tag or header types in place of the hash */
+		1 << 5,		    /* they have a flow tag or header types in place of the hash */
+	PINION_RX_TUNNELS = 1 << 6, /* only its headers tell the kind of a packet's tunnel */
+	PINION_RX_METADATA = 1 << 7,
+	PINION_RX_CRC = 1 << 8,
+	PINION_RX_LRO = 1 << 9,
 };
 
 /* One of a WQE's buffers, and the pool that it comes from. */
@@ -85,7 +100,9 @@ struct pinion_rxq {
 	struct pinion_counters counters;
 
 	uint64_t timestamp_flag;
+	uint64_t metadata_flag;
 	int timestamp_offset;
+	int metadata_offset;
 	struct pinion_rx_segment segments[PINION_RX_MAX_SEGMENTS];
 
 	/* Only the control path uses these. */
@@ -99,7 +116,9 @@ struct pinion_rxq {
 	struct rte_mbuf *keyless;   /* a list of mbufs with no lkey, kept until the stop */
 	uint64_t offloads_off;	    /* of the port's, turned off for this queue */
 	uint32_t mbufs_asked;	    /* ethdev's number of descriptors */
-	uint32_t interrupts;	    /* taken so far */
+	uint32_t tunnel_type;	    /* of all tunnelled packets, or 0 if they may differ */
+	uint32_t lro_frame;  /* the longest that LRO may make for this queue; 0 without LRO */
+	uint32_t interrupts; /* taken so far */
 	uint16_t segments_given;
 	uint16_t index;
 	uint8_t syndrome;	/* that stopped the queue */
@@ -137,6 +156,32 @@ static inline uint64_t
 pinion_rxq_offloads(const struct pinion_rxq *rxq)
 {
 	return (rxq->offloads | rxq->config->rx_offloads) & ~rxq->offloads_off;
+}
+
+static inline bool
+pinion_rxq_keeps_crc(const struct pinion_rxq *rxq)
+{
+	return pinion_rxq_offloads(rxq) & RTE_ETH_RX_OFFLOAD_KEEP_CRC;
+}
+
+/* Returns the kind of tunnel that a card finds at a UDP port. Only VXLAN can have further ones. */
+static __rte_always_inline uint32_t
+pinion_tunnel_at_port(rte_be16_t port)
+{
+	if (likely(port == RTE_BE16(RTE_VXLAN_DEFAULT_PORT)))
+		return RTE_PTYPE_TUNNEL_VXLAN;
+	switch (rte_be_to_cpu_16(port)) {
+	case RTE_GENEVE_DEFAULT_PORT:
+		return RTE_PTYPE_TUNNEL_GENEVE;
+	case RTE_VXLAN_GPE_DEFAULT_PORT:
+		return RTE_PTYPE_TUNNEL_VXLAN_GPE;
+	case RTE_GTPU_UDP_PORT:
+		return RTE_PTYPE_TUNNEL_GTPU;
+	case PINION_MPLS_UDP_PORT:
+		return RTE_PTYPE_TUNNEL_MPLS_IN_UDP;
+	default:
+		return RTE_PTYPE_TUNNEL_VXLAN;
+	}
 }
 
 static inline void

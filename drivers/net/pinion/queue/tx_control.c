@@ -12,6 +12,7 @@
 #include "queue/rxq.h"
 #include "queue/tx_control.h"
 #include "queue/tx_free.h"
+#include "queue/tx_tunnel.h"
 
 /* These are twice what the longest packet may need, as a copy does not wrap. */
 #define BOUNCE_SIZE (128u * 1024)
@@ -62,8 +63,7 @@ static int
 fit_bounce_ring(struct pinion_txq *txq)
 {
 	const struct pinion_config *config = txq->config;
-	uint32_t size =
-		config->tx_offloads & RTE_ETH_TX_OFFLOAD_TCP_TSO ? TSO_BOUNCE_SIZE : BOUNCE_SIZE;
+	uint32_t size = config->tx_offloads & PINION_TX_TSO ? TSO_BOUNCE_SIZE : BOUNCE_SIZE;
 	char name[RTE_MEMPOOL_NAMESIZE], *ring;
 	int ret;
 
@@ -191,22 +191,34 @@ destroy_rings(struct pinion_txq *txq)
 	txq->marks = NULL;
 }
 
+uint64_t
+pinion_tx_offload_flags(const struct pinion_config *config)
+{
+	const uint64_t offloads = config->tx_offloads;
+	uint64_t flags = offloads & PINION_TX_TSO ? RTE_MBUF_F_TX_TCP_SEG : 0;
+
+	if (offloads & (PINION_TX_TSO | RTE_ETH_TX_OFFLOAD_IPV4_CKSUM))
+		flags |= RTE_MBUF_F_TX_IP_CKSUM;
+	/* A request for UDP's checksum has this bit too. */
+	if (offloads &
+	    (PINION_TX_TSO | RTE_ETH_TX_OFFLOAD_TCP_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM))
+		flags |= RTE_MBUF_F_TX_TCP_CKSUM;
+	if (offloads & (PINION_TX_TUNNEL_TSO | RTE_ETH_TX_OFFLOAD_OUTER_IPV4_CKSUM))
+		flags |= RTE_MBUF_F_TX_OUTER_IP_CKSUM;
+	if (flags != 0 && config->limits.tunnels != 0)
+		flags |= PINION_TX_TUNNEL_FLAGS;
+	return flags | config->metadata_flag |
+	       (offloads & RTE_ETH_TX_OFFLOAD_VLAN_INSERT ? RTE_MBUF_F_TX_VLAN : 0);
+}
+
 static void
 choose_offloads(struct pinion_txq *txq)
 {
 	const struct pinion_config *config = txq->config;
-	uint64_t offloads = config->tx_offloads;
-	bool tso = offloads & RTE_ETH_TX_OFFLOAD_TCP_TSO;
 
-	set_fast_free(txq, offloads & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE);
+	set_fast_free(txq, config->tx_offloads & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE);
 	txq->max_tso = RTE_MIN(config->device->caps.max_tso, PINION_TSO_MAX_PACKET);
-	txq->offload_flags = (tso ? RTE_MBUF_F_TX_TCP_SEG : 0) |
-			     (offloads & RTE_ETH_TX_OFFLOAD_VLAN_INSERT ? RTE_MBUF_F_TX_VLAN : 0);
-	if (tso || (offloads & RTE_ETH_TX_OFFLOAD_IPV4_CKSUM))
-		txq->offload_flags |= RTE_MBUF_F_TX_IP_CKSUM;
-	/* A request for UDP's checksum has this bit too. */
-	if (tso || (offloads & (RTE_ETH_TX_OFFLOAD_TCP_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM)))
-		txq->offload_flags |= RTE_MBUF_F_TX_TCP_CKSUM;
+	txq->offload_flags = pinion_tx_offload_flags(config);
 }
 
 static int

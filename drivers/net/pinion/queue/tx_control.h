@@ -27,6 +27,8 @@ void pinion_txq_stop(struct pinion_txq *txq, uint64_t deadline);
 void pinion_txq_recover(struct pinion_txq *txq);
 /* Takes the queue back from a process that died in a burst, and has it restarted. */
 void pinion_txq_reclaim(struct pinion_txq *txq);
+/* Returns the mbuf flags that matter to the offloads of this port. */
+uint64_t pinion_tx_offload_flags(const struct pinion_config *config);
 /* Whether any port of the process, of any driver, has fast free. */
 bool pinion_tx_any_fast_free(void);
 

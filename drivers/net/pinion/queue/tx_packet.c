@@ -8,12 +8,12 @@
 #include "queue/tx_free.h"
 #include "queue/tx_miss.h"
 #include "queue/tx_packet.h"
+#include "queue/tx_tunnel.h"
 
-#define TUNNEL_FLAGS                                                                               \
-	(RTE_MBUF_F_TX_OUTER_IPV4 | RTE_MBUF_F_TX_OUTER_IPV6 | RTE_MBUF_F_TX_TUNNEL_MASK)
 /* The other Tx flags only describe the packet. */
 #define ALL_REQUESTS                                                                               \
-	(RTE_MBUF_F_TX_OFFLOAD_MASK & ~(RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IPV6 | TUNNEL_FLAGS))
+	(RTE_MBUF_F_TX_OFFLOAD_MASK &                                                              \
+	 ~(RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IPV6 | PINION_TX_TUNNEL_FLAGS))
 
 /*
  * Returns the length of the longest frame that TSO makes of the packet, less any tag, or 0 if it is
@@ -23,9 +23,13 @@ static uint32_t
 measure_tso(const struct pinion_txq *txq, struct pinion_tx_packet *packet)
 {
 	const struct rte_mbuf *head = packet->head;
-	uint32_t headers = head->l2_len + head->l3_len + head->l4_len;
+	const bool tunnelled = head->ol_flags & txq->offload_flags & PINION_TX_TUNNEL_FLAGS;
+	uint32_t before_ip =
+		head->l2_len + (tunnelled ? head->outer_l2_len + head->outer_l3_len : 0);
+	uint32_t headers = before_ip + head->l3_len + head->l4_len;
 
-	if (head->tso_segsz == 0 || head->l2_len < RTE_ETHER_HDR_LEN ||
+	if (head->tso_segsz == 0 ||
+	    before_ip < RTE_ETHER_HDR_LEN + (tunnelled ? sizeof(struct rte_ipv4_hdr) : 0) ||
 	    head->l3_len < sizeof(struct rte_ipv4_hdr) ||
 	    head->l4_len < sizeof(struct rte_tcp_hdr) || headers > PINION_TSO_MAX_HEADERS ||
 	    headers > packet->length || packet->length > txq->max_tso)
@@ -45,7 +49,9 @@ can_be_sent(const struct pinion_txq *txq, struct rte_mbuf *head, struct pinion_t
 
 	*packet = (struct pinion_tx_packet){
 		.head = head, .tag_length = requests & RTE_MBUF_F_TX_VLAN ? RTE_VLAN_HLEN : 0};
-	if (head->nb_segs > txq->max_chain)
+	if (head->nb_segs > txq->max_chain ||
+	    ((requests & PINION_TX_TUNNEL_FLAGS) &&
+	     tx_tunnel_parser(&txq->config->limits, head, requests) > PINION_TX_BY_OFFSETS))
 		return false;
 	for (uint32_t i = 0; i < head->nb_segs; i++, m = m->next) {
 		if (m == NULL)
@@ -60,13 +66,16 @@ can_be_sent(const struct pinion_txq *txq, struct rte_mbuf *head, struct pinion_t
 }
 
 static bool
-is_supported(const struct pinion_txq *txq, uint64_t flags)
+is_supported(const struct pinion_txq *txq, const struct rte_mbuf *m)
 {
-	uint64_t requests = flags & ALL_REQUESTS;
+	uint64_t requests = m->ol_flags & ALL_REQUESTS;
 
-	/* The card would work on the outer headers. */
-	if ((flags & TUNNEL_FLAGS) && (requests & ~RTE_MBUF_F_TX_VLAN))
+	if (m->ol_flags & PINION_TX_TUNNEL_FLAGS) {
+		if (tx_tunnel_parser(&txq->config->limits, m, m->ol_flags) == PINION_TX_UNSUPPORTED)
+			return false;
+	} else if (requests & RTE_MBUF_F_TX_OUTER_IP_CKSUM) {
 		return false;
+	}
 	/* UDP's value has TCP's bit, and also that of SCTP. */
 	if ((requests & RTE_MBUF_F_TX_L4_MASK) == RTE_MBUF_F_TX_UDP_CKSUM)
 		requests &= ~RTE_MBUF_F_TX_SCTP_CKSUM;
@@ -77,7 +86,7 @@ uint16_t
 pinion_tx_prepare(void *queue, struct rte_mbuf **packets, uint16_t count)
 {
 	for (uint16_t i = 0; i < count; i++) {
-		bool supported = is_supported(queue, packets[i]->ol_flags);
+		bool supported = is_supported(queue, packets[i]);
 		struct pinion_tx_packet packet;
 
 		if (!supported || !can_be_sent(queue, packets[i], &packet)) {

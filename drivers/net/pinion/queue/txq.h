@@ -32,6 +32,11 @@
 #define PINION_TX_CHECKSUMS                                                                        \
 	(RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_TCP_CKSUM |                            \
 	 RTE_ETH_TX_OFFLOAD_UDP_CKSUM)
+#define PINION_TX_TSO (RTE_ETH_TX_OFFLOAD_TCP_TSO | PINION_TX_TUNNEL_TSO)
+#define PINION_TX_TUNNEL_TSO                                                                       \
+	(RTE_ETH_TX_OFFLOAD_VXLAN_TNL_TSO | RTE_ETH_TX_OFFLOAD_GRE_TNL_TSO |                       \
+	 RTE_ETH_TX_OFFLOAD_GENEVE_TNL_TSO | RTE_ETH_TX_OFFLOAD_IPIP_TNL_TSO |                     \
+	 RTE_ETH_TX_OFFLOAD_IP_TNL_TSO | RTE_ETH_TX_OFFLOAD_UDP_TNL_TSO)
 
 #define PINION_MISSES 32u
 
@@ -92,7 +97,7 @@ struct pinion_txq {
 	bool fast_free;
 	bool large_pool;	/* bulk_pool can spare the mbufs that a patient queue holds */
 	uint64_t patient_from;	/* the count of packets from which the queue may be patient */
-	uint64_t offload_flags; /* the mbuf flags that ask for an offload which is on */
+	uint64_t offload_flags; /* the mbuf flags that matter to the offloads which are on */
 	struct pinion_counters counters;
 
 	uint32_t large_pool_size;

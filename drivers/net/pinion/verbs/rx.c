@@ -55,6 +55,10 @@ create(struct pinion_rxq *base)
 	pinion_thread_domain_open(&rxq->domain, device, base->index);
 	attr.pd = rxq->domain.pd;
 	attr.cq = base->cq_object;
+	if (pinion_rxq_keeps_crc(base)) {
+		attr.comp_mask = IBV_WQ_INIT_ATTR_FLAGS;
+		attr.create_flags = IBV_WQ_FLAGS_SCATTER_FCS;
+	}
 	if (!device->caps.raw_packet_qps)
 		ret = pinion_datagram_rx_open(&rxq->datagram, base, attr.pd);
 	else if ((base->wq = ibv_create_wq(device->context, &attr)) == NULL)
@@ -229,6 +233,8 @@ receive(struct pinion_verbs_rxq *rxq, struct rte_mbuf **packets, uint16_t count,
 			}
 		}
 	}
+	if (unlikely(__atomic_load_n(&rxq->base.extras, __ATOMIC_RELAXED) & PINION_RX_CRC))
+		bytes -= pinion_rx_hide_crc(packets, received);
 	rxq->base.counters.total[PINION_PACKETS] += received;
 	rxq->base.counters.total[PINION_BYTES] += bytes;
 	if (unlikely(!healthy || !refill(rxq, segments, received > 0)))

@@ -8,6 +8,16 @@
 #include "mlx4/rx/rxq.h"
 #include "queue/burst/rx_refill.h"
 
+static __rte_noinline void
+rx_add_extras(struct pinion_rxq *rxq, struct rte_mbuf **packets, uint32_t count, uint32_t bytes)
+{
+	if (rxq->extras & PINION_RX_SCATTER)
+		pinion_rx_link_chains(rxq, packets, count);
+	if (rxq->extras & PINION_RX_CRC)
+		bytes -= pinion_rx_hide_crc(packets, count);
+	rxq->counters.total[PINION_BYTES] += bytes;
+}
+
 /* Takes CQEs for as long as their last byte is that of the first, and neither ring wraps. */
 static __rte_always_inline uint32_t
 rx_take(struct pinion_mlx4_rxq *rxq, const volatile struct mlx4_cqe *cqe, struct rte_mbuf **packets,
@@ -39,7 +49,10 @@ rx_take(struct pinion_mlx4_rxq *rxq, const volatile struct mlx4_cqe *cqe, struct
 	rxq->cq.index += count;
 	rxq->base.taken += count;
 	rxq->base.counters.total[PINION_PACKETS] += count;
-	rxq->base.counters.total[PINION_BYTES] += rx_sum_bytes(sum);
+	if (unlikely(rxq->base.extras != 0))
+		rx_add_extras(&rxq->base, packets, count, rx_sum_bytes(sum));
+	else
+		rxq->base.counters.total[PINION_BYTES] += rx_sum_bytes(sum);
 	return count;
 }
 
@@ -68,7 +81,7 @@ PINION_BURST(pinion_mlx4_rx)(void *queue, struct rte_mbuf **packets, uint16_t wa
 	struct pinion_mlx4_rxq *rxq = queue;
 	struct pinion_rxq *base = &rxq->base;
 	const volatile struct mlx4_cqe *cqe;
-	uint32_t received = 0, count, vacant;
+	uint32_t received = 0, vacant;
 
 	if (unlikely(!pinion_queue_is(&base->state, PINION_QUEUE_RUNNING)))
 		return rx_decline(base);
@@ -78,10 +91,7 @@ PINION_BURST(pinion_mlx4_rx)(void *queue, struct rte_mbuf **packets, uint16_t wa
 				return received;
 			continue;
 		}
-		count = rx_take(rxq, cqe, &packets[received], wanted - received);
-		if (unlikely(base->segment_count > 1))
-			pinion_rx_link_chains(base, &packets[received], count);
-		received += count;
+		received += rx_take(rxq, cqe, &packets[received], wanted - received);
 	}
 	vacant = base->size - (base->posted - base->taken);
 	if (vacant >= base->batch) {

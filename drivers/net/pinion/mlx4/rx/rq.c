@@ -31,6 +31,10 @@ create(struct pinion_rxq *base)
 	if (ret < 0)
 		return ret;
 	attr.cq = base->cq_object;
+	if (pinion_rxq_keeps_crc(base)) {
+		attr.comp_mask = IBV_WQ_INIT_ATTR_FLAGS;
+		attr.create_flags = IBV_WQ_FLAGS_SCATTER_FCS;
+	}
 	base->wq = ibv_create_wq(device->context, &attr);
 	if (base->wq == NULL)
 		return pinion_errno();

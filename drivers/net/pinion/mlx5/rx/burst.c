@@ -8,12 +8,19 @@
 #include "mlx5/rx/mprq_pass.h"
 #include "mlx5/rx/offloads.h"
 #include "mlx5/rx/slow.h"
+#include "mlx5/rx/tunnels.h"
 #include "queue/burst/rx_refill.h"
+
+enum rx_variant {
+	RX_PLAIN,
+	RX_FLOW, /* PINION_RX_FLOW is the only extra that needs the CQE, and takes no second pass */
+	RX_EXTRAS,
+};
 
 /* Takes uncompressed CQEs for as long as their op_own is that of the first. */
 static __rte_always_inline uint32_t
 rx_take_plain(struct pinion_mlx5_rxq *rxq, uint8_t op_own, struct rte_mbuf **mbufs,
-	      struct rte_mbuf **packets, uint32_t max, rx_sum_t *sum)
+	      struct rte_mbuf **packets, uint32_t max, rx_sum_t *sum, bool flow)
 {
 	const volatile struct mlx5_cqe64 *cqe = pinion_cq_at(&rxq->cq, rxq->cq.index);
 	size_t count = 0;
@@ -30,6 +37,8 @@ rx_take_plain(struct pinion_mlx5_rxq *rxq, uint8_t op_own, struct rte_mbuf **mbu
 		rx_fill_apart(m, RTE_PTR_ADD(cqe, PINION_CQE_HASH_OFFSET),
 			      (const rte_be32_t *)&cqe->byte_cnt, pinion_rx_fields_for(rxq, cqe),
 			      sum);
+		if (flow)
+			rx_add_flow(rxq, m, (const struct mlx5_cqe64 *)cqe);
 		packets[count++] = m;
 		cqe++;
 	} while (count < max && cqe->op_own == op_own);
@@ -149,14 +158,17 @@ rx_refill_strided(struct pinion_mlx5_rxq *rxq, bool received)
 static __rte_always_inline void
 rx_count_bytes(struct pinion_mlx5_rxq *rxq, rx_sum_t sum, bool extras)
 {
-	rxq->base.counters.total[PINION_BYTES] += rx_sum_bytes(sum) - (extras ? rxq->tag_bytes : 0);
+	rxq->base.counters.total[PINION_BYTES] +=
+		rx_sum_bytes(sum) - (extras ? rxq->excess_bytes : 0);
 	if (extras)
-		rxq->tag_bytes = 0;
+		rxq->excess_bytes = 0;
 }
 
 static __rte_always_inline uint16_t
-rx_receive(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted, bool extras)
+rx_receive(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted,
+	   enum rx_variant variant)
 {
+	const bool extras = variant == RX_EXTRAS;
 	const bool strided = extras && rxq->mprq.buffers != NULL;
 	rx_sum_t sum = rx_sum_zero();
 	uint32_t received = 0;
@@ -190,7 +202,8 @@ rx_receive(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t want
 			}
 			if ((op_own & PINION_CQE_FORMAT) != PINION_CQE_COMPRESSED) {
 				count = rx_take_plain(rxq, op_own, &rxq->base.mbufs[slot],
-						      &packets[received], max, &sum);
+						      &packets[received], max, &sum,
+						      variant == RX_FLOW);
 				rxq->base.taken += count;
 				if (extras)
 					pinion_rx_add_extras(rxq, &packets[received], count,
@@ -201,14 +214,18 @@ rx_receive(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t want
 			rxq->session_left = rte_be_to_cpu_32(cqe->byte_cnt);
 			rxq->session_end = rxq->cq.index + rxq->session_left;
 			rxq->session_fields = pinion_rx_fields_for(rxq, cqe);
-			if (extras)
+			if (variant != RX_PLAIN)
 				rxq->title_cqe = *(const struct mlx5_cqe64 *)cqe;
+			if (variant == RX_FLOW)
+				rx_begin_marked_session(rxq);
 		}
 		count = rx_take_compressed(rxq, &rxq->base.mbufs[slot], &packets[received], max,
 					   &sum);
 		rxq->base.taken += count;
 		if (extras)
 			pinion_rx_add_extras(rxq, &packets[received], count, &rxq->title_cqe, 0);
+		else if (variant == RX_FLOW)
+			rx_mark_session(rxq, &packets[received], count);
 		received += count;
 	}
 	any = received > 0;
@@ -229,7 +246,37 @@ rx_receive(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t want
 static __rte_noinline uint16_t
 rx_receive_with_extras(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted)
 {
-	return rx_receive(rxq, packets, wanted, true);
+	return rx_receive(rxq, packets, wanted, RX_EXTRAS);
+}
+
+static __rte_noinline uint16_t
+rx_receive_with_flow(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted)
+{
+	return rx_receive(rxq, packets, wanted, RX_FLOW);
+}
+
+static __rte_noinline uint16_t
+rx_receive_and_inspect(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted,
+		       unsigned int extras)
+{
+	uint16_t received = extras == (PINION_RX_FLOW | PINION_RX_TUNNELS) ?
+				    rx_receive_with_flow(rxq, packets, wanted) :
+				    rx_receive_with_extras(rxq, packets, wanted);
+
+	pinion_rx_inspect_tunnels(&rxq->base, packets, received);
+	return received;
+}
+
+static __rte_noinline uint16_t
+rx_dispatch(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint16_t wanted)
+{
+	const unsigned int extras = __atomic_load_n(&rxq->base.extras, __ATOMIC_ACQUIRE);
+
+	if (extras == PINION_RX_FLOW)
+		return rx_receive_with_flow(rxq, packets, wanted);
+	if (extras & PINION_RX_TUNNELS)
+		return rx_receive_and_inspect(rxq, packets, wanted, extras);
+	return rx_receive_with_extras(rxq, packets, wanted);
 }
 
 uint16_t
@@ -238,6 +285,6 @@ PINION_BURST(pinion_mlx5_rx)(void *queue, struct rte_mbuf **packets, uint16_t wa
 	struct pinion_mlx5_rxq *rxq = queue;
 
 	if (unlikely(__atomic_load_n(&rxq->base.extras, __ATOMIC_RELAXED) != 0))
-		return rx_receive_with_extras(rxq, packets, wanted);
-	return rx_receive(rxq, packets, wanted, false);
+		return rx_dispatch(rxq, packets, wanted);
+	return rx_receive(rxq, packets, wanted, RX_PLAIN);
 }

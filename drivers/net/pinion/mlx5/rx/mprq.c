@@ -45,7 +45,8 @@ plan(struct pinion_mlx5_rxq *rxq)
 		return "its frames are scattered or split";
 	mprq->log_stride_size = nearest(
 		base, "mprq_log_stride_size", devargs->mprq_log_stride_size,
-		rte_log2_u32(PINION_FRAME_LENGTH(base->config->mtu) + RTE_PKTMBUF_HEADROOM),
+		rte_log2_u32(PINION_FRAME_LENGTH(base->config->mtu) + RTE_PKTMBUF_HEADROOM +
+			     (pinion_rxq_keeps_crc(base) ? RTE_ETHER_CRC_LEN : 0)),
 		caps->min_single_stride_log_num_of_bytes, caps->max_single_stride_log_num_of_bytes);
 	mprq->log_strides = nearest(
 		base, "mprq_log_stride_num", devargs->mprq_log_stride_num, LOG_DEFAULT_STRIDES,
@@ -84,10 +85,15 @@ pinion_mprq_open(struct pinion_mlx5_rxq *rxq)
 	stride = RTE_BIT32(mprq->log_stride_size);
 	mprq->spare = mprq->wqes;
 	mprq->longest_copied = RTE_MIN(devargs->mprq_max_memcpy_len, room);
+	mprq->keeps_crc = pinion_rxq_keeps_crc(base);
+	pinion_rxq_want_extras(base, PINION_RX_STRIDES);
+	/* With LRO the next two stay 0, so that every frame is left to pinion_mprq_take_any(). */
+	base->lro_frame = RTE_MIN(base->lro_frame, stride << mprq->log_strides);
+	if (base->lro_frame != 0)
+		return;
 	if (stride > RTE_PKTMBUF_HEADROOM)
 		mprq->longest_attached = RTE_MIN(stride - RTE_PKTMBUF_HEADROOM, room);
 	mprq->longest_in_pieces = RTE_MIN(RTE_ALIGN_FLOOR(room, PINION_MPRQ_PIECE), stride);
-	pinion_rxq_want_extras(base, PINION_RX_STRIDES);
 }
 
 static void
@@ -175,14 +181,21 @@ pinion_mprq_take_any(struct pinion_mlx5_rxq *rxq, struct rte_mbuf *m)
 	struct pinion_mprq *mprq = &rxq->mprq;
 	struct pinion_stride_buffer *buffer = *mprq_buffer_at(mprq, mprq->taken);
 	const uint32_t length = m->pkt_len & PINION_MPRQ_FILLER ? 0 : m->data_len;
-	const uint32_t size = RTE_ALIGN_CEIL(length, RTE_BIT32(mprq->log_stride_size));
-	const size_t offset = mprq_offset(mprq);
+	uint32_t size = RTE_ALIGN_CEIL(length, RTE_BIT32(mprq->log_stride_size));
+	size_t offset = mprq_offset(mprq);
 
-	if (length == 0) {
-		mprq->taken += mprq_strides_left(mprq);
-		return false;
+	/* An LRO session may take more strides than it fills, and end after a later frame. */
+	if (rxq->base.lro_frame != 0) {
+		offset = (size_t)PINION_MPRQ_FIRST_STRIDE(m) << mprq->log_stride_size;
+		size = (m->pkt_len & ~PINION_MPRQ_FILLER) / PINION_MPRQ_ONE_STRIDE
+		       << mprq->log_stride_size;
+	} else if (length == 0) {
+		size = mprq_strides_left(mprq) << mprq->log_stride_size;
 	}
 	mprq->taken += size >> mprq->log_stride_size;
+	if (length == 0)
+		return false;
+	size = RTE_MIN(size, (uint32_t)UINT16_MAX);
 	/* Such a frame could not be copied when no spare is free, so it is never delivered. */
 	if (length > rxq->base.segments[0].room) {
 		rxq->base.counters.total[PINION_BAD_PACKETS]++;

@@ -15,6 +15,8 @@
 #define PINION_MPRQ_ONE_STRIDE (1u << 16)
 /* A filler has no frame. It uses up the rest of a buffer, which the next frame would not fit. */
 #define PINION_MPRQ_FILLER (1u << 31)
+/* With LRO, the CQE's stride index waits for the second pass in a field that Rx does not use. */
+#define PINION_MPRQ_FIRST_STRIDE(m) ((m)->vlan_tci_outer)
 /* Short frames are copied in pieces of this size, which is also that of the least stride. */
 #define PINION_MPRQ_PIECE 64u
 

@@ -7,6 +7,7 @@
 #include <rte_memcpy.h>
 
 #include "mlx5/rx/mprq.h"
+#include "queue/burst/rx_ring.h"
 
 /* Returns the length of a frame of one stride. For any other CQE it is 0, or far too long. */
 static __rte_always_inline uint32_t
@@ -107,6 +108,8 @@ mprq_take_frames(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint32_
 		if (mprq_offset(&rxq->mprq) == 0)
 			pinion_mprq_finish_wqe(rxq);
 	}
+	if (unlikely(rxq->mprq.keeps_crc))
+		bytes -= pinion_rx_hide_crc(packets, count);
 	rxq->base.counters.total[PINION_BYTES] += bytes;
 	return count;
 }

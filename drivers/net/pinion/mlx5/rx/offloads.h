@@ -12,4 +12,93 @@ void pinion_rx_prepare_fields(struct pinion_rxq *base);
 void pinion_rx_add_extras(struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, uint32_t count,
 			  const struct mlx5_cqe64 *cqe, size_t step);
 
+static __rte_always_inline uint32_t
+rx_flow_tag(const struct mlx5_cqe64 *cqe)
+{
+	return be32toh(cqe->sop_drop_qpn) & PINION_TAG_FLAG;
+}
+
+static __rte_always_inline uint64_t
+rx_mark_flags(uint32_t tag)
+{
+	if (tag - 1 < PINION_TAG_FLAG - 1)
+		return RTE_MBUF_F_RX_FDIR | RTE_MBUF_F_RX_FDIR_ID;
+	return tag != 0 ? RTE_MBUF_F_RX_FDIR : 0;
+}
+
+static __rte_always_inline bool
+rx_is_tunnelled(const struct mlx5_cqe64 *cqe)
+{
+	return cqe->rsvd0[0] & PINION_CQE_TUNNELLED;
+}
+
+static __rte_always_inline uint32_t
+rx_tunnel_type(const struct pinion_mlx5_rxq *rxq, const struct mlx5_cqe64 *cqe)
+{
+	/* Using the bit where it stands saves a shift. */
+	const size_t ipv6 = cqe->rsvd0[0] & PINION_CQE_OUTER_IPV6;
+
+	return *(const uint32_t *)RTE_PTR_ADD(rxq->tunnel_types[cqe->l4_hdr_type_etc],
+					      ipv6 * (sizeof(uint32_t) / PINION_CQE_OUTER_IPV6));
+}
+
+/* Otherwise gcc merges the changes of the flags, at twice the instructions. */
+static __rte_always_inline void
+rx_add_flags(struct rte_mbuf *m, uint64_t flags)
+{
+	rte_compiler_barrier();
+	m->ol_flags |= flags;
+	rte_compiler_barrier();
+}
+
+static __rte_always_inline void
+rx_add_flow(const struct pinion_mlx5_rxq *rxq, struct rte_mbuf *m, const struct mlx5_cqe64 *cqe)
+{
+	const uint32_t tag = rx_flow_tag(cqe);
+
+	if (tag == 0) {
+		rx_add_flags(m, RTE_MBUF_F_RX_RSS_HASH);
+	} else if (unlikely(tag == PINION_TAG_FLAG)) {
+		rx_add_flags(m, RTE_MBUF_F_RX_RSS_HASH | RTE_MBUF_F_RX_FDIR);
+	} else {
+		m->hash.fdir.hi = tag - 1;
+		rx_add_flags(m,
+			     RTE_MBUF_F_RX_RSS_HASH | RTE_MBUF_F_RX_FDIR | RTE_MBUF_F_RX_FDIR_ID);
+	}
+	if (rx_is_tunnelled(cqe))
+		m->packet_type = rx_tunnel_type(rxq, cqe);
+	/* The CQE does not tell which TIR took the packet, but without a hash the field is 0. */
+	if (unlikely(m->hash.rss == 0))
+		m->ol_flags &= ~RTE_MBUF_F_RX_RSS_HASH;
+}
+
+/* Does the same once for a compression session, as far as its packets are alike. */
+static __rte_always_inline void
+rx_begin_marked_session(struct pinion_mlx5_rxq *rxq)
+{
+	const struct mlx5_cqe64 *title = &rxq->title_cqe;
+	struct pinion_rx_fields *fields = &rxq->marked_fields;
+
+	*fields = *rxq->session_fields;
+	fields->ol_flags |= RTE_MBUF_F_RX_RSS_HASH | rx_mark_flags(rx_flow_tag(title));
+	if (rx_is_tunnelled(title))
+		fields->packet_type = rx_tunnel_type(rxq, title);
+	rxq->session_fields = fields;
+}
+
+static __rte_always_inline void
+rx_mark_session(const struct pinion_mlx5_rxq *rxq, struct rte_mbuf **packets, size_t count)
+{
+	const uint32_t mark = rx_flow_tag(&rxq->title_cqe) - 1;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++) {
+		struct rte_mbuf *m = packets[i];
+
+		m->hash.fdir.hi = mark;
+		if (m->hash.rss == 0)
+			m->ol_flags &= ~RTE_MBUF_F_RX_RSS_HASH;
+	}
+}
+
 #endif /* PINION_MLX5_RX_OFFLOADS_H */

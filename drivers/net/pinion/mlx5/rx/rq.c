@@ -35,8 +35,8 @@ create_rq(struct pinion_mlx5_rxq *rxq)
 		.max_sge = base->segment_stride,
 		.pd = device->pd.verbs,
 		.cq = base->cq_object,
-		.comp_mask = base->strips || pads(base->config) ? IBV_WQ_INIT_ATTR_FLAGS : 0,
 		.create_flags = (base->strips ? IBV_WQ_FLAGS_CVLAN_STRIPPING : 0) |
+				(pinion_rxq_keeps_crc(base) ? IBV_WQ_FLAGS_SCATTER_FCS : 0) |
 				(pads(base->config) ? IBV_WQ_FLAGS_PCI_WRITE_END_PADDING : 0),
 	};
 	struct mlx5dv_wq_init_attr direct = {
@@ -46,6 +46,7 @@ create_rq(struct pinion_mlx5_rxq *rxq)
 	struct mlx5dv_rwq ring = {0};
 	int ret;
 
+	attr.comp_mask = attr.create_flags != 0 ? IBV_WQ_INIT_ATTR_FLAGS : 0;
 	base->wq = mlx5dv_create_wq(device->context, &attr, &direct);
 	if (base->wq == NULL)
 		return pinion_errno();
@@ -111,7 +112,8 @@ create_with_devx(struct pinion_mlx5_rxq *rxq)
 			device,
 			&(struct pinion_devx_rq_params){base->size, base->segment_stride,
 							rxq->mini_cqe_format, base->strips,
-							pads(base->config), base->wq},
+							pads(base->config),
+							pinion_rxq_keeps_crc(base), base->wq},
 			&base->devx);
 	if (ret < 0)
 		return ret;
@@ -129,9 +131,9 @@ create(struct pinion_rxq *base)
 {
 	struct pinion_mlx5_rxq *rxq = pinion_mlx5_rxq(base);
 	struct pinion_device *device = base->config->device;
-	/* The packets of a compression session would share one timestamp. */
+	/* The packets of a compression session would share one timestamp, and one LRO state. */
 	bool compressed = device->caps.cqe_compression && base->config->devargs->rxq_cqe_comp_en &&
-			  !(base->extras & PINION_RX_TIMESTAMP);
+			  !(base->extras & (PINION_RX_TIMESTAMP | PINION_RX_LRO));
 	int ret;
 
 	rxq->session_end = rxq->session_left = rxq->session_done = 0;
@@ -194,7 +196,7 @@ reset(struct pinion_rxq *base)
 	pinion_cq_discard(&rxq->cq, rxq->session_left > 0 && rest_of_session <= base->size ?
 					    rest_of_session :
 					    0);
-	rxq->session_left = rxq->session_done = rxq->tag_bytes = 0;
+	rxq->session_left = rxq->session_done = rxq->excess_bytes = 0;
 	*rxq->db_record = 0;
 	rte_io_wmb();
 	return 0;

@@ -18,6 +18,18 @@
 #define PINION_RX_KIND_L4_OK (MLX5_CQE_L4_OK << 6)
 /* Where a CQE has its RSS hash, which rdma-core's structure does not name. */
 #define PINION_CQE_HASH_OFFSET 12
+/* These are in its first byte. With the first, the kind is that of the packet in the tunnel. */
+#define PINION_CQE_TUNNELLED 1u
+#define PINION_CQE_OUTER_IPV6 2u
+
+/* These are a CQE's L4 types. The card has three for TCP, by what the segment acknowledges. */
+enum {
+	PINION_CQE_L4_NONE,
+	PINION_CQE_L4_TCP,
+	PINION_CQE_L4_UDP,
+	PINION_CQE_L4_TCP_EMPTY_ACK,
+	PINION_CQE_L4_TCP_ACK
+};
 
 /*
  * A compression session of n packets takes n slots of the CQ. The first holds the title CQE, with
@@ -44,6 +56,7 @@ struct pinion_mprq {
 	uint32_t longest_in_pieces; /* so much of a stride, and of an mbuf, is whole pieces */
 	uint8_t log_strides;
 	uint8_t log_stride_size;
+	bool keeps_crc;
 	bool lent; /* the current buffer has references for the application's mbufs */
 };
 
@@ -61,10 +74,14 @@ struct pinion_mlx5_rxq {
 
 	/* The mbuf fields for each kind of packet, so that types and checksums cost one copy. */
 	struct pinion_rx_fields fields[PINION_RX_KINDS] __rte_cache_aligned;
-	struct mlx5_cqe64 title_cqe; /* a copy, for the extras */
-	uint32_t tag_bytes; /* what flow tags in byte counts have added to the burst's sum */
+	struct mlx5_cqe64 title_cqe;	       /* a copy, for the extras */
+	struct pinion_rx_fields marked_fields; /* of a session, with what its rule adds */
+	uint32_t excess_bytes; /* what flow tags and CRCs have added to the burst's sum */
 	uint8_t mini_cqe_format;
 	struct pinion_mprq mprq;
+	/* The types of tunnelled packets, by the CQE's byte 29 and whether the outer IP is
+	 * version 6. */
+	uint32_t tunnel_types[UINT8_MAX + 1][2];
 };
 
 static __rte_always_inline struct pinion_mlx5_rxq *

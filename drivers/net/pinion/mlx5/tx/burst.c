@@ -10,6 +10,7 @@
  */
 
 #include "mlx5/tx/burst.h"
+#include "mlx5/tx/offloads.h"
 #include "mlx5/tx/runs.h"
 #include "mlx5/tx/send.h"
 
@@ -65,24 +66,7 @@ tx_post(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t count, 
 		       posted + tx_post_runs(txq, packets + posted, count - posted);
 }
 
-static __rte_always_inline uint64_t
-tx_checksums_for(uint64_t requests)
-{
-	union {
-		struct mlx5_wqe_eth_seg ethernet;
-		uint64_t start;
-	} segment = {.start = 0};
-
-	segment.ethernet.cs_flags =
-		(requests & (RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_TCP_SEG) ?
-			 MLX5_ETH_WQE_L3_CSUM :
-			 0) |
-		(requests & (RTE_MBUF_F_TX_L4_MASK | RTE_MBUF_F_TX_TCP_SEG) ? MLX5_ETH_WQE_L4_CSUM :
-									      0);
-	return segment.start;
-}
-
-/* The packets of a WQE share its checksum flags, so they go in runs that ask for the same. */
+/* The packets of a WQE share its Ethernet segment, so they go in runs that ask for the same. */
 static __rte_always_inline uint32_t
 tx_post_with_offloads(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uint32_t count)
 {
@@ -90,17 +74,20 @@ tx_post_with_offloads(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, ui
 	size_t accepted = 0, end = 0;
 
 	while (accepted == end && end < count) {
-		uint64_t requests = packets[end++]->ol_flags & mask;
+		uint64_t requests = packets[end]->ol_flags & mask;
 
-		txq->checksums = tx_checksums_for(requests);
-		if (requests & (RTE_MBUF_F_TX_TCP_SEG | RTE_MBUF_F_TX_VLAN)) {
-			txq->short_flags = UINT64_MAX;
-			accepted += pinion_tx_post_any(txq, packets[accepted]);
-			continue;
+		if (likely(!(requests & ~PINION_TX_PLAIN_REQUESTS))) {
+			txq->ethernet = (struct pinion_tx_ethernet){
+				.checksums = tx_checksums_for(requests)};
+			txq->short_flags = requests;
+			end += tx_count_alike(&packets[end], count - end, mask);
+		} else {
+			end += pinion_tx_begin_run(txq, &packets[end], count - end);
+			if (end == accepted) {
+				accepted += pinion_tx_post_any(txq, packets[end++]);
+				continue;
+			}
 		}
-		txq->short_flags = requests;
-		while (end < count && (packets[end]->ol_flags & mask) == requests)
-			end++;
 		accepted += tx_post(txq, &packets[accepted], end - accepted, false);
 	}
 	return accepted;

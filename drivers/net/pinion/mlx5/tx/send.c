@@ -92,7 +92,7 @@ pinion_tx_post_any(struct pinion_mlx5_txq *txq, struct rte_mbuf *head)
 			    packet.tso_headers != 0 ? MLX5_OPCODE_TSO : MLX5_OPCODE_SEND,
 			    packet.count, inlined + packet.tag_length);
 	if (packet.tso_headers != 0) {
-		struct mlx5_wqe_eth_seg *ethernet =
+		struct pinion_tx_ethernet *ethernet =
 			RTE_PTR_ADD(wqe, sizeof(struct mlx5_wqe_ctrl_seg));
 
 		/* The card may read only 14 bits of the MSS. */

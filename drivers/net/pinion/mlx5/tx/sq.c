@@ -106,7 +106,8 @@ create(struct pinion_txq *base)
 	txq->uar = ring.bf.reg;
 	base->uar_offset = ring.uar_mmap_offset + (uintptr_t)ring.bf.reg % pinion_base_page_size();
 	txq->qp_number = rte_cpu_to_be_64(base->qp->qp_num << 8);
-	txq->checksums = txq->short_flags = base->signals = 0;
+	txq->ethernet = (struct pinion_tx_ethernet){0};
+	txq->short_flags = base->signals = 0;
 	/* A burst may peek at this while the control thread replaces a broken CQ. */
 	__atomic_store_n(&txq->short_packets, 0, __ATOMIC_RELAXED);
 	txq->flush_mask = flush_mask(base->config->devargs->sq_db_nc, &ring);

@@ -18,6 +18,20 @@ enum pinion_tx_style {
 	PINION_TX_SEND_INLINE,
 };
 
+/* A WQE's Ethernet segment. The software parser's offsets count pairs of bytes. */
+struct pinion_tx_ethernet {
+	uint8_t swp_outer_l4;
+	uint8_t swp_outer_l3;
+	uint8_t swp_inner_l4;
+	uint8_t swp_inner_l3;
+	uint8_t checksums;
+	uint8_t swp_flags;
+	rte_be16_t mss;
+	rte_be32_t metadata;
+	rte_be16_t inline_length;
+	uint8_t inline_start[2];
+};
+
 struct pinion_mlx5_txq {
 	struct pinion_txq base;
 
@@ -26,7 +40,7 @@ struct pinion_mlx5_txq {
 	volatile rte_be32_t *db_record;
 	volatile uint64_t *uar; /* the doorbell register in the primary's mapping of the UAR */
 	rte_be64_t qp_number;	/* placed as in the first 8 bytes of a control segment */
-	uint64_t checksums;	/* the first 8 bytes of the Ethernet segment, for the current run */
+	struct pinion_tx_ethernet ethernet; /* for the current run */
 
 	/* So many more packets, with these flags, may take the short way of tx_burst_short(). */
 	uint64_t short_flags;

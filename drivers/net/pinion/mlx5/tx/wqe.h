@@ -62,7 +62,7 @@ static __rte_always_inline void
 tx_write_wqe_header(const struct pinion_mlx5_txq *txq, void *wqe, uint32_t wqebb, uint8_t opcode,
 		    uint32_t segments, uint16_t inlined)
 {
-	struct mlx5_wqe_eth_seg *ethernet = RTE_PTR_ADD(wqe, sizeof(struct mlx5_wqe_ctrl_seg));
+	struct pinion_tx_ethernet *ethernet = RTE_PTR_ADD(wqe, sizeof(struct mlx5_wqe_ctrl_seg));
 	rte_be64_t *control = wqe;
 
 	/*
@@ -73,11 +73,13 @@ tx_write_wqe_header(const struct pinion_mlx5_txq *txq, void *wqe, uint32_t wqebb
 						       (uint64_t)opcode << 32 | segments);
 	/* This half has the signature, fm_ce_se and the immediate. */
 	control[1] = RTE_BE64((uint64_t)PINION_CQE_ON_FIRST_ERROR << 32);
-	/* The next two words are the Ethernet segment. */
-	control[2] = txq->checksums;
-	memset(&control[3], 0, inlined == 0 ? sizeof(control[3]) : sizeof(ethernet->rsvd2));
-	if (inlined != 0)
-		ethernet->inline_hdr_sz = rte_cpu_to_be_16(inlined);
+	if (inlined == 0) {
+		memcpy(ethernet, &txq->ethernet, sizeof(*ethernet));
+	} else {
+		memcpy(ethernet, &txq->ethernet,
+		       offsetof(struct pinion_tx_ethernet, inline_length));
+		ethernet->inline_length = rte_cpu_to_be_16(inlined);
+	}
 }
 
 /* Has the latest WQE ask for a CQE. */

@@ -130,3 +130,18 @@ pinion_rx_link_chains(struct pinion_rxq *rxq, struct rte_mbuf **packets, uint32_
 		if (packets[i]->pkt_len > room)
 			rx_link_chain(rxq, first + i, packets[i]);
 }
+
+uint32_t
+pinion_rx_hide_crc(struct rte_mbuf **packets, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		struct rte_mbuf *m = packets[i];
+		uint32_t left = m->pkt_len -= RTE_ETHER_CRC_LEN;
+
+		for (size_t segments = m->nb_segs; segments > 0; segments--, m = m->next) {
+			m->data_len = RTE_MIN(left, (uint32_t)m->data_len);
+			left -= m->data_len;
+		}
+	}
+	return count * RTE_ETHER_CRC_LEN;
+}

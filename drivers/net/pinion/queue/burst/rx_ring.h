@@ -19,5 +19,10 @@ void pinion_rx_refill(struct pinion_rxq *rxq, struct mlx5_wqe_data_seg *wqes, ui
 		      bool received);
 /* Makes chains of the packets that came in the WQEs just before `taken`, where they need it. */
 void pinion_rx_link_chains(struct pinion_rxq *rxq, struct rte_mbuf **packets, uint32_t count);
+/*
+ * Takes the CRC out of the lengths of whole packets, and returns how many bytes that was. It stays
+ * behind the data, so the last mbuf of a chain may be empty, and have only the CRC or its end.
+ */
+uint32_t pinion_rx_hide_crc(struct rte_mbuf **packets, uint32_t count);
 
 #endif /* PINION_QUEUE_BURST_RX_RING_H */
