@@ -326,6 +326,31 @@ run_method(struct call *call, const struct method *method)
 	return method->handle(call);
 }
 
+static const struct destructor *
+destructor_of(const struct ib_uverbs_ioctl_hdr *header)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(destructors); i++)
+		if (destructors[i].object == header->object_id &&
+		    destructors[i].method == header->method_id)
+			return &destructors[i];
+	return NULL;
+}
+
+/*
+ * Linux lets a program destroy what is left of its objects. For a queue it also tells how many
+ * events were read, which we no longer know.
+ */
+static int
+answer_after_removal(const struct ib_uverbs_ioctl_hdr *header)
+{
+	const struct destructor *destructor = destructor_of(header);
+
+	return destructor == NULL || destructor->kind == KIND_CQ || destructor->kind == KIND_RQ ||
+			       destructor->kind == KIND_QP ?
+		       -EIO :
+		       0;
+}
+
 int
 uverbs_ioctl(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 {
@@ -341,7 +366,7 @@ uverbs_ioctl(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 	if (header->reserved1 != 0 || header->reserved2 != 0)
 		return -EPROTONOSUPPORT;
 	if (card->removed)
-		return -EIO;
+		return answer_after_removal(header);
 	if (header->driver_id != driver->id)
 		return -EINVAL;
 	card->account.commands++;
@@ -350,11 +375,8 @@ uverbs_ioctl(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 		return -EPROTONOSUPPORT;
 	if (is_devx(header->object_id) && !card_has(card, SIM_FEATURE_DEVX))
 		return -EPROTONOSUPPORT;
-	for (size_t i = 0; i < ARRAY_SIZE(destructors); i++) {
-		if (destructors[i].object == header->object_id &&
-		    destructors[i].method == header->method_id)
-			return run_destructor(&call, &destructors[i]);
-	}
+	if (destructor_of(header) != NULL)
+		return run_destructor(&call, destructor_of(header));
 	if (countdown_fires(&card->failing_command)) {
 		if (driver->command_failed != NULL)
 			driver->command_failed(&call, card->failing_command.value);

@@ -205,7 +205,7 @@ SCENARIO(removal_stops_everything)
 	CHECK_EQUAL(event.event_type, IBV_EVENT_DEVICE_FATAL);
 	CHECK_EQUAL(count_completions(rig.send_cq), 0);
 	CHECK_REFUSED(ibv_alloc_pd(rig.context), EIO);
-	CHECK_EQUAL(ibv_dereg_mr(rig.out), EIO);
+	CHECK_EQUAL(ibv_dereg_mr(rig.out), 0);
 	CHECK_EQUAL(ibv_close_device(rig.context), 0);
 	CHECK_EQUAL(account().pinned_bytes + account().reclaimed_objects, 0);
 	CHECK(open_card(false) == NULL);
