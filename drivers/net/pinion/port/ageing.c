@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <string.h>
+#include <time.h>
 
 #include <rte_alarm.h>
 
@@ -8,14 +9,26 @@
 #include "flow/engine/counters.h"
 #include "port/ageing.h"
 
+#define PERIOD_US (US_PER_S / PINION_AGEING_TURNS)
+
 static void
 check(void *argument)
 {
 	struct pinion_port *port = argument;
 	struct rte_eth_dev *dev = pinion_port_dev(port);
+	struct timespec deadline;
 	bool due;
 
-	pthread_mutex_lock(&port->steering_mutex);
+	/*
+	 * The holder may be inside libmlx5, waiting for a card that is gone. It gives up only once
+	 * this very thread has read the card's event.
+	 */
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec++;
+	if (pthread_mutex_timedlock(&port->steering_mutex, &deadline) != 0) {
+		rte_eal_alarm_set(PERIOD_US, check, port);
+		return;
+	}
 	due = pinion_ages_check(&port->steering.engine);
 	port->ageing = false;
 	pinion_ageing_follow_rules(port);
@@ -32,7 +45,7 @@ pinion_ageing_follow_rules(struct pinion_port *port)
 
 	if (port->ageing || port->steering.engine.counters.ageing_count == 0)
 		return;
-	ret = rte_eal_alarm_set(US_PER_S / PINION_AGEING_TURNS, check, port);
+	ret = rte_eal_alarm_set(PERIOD_US, check, port);
 	port->ageing = ret == 0;
 	if (ret < 0)
 		PINION_LOG(ERR, port->data->name, "flow rules do not age, as EAL sets no alarm: %s",

@@ -4,14 +4,29 @@
 #include "device/log.h"
 #include "flow/engine/intern.h"
 
-int
-pinion_domain_open(struct pinion_domain *domain)
+static struct mlx5dv_dr_domain *
+create_domain(const struct pinion_domain *domain)
 {
-	if (domain->dr == NULL)
-		domain->dr = mlx5dv_dr_domain_create(domain->engine->config->device->context,
-						     domain->direction == PINION_RX ?
-							     MLX5DV_DR_DOMAIN_TYPE_NIC_RX :
-							     MLX5DV_DR_DOMAIN_TYPE_NIC_TX);
+	return mlx5dv_dr_domain_create(domain->engine->config->device->context,
+				       domain->direction == PINION_RX ?
+					       MLX5DV_DR_DOMAIN_TYPE_NIC_RX :
+					       MLX5DV_DR_DOMAIN_TYPE_NIC_TX);
+}
+
+static int
+open_domain(struct pinion_domain *domain)
+{
+	if (domain->dr != NULL)
+		return 0;
+	domain->dr = create_domain(domain);
+	/*
+	 * libmlx5 takes a failed query for a card without software steering, and we would keep that
+	 * domain for good. An empty sync tells, and such a domain is cheap to make again.
+	 */
+	if (domain->dr != NULL && mlx5dv_dr_domain_sync(domain->dr, 0) != 0) {
+		mlx5dv_dr_domain_destroy(domain->dr);
+		domain->dr = create_domain(domain);
+	}
 	return domain->dr == NULL ? pinion_errno() : 0;
 }
 
@@ -60,12 +75,11 @@ pinion_table_get(struct pinion_domain *domain, uint16_t group)
 int
 pinion_table_open(struct pinion_table *table)
 {
-	int ret = pinion_domain_open(table->domain);
+	int ret = open_domain(table->domain);
 
-	if (ret < 0)
+	if (ret < 0 || table->dr != NULL)
 		return ret;
-	if (table->dr == NULL)
-		table->dr = mlx5dv_dr_table_create(table->domain->dr, table->group);
+	table->dr = mlx5dv_dr_table_create(table->domain->dr, table->group);
 	return table->dr == NULL ? pinion_errno() : 0;
 }
 

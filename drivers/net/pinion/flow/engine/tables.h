@@ -12,7 +12,6 @@
 /* A frame that misses tries a group's matchers one by one, and so does libmlx5 for a new one. */
 #define PINION_MAX_MATCHERS 4096
 
-int pinion_domain_open(struct pinion_domain *domain);
 /* Waits until the card has forgotten all removed rules, so that what they named may go. */
 int pinion_domain_settle(struct pinion_domain *domain);
 /* No rule may be left. */
