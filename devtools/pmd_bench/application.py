@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Runs dpdk-test-pmd-perf on software cards."""
+"""Runs dpdk-test-pmd-perf, or another application, on software cards."""
 
 import json
 import os
 import re
 import subprocess
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from . import build
@@ -44,24 +45,34 @@ def _machine_arguments(timed: bool) -> list[str]:
     return ["--no-huge", "-m", "512", "--lcores", f"(0,1)@({','.join(map(str, cpus))})"]
 
 
-def run(ports: Sequence[Port], options: str, timed: bool, eal: str = "",
-        without: str = "", model: str = "cx5") -> list[Row]:
-    """Each port gets a card of its own. Rows go through the ports first, then the lists."""
+def command(program: Path, ports: Sequence[Port], timed: bool, eal: str = "",
+            without: str = "", model: str = "cx5") -> list[str]:
+    """Each port gets a card of its own. The program's own options may follow."""
+    return [str(build.current().folder / build.SIM), "--cards", str(len(ports)), "--model", model,
+            *(["--without", without] if without else []), "--", str(program),
+            *_machine_arguments(timed), *eal.split(), "--log-level", "error", "--no-telemetry",
+            "-d", "librte_net_pinion.so",
+            *(word for index, port in enumerate(ports)
+              for word in _port_arguments(index, port, model)), "--"]
+
+
+def environment() -> dict[str, str]:
+    """EAL refuses a plugin's path below a world-writable folder, but takes its bare name."""
     built = build.current()
-    command = [str(built.folder / build.SIM), "--cards", str(len(ports)), "--model", model,
-               *(["--without", without] if without else []),
-               "--", str(built.folder / build.APPLICATION),
-               *_machine_arguments(timed), *eal.split(), "--log-level", "error", "--no-telemetry",
-               "-d", "librte_net_pinion.so",
-               *(word for index, port in enumerate(ports)
-                 for word in _port_arguments(index, port, model)),
-               "--", *options.split(), "--format", "json"]
-    # EAL refuses a plugin's path below a world-writable folder, but takes its bare name.
     paths = filter(None, [str(built.folder / "drivers"), str(built.dpdk_libraries),
                           os.environ.get("LD_LIBRARY_PATH")])
+    return {**os.environ, "LD_LIBRARY_PATH": ":".join(paths)}
+
+
+def run(ports: Sequence[Port], options: str, timed: bool, eal: str = "",
+        without: str = "", model: str = "cx5") -> list[Row]:
+    """Rows go through the ports first, then the lists."""
+    program = build.current().folder / build.APPLICATION
+    words = [*command(program, ports, timed, eal, without, model), *options.split(), "--format",
+             "json"]
     try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS,
-                              env={**os.environ, "LD_LIBRARY_PATH": ":".join(paths)})
+        done = subprocess.run(words, capture_output=True, text=True, timeout=TIMEOUT_SECONDS,
+                              env=environment())
     except subprocess.TimeoutExpired:
         raise Failure(f"no result after {TIMEOUT_SECONDS} seconds") from None
     if done.returncode != 0:

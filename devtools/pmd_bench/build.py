@@ -26,6 +26,10 @@ class Build:
     def is_base(self) -> bool:
         return self.dpdk_version.startswith(BASE_RELEASE + ".")
 
+    @property
+    def flow_perf(self) -> Path:
+        return Path(_pkg_config("--variable=prefix")) / "bin/dpdk-test-flow-perf"
+
 
 def _pkg_config(question: str) -> str:
     try:

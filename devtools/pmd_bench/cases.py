@@ -176,6 +176,8 @@ COMPARISONS = HEADLINE + SWEEPS + OFFLOADS + OTHERS + CONNECTX3
 # Measurements that are not a ratio of the two drivers.
 LOOKUP = "lookup"
 FOOTPRINT = "footprint"
+RULES = "rules"
+RULES_FEW = 100_000
 SETUP = {memory: f"setup-{memory}" for memory in ("pinned", "pools", "maps")}
 
-NAMES = [*(case.name for case in COMPARISONS), LOOKUP, FOOTPRINT, *SETUP.values()]
+NAMES = [*(case.name for case in COMPARISONS), LOOKUP, FOOTPRINT, RULES, *SETUP.values()]
