@@ -12,7 +12,7 @@ from scenario import Scenario, declared, joined, named
 # It may also need a data path, a back end or a driver.
 CAPABILITIES = {
     "cx5": "cx5 checksum tso vlan-strip clock header-by-pointer flow-rules vlan-filter rss-update "
-           "loopback keep-fcs devx promiscuous",
+           "loopback keep-fcs devx promiscuous software-steering",
     "cx3": "cx3 checksum tso header-by-pointer two-ports keep-fcs",
     "soft-roce": "soft-roce header-by-pointer",
 }

@@ -3,6 +3,7 @@
 /* Packets come back as they were sent, whichever descriptors and completions carry them. */
 
 #include <rte_cycles.h>
+#include <rte_flow.h>
 #include <rte_hash_crc.h>
 
 #include "rig.h"
@@ -61,6 +62,11 @@ SCENARIO(a_frame_comes_back, .tags = "once")
 	if (ret == -ENOTSUP && all_loop_back)
 		FAIL("no frame came back, as the port refuses lpbk_mode");
 	CHECK_OK(ret || port_set_up(&port) || port_start(&port));
+	if (rte_flow_validate(port.id, &(struct rte_flow_attr){.ingress = 1, .group = 1},
+			      &(struct rte_flow_item){.type = RTE_FLOW_ITEM_TYPE_END},
+			      (struct rte_flow_action[]){{.type = RTE_FLOW_ACTION_TYPE_DROP}, {0}},
+			      NULL) == 0)
+		printf("offloads offered: flow:GROUPS\n");
 	start = rte_get_timer_cycles();
 	while (!came_back) {
 		struct rte_mbuf *packets[32] = {packet(port.stream, port.pool, 60)};

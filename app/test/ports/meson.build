@@ -24,6 +24,8 @@ executable('pinion-api', api, link_with: rig, c_args: rig_args,
 
 features = files(
     'claims.c', 'flow_actions.c', 'flow_patterns.c', 'flow_refusals.c', 'forks.c', 'frames.c',
+    'flow_changes.c', 'flow_counters.c', 'flow_fields.c', 'flow_groups.c', 'flow_hashes.c',
+    'flow_random.c', 'round_trip.c',
     'lesser_cards.c', 'mini_cqes.c', 'mprq.c',
     'rules.c', 'rx_offloads.c', 'rx_rings.c', 'signals.c', 'secondaries.c', 'secondary.c',
     'secondary_deaths.c', 'secondary_polling.c', 'settings.c', 'shared_port.c', 'status.c',
