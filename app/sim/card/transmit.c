@@ -257,7 +257,7 @@ send_tso_segments(struct sender *sender, const struct frame levels[2], uint32_t 
 uint8_t
 sender_finish_tso(struct sender *sender, uint32_t header, uint32_t mss)
 {
-	struct frame levels[2];
+	struct frame levels[2] = {0};
 	const struct frame *tcp = &levels[sender->inner_l4_checksum];
 	uint8_t syndrome = find_headers(sender, sender->bytes, MAX(sender->length, ETH_ZLEN),
 					&levels[0], &levels[1]);

@@ -33,6 +33,11 @@ def test_scenario(request, scenario):
         assert "pinion-sim: violation" not in output
 
 
+def test_steering_memory_needs_a_sync():
+    assert "freed without a SYNC_STEERING" in play("memory_is_freed_while_cached",
+                                                   "card/card-scenarios", status=70)
+
+
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
 def test_sanitized_program(sanitizer):
     assert "Sanitizer" not in play("card_runs_by_itself", f"card/card-scenarios-{sanitizer}")

@@ -190,10 +190,9 @@ find_or_add_group(struct card *port, struct flow_table *table, const struct rule
 	DEVX_SET(create_flow_group_in, in, match_criteria_enable, ALL_MATCH_PARTS);
 	memcpy(DEVX_ADDR_OF(create_flow_group_in, in, match_criteria), &rule->mask,
 	       sizeof(rule->mask));
-	if (!run(port, OP_CREATE_FLOW_GROUP, table, in, sizeof(in), &made))
-		return -EINVAL;
+	run(port, OP_CREATE_FLOW_GROUP, table, in, sizeof(in), &made);
 	*found = made;
-	return 0;
+	return made != NULL ? 0 : -EINVAL;
 }
 
 static void

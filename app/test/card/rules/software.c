@@ -55,15 +55,21 @@ frame_from(uint32_t key)
 
 /* Returns the flow tag with which the lane gets the frame, or LOST. */
 static long
-tag_for(uint32_t key)
+tag_of(const uint8_t *frame)
 {
 	uint64_t lost = account().rx_no_rule;
 
-	CHECK(card->inject(0, frame_from(key), FRAME));
+	CHECK(card->inject(0, frame, FRAME));
 	card->step();
 	if (account().rx_no_rule != lost)
 		return LOST;
 	return be32toh(cqe_at(&lane, lane.next++)->sop_drop_qpn);
+}
+
+static long
+tag_for(uint32_t key)
+{
+	return tag_of(frame_from(key));
 }
 
 static struct mlx5dv_dr_action *
@@ -95,6 +101,41 @@ SCENARIO(many_rules_hash_to_their_entries)
 		CHECK_EQUAL(tag_for(i * 7919), i % 2 != 0 ? (long)i : LOST);
 	CHECK(dump != NULL && mlx5dv_dump_dr_rule(dump, rules[1]) == 0 && ftell(dump) > 0);
 	fclose(dump);
+}
+
+static void
+check_field(struct mlx5dv_dr_table *table, unsigned int at, uint32_t mask, uint8_t *frame,
+	    unsigned int last_byte, uint32_t value)
+{
+	struct mlx5dv_dr_rule *rule =
+		add_rule(table, at, mask, value, ACTIONS(mlx5dv_dr_action_create_tag(at), to_lane));
+
+	CHECK(rule != NULL);
+	CHECK_EQUAL(tag_of(frame), at);
+	frame[last_byte]++;
+	CHECK_EQUAL(tag_of(frame), LOST);
+	CHECK_EQUAL(mlx5dv_dr_rule_destroy(rule), 0);
+}
+
+/* In-tree mlx5 22.11 has no pattern for these. */
+SCENARIO(further_fields_match_in_either_table)
+{
+	jump_to_group();
+	for (unsigned int i = 0; i < 2; i++) {
+		struct mlx5dv_dr_table *table = i == 0 ? root : group;
+		uint8_t *frame = add_tag(add_tag(frame_from(1), 0x8100, 0x2005), 0x88a8, 9);
+
+		check_field(table, SECOND_VLAN, 0xffff0000, frame, 19, 0x2005 << 16);
+		frame = frame_from(1);
+		memcpy(frame + 12, (uint8_t[]){0x88, 0x47, 1, 2, 3, 4}, 6);
+		check_field(table, MPLS, UINT32_MAX, frame, 17, 0x01020304);
+		frame = build(&vectors[0], IPPROTO_TCP);
+		memcpy(frame + IP_AT + 24, (uint8_t[]){1, 2, 3, 4, 5, 6, 7, 8}, 8);
+		check_field(table, TCP_SEQUENCE, UINT32_MAX, frame, IP_AT + 27, 0x01020304);
+		check_field(table, TCP_ACKNOWLEDGEMENT, UINT32_MAX, frame, IP_AT + 31, 0x05060708);
+		frame[IP_AT + 9] = IPPROTO_IPV6;
+		check_field(table, INNER_ETHER_TYPE, 0xffff, frame, IP_AT + 9, 0x86dd);
+	}
 }
 
 SCENARIO(registers_pass_from_table_to_table, .tags = "linux")
@@ -296,6 +337,39 @@ SCENARIO(violation_entry_was_freed, .violation = "outside any allocated steering
 	jump_into(memory);
 	CHECK_EQUAL(ibv_free_dm(memory), 0);
 	CHECK_EQUAL(tag_for(1), LOST);
+}
+
+/* The entry is a violation too, so test_scenarios.py looks for both. */
+SCENARIO(memory_is_freed_while_cached, .unlisted = true)
+{
+	struct ibv_dm *memory;
+
+	open_domain();
+	memory = alloc_steering_memory();
+	jump_into(memory);
+	CHECK_EQUAL(tag_for(1), LOST);
+	CHECK_EQUAL(ibv_free_dm(memory), 0);
+}
+
+/* libmlx5 has the card go back only if one rule does both. */
+SCENARIO(violation_tag_and_tunnel_in_two_tables, .violation = "without going back")
+{
+	struct mlx5dv_dr_table *tables[3];
+
+	open_domain();
+	domain = mlx5dv_dr_domain_create(rig.context, MLX5DV_DR_DOMAIN_TYPE_NIC_TX);
+	for (unsigned int level = 0; level < ARRAY_SIZE(tables); level++)
+		tables[level] = mlx5dv_dr_table_create(domain, level);
+	CHECK(add_rule(tables[0], 0, 0, 0,
+		       ACTIONS(mlx5dv_dr_action_create_dest_table(tables[1]))) != NULL);
+	CHECK(add_rule(tables[1], 0, 0, 0,
+		       ACTIONS(mlx5dv_dr_action_create_push_vlan(domain, htobe32(0x81000005)),
+			       mlx5dv_dr_action_create_dest_table(tables[2]))) != NULL);
+	CHECK(add_rule(tables[2], 0, 0, 0,
+		       ACTIONS(mlx5dv_dr_action_create_packet_reformat(
+			       domain, 0, MLX5DV_FLOW_ACTION_PACKET_REFORMAT_TYPE_L2_TO_L2_TUNNEL,
+			       50, frame_from(1)))) != NULL);
+	CHECK_EQUAL(send_status(frame_from(1), FRAME, rig.out->lkey), IBV_WC_SUCCESS);
 }
 
 SCENARIO(only_the_root_without_software_steering, .without = "software-steering")

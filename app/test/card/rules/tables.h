@@ -9,11 +9,16 @@
 /* Where a 32-bit field lies in the firmware's match. */
 enum {
 	SOURCE_MAC = 0,
+	SECOND_VLAN = 72,
 	VXLAN_VNI = 84,
 	GENEVE_VNI = 88,
+	INNER_ETHER_TYPE = 132,
+	MPLS = 192,
 	MPLS_OVER_UDP = 204,
 	REGISTER_C2 = 228,
 	REGISTER_A = 240,
+	TCP_SEQUENCE = 260,
+	TCP_ACKNOWLEDGEMENT = 268,
 	GPE_VNI = 272,
 	ICMP_DATA = 280,
 	GTP_TEID = 296,

@@ -67,7 +67,8 @@ ACTIONS = [
      " / dec_ttl / set_ipv4_dscp dscp_value 5", from_port(101, ipv4),
      ethernet(ipv4(udp(source=101, destination=99), destination=257, ttl=63, tos=20), source=0x44)),
     ("ingress", "ipv6 / tcp src is 102",
-     "set_ipv6_src ipv6_addr 1::7 / set_ttl ttl_value 9 / inc_tcp_seq value 5 / dec_tcp_ack value 1",
+     "set_ipv6_src ipv6_addr 1::7 / set_ttl ttl_value 9 / inc_tcp_seq value 5 / "
+     "dec_tcp_ack value 1",
      ethernet(ipv6(tcp(102))),
      ethernet(ipv6(tcp(102, sequence=105, acknowledgement=199), source=1 << 112 | 7, ttl=9))),
     ("ingress", "ipv4 / udp src is 104 / vxlan", "vxlan_decap",
@@ -95,7 +96,8 @@ GROUP_ACTIONS = [
     ("ingress", "vlan / ipv4 / udp src is 113", "of_set_vlan_vid vlan_vid 77",
      ethernet(ipv4(udp(source=113)), CUSTOMER + 0x2003),
      ethernet(ipv4(udp(source=113)), CUSTOMER + 0x2000 + 77)),
-    ("egress", "ipv4 / udp src is 114", "of_push_vlan ethertype 0x88a8 / of_set_vlan_vid vlan_vid 5",
+    ("egress", "ipv4 / udp src is 114",
+     "of_push_vlan ethertype 0x88a8 / of_set_vlan_vid vlan_vid 5",
      from_port(114, ipv4), ethernet(ipv4(udp(source=114)), SERVICE + 5)),
 ]
 OUTER = ("eth dst is 02:00:00:00:00:01 src is 02:00:00:00:00:02 / "
