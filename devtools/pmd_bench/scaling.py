@@ -11,7 +11,7 @@ from .table import Table, number
 
 MB = 1 << 20
 SETUP_COUNTS = {"pinned": cases.PINNED_BUFFERS // 10, "pools": 50, "maps": 100}
-# As in testpmd. It makes rdma-core read /proc/self/smaps at every registration.
+# As in testpmd. It turns rdma-core's fork protection on.
 MLX5_FIRST = "-d librte_net_mlx5.so"
 SETUP_TITLES = {"pinned": "Pinned buffers", "pools": "Pools", "maps": "Maps"}
 # In-tree mlx5 is quadratic in these, and would need minutes for Pinion's counts.
@@ -67,8 +67,7 @@ def _add_setup(table: Table, memory: str, title: str, port: Port, eal: str = "")
     is_ours = port[0] == PINION
     is_slow = port[0] == RIVAL and memory in RIVAL_COUNTS
     few = RIVAL_COUNTS[memory] if is_slow else SETUP_COUNTS[memory]
-    reads_smaps = memory == "maps" and eal == MLX5_FIRST
-    rounds = 1 if is_slow else 11 if reads_smaps or memory == "pinned" else 51
+    rounds = 1 if is_slow else 11 if memory == "pinned" else 51
     title = f"{SETUP_TITLES[memory]}: {title}"
     try:
         rows = application.run([port], f"--mode register --memory {memory} --count {few},{few * 10}"
