@@ -16,3 +16,4 @@ project('pinion', 'c',
 subdir('config')
 subdir('drivers')
 subdir('app')
+subdir('doc/man')

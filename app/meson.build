@@ -3,6 +3,7 @@
 sim_control = declare_dependency(include_directories: include_directories('sim'),
                                  dependencies: libdl)
 
+subdir('doctor')
 subdir('examples')
 subdir('sim')
 subdir('test-pmd-perf')

@@ -62,6 +62,8 @@ version_script = meson.current_source_dir() / 'net/pinion/version.map'
 # EAL. Otherwise, in a program of another release, the loader gives up on a second EAL's
 # thread-local storage before release.c can name the cause.
 pinion_plugin = shared_library('rte_net_pinion',
+        # This is the SONAME too. It changes only if a released program would no longer work.
+        name_suffix: 'so.0',
         objects: driver_objects,
         override_options: 'b_lundef=false',
         # Binding a symbol lazily would take the loader's lock inside a burst.
@@ -69,6 +71,14 @@ pinion_plugin = shared_library('rte_net_pinion',
         link_depends: version_script,
         dependencies: [dpdk_above_eal, dpdk_buses, rdma_core, threads, libdl],
         install: true)
+
+# Programs of release 0.1.0 and EAL's -d use the plain name. With `soversion`, meson would make this
+# link itself, but ninja could then not be asked for it.
+custom_target(output: 'librte_net_pinion.so', input: pinion_plugin,
+        command: ['ln', '-sf', '@PLAINNAME@', '@OUTPUT@'],
+        build_by_default: true)
+install_symlink('librte_net_pinion.so', pointing_to: 'librte_net_pinion.so.0',
+        install_dir: get_option('libdir'))
 
 install_headers('net/pinion/rte_pmd_pinion.h')
 
@@ -91,7 +101,7 @@ pkgconfig.generate(name: 'pinion',
 # A link, as EAL would register a copy a second time in a program that also names the plugin.
 if get_option('autoload')
     install_symlink('librte_net_pinion.so',
-            pointing_to: get_option('prefix') / get_option('libdir') / 'librte_net_pinion.so',
+            pointing_to: get_option('prefix') / get_option('libdir') / 'librte_net_pinion.so.0',
             install_dir: dpdk_autoload_dir)
 endif
 

@@ -51,7 +51,7 @@ def read_pcap(path):
 
 def unpack(*packages):
     """Returns the usr folder of these Debian packages, which are not installed."""
-    folder = BUILD / "packages" / packages[0]
+    folder = BUILD / "unpacked" / packages[0]
     run([TOP / "devtools/unpack-packages", folder, *packages], timeout=600)
     return folder / "usr"
 

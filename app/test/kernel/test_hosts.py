@@ -3,6 +3,7 @@
 
 import pytest
 
+from doctor import DOCTOR, FAULTY_HOST, errors_in, findings_in
 from harness import BUILD, CARDS
 from kernel.guest import AWAIT_CARD, BUSYBOX, PRELOADED
 from lab import card_address
@@ -76,6 +77,28 @@ def quit_without_errors(testpmd):
     testpmd.quit()
 
 
+def examine(guest, address=CARDS[0], through=(), status=0):
+    return findings_in(guest.run([*through, DOCTOR, "--json", address], status))
+
+
+def test_the_doctor_finds_what_keeps_a_port_from_linux(linux):
+    guest = linux()
+    assert not errors_in(examine(guest))
+    private = "mount -t tmpfs tmpfs /dev/infiniband"
+    for script, errors in [
+        (f'{private}; exec "$@"', {"node-missing"}),
+        (f'{private}; mknod -m 0 /dev/infiniband/uverbs0 c 231 192; '
+         'exec setpriv --bounding-set=-dac_override "$@"', {"node-forbidden"}),
+        ('exec setpriv --bounding-set=-net_raw "$@"', {"net-raw-missing", "queues-forbidden"}),
+        ('ulimit -l 0; exec setpriv --bounding-set=-ipc_lock "$@"',
+         {"lock-limit-tiny", "queues-refused"}),
+        # A rootless container has every capability, and the kernel counts none of them here.
+        ('exec unshare --map-root-user --net "$@"', {"queues-forbidden", "interface-missing"}),
+    ]:
+        through = ["unshare", "--mount", "sh", "-ec", script, "sh"]
+        assert errors_in(examine(guest, through=through, status=1)) == errors
+
+
 def test_in_tree_mlx5_forwards(linux):
     circulating(linux(), driver="mlx5").quit()
 
@@ -109,8 +132,11 @@ def test_container(linux):
     guest.run("ip netns add box; ip link set cx0 netns box; "
               "ip -n box link set cx0 addrgenmode none; ip -n box link set cx0 up")
     try:
-        testpmd = circulating(guest, through=[
-            "nsenter", "--net=/run/netns/box", "unshare", "--mount", "sh", "-ec", CONTAINER, "box"])
+        inside = ["nsenter", "--net=/run/netns/box", "unshare", "--mount", "sh", "-ec", CONTAINER,
+                  "box"]
+        assert errors_in(examine(guest, status=1)) == {"interface-missing"}
+        assert "net-admin-missing" in examine(guest, through=inside)
+        testpmd = circulating(guest, through=inside)
         assert "net_pinion:" not in testpmd.output()
         assert "grant CAP_NET_ADMIN" in testpmd.type("stop\nport stop 0\nport config mtu 0 2000")
         quit_without_errors(testpmd)
@@ -162,6 +188,9 @@ def test_switchdev_mode(wired, metadata):
     try:
         assert wired.run(f"ls /sys/bus/pci/devices/{CARDS[0]}/infiniband/*/ports").split() == [
             "1", "2"]
+        assert examine(wired)["switchdev"]["level"] == "note"
+        old_kernel = ["env", "FAULT=vports", f"LD_PRELOAD={FAULTY_HOST}"]
+        assert errors_in(examine(wired, through=old_kernel, status=1)) == {"switchdev-no-uplink"}
         testpmd = answering(wired)
         assert card_address(0) in testpmd.type("show port summary all").lower()
         ping(wired, 0, "10.0.0.7")
@@ -186,6 +215,8 @@ def test_bond(wired):
         until [ -d /sys/class/infiniband/mlx5_bond_0 ]; do sleep 0.2; done
         ip link set team type bond active_slave cx0""")
     try:
+        assert "bond team" in examine(wired)["bond"]["message"]
+        assert CARDS[0] in examine(wired, SECOND_FUNCTION, status=1)["bond-member"]["cure"]
         testpmd = answering(wired)
         ping(wired, 0, "10.0.0.7")
         wired.run("pinion-sim-control pull-cable 0")

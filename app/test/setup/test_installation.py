@@ -19,6 +19,7 @@ from scenario import CPUS
 
 HERE = Path(__file__).parent
 ARCHIVE = "librte_net_pinion.a"
+SONAME = f"{PLUGIN}.0"
 HEADER = "rte_pmd_pinion.h"
 EAL = ["--lcores", f"(0,1)@{CPUS}", *NO_HUGE, "--no-telemetry"]
 BUILD_SECONDS = 1800
@@ -125,7 +126,9 @@ def installed(request):
 def test_installs_these_files_and_no_others(installed):
     lib = installed.libdir.relative_to(installed.prefix)
     assert set(files_below(installed.prefix)) == {
-        "bin/pinion-sim", "bin/dpdk-test-pmd-perf", f"include/{HEADER}", f"{lib}/{PLUGIN}",
+        "bin/pinion-sim", "bin/pinion-doctor", "bin/dpdk-test-pmd-perf", f"include/{HEADER}",
+        *(f"share/man/man{page.suffix[1:]}/{page.name}" for page in TOP.glob("doc/man/*.[1-9]")),
+        f"{lib}/{PLUGIN}", f"{lib}/{SONAME}",
         f"{lib}/{ARCHIVE}", f"{lib}/pinion/libpinion-sim.so", f"{lib}/pkgconfig/pinion.pc",
         f"{lib}/pkgconfig/pinion-libs.pc"}
 
@@ -201,7 +204,7 @@ def test_application_built_with_pkg_config_needs_no_d(from_archive, tmp_path, li
     run(["cc", "-Wall", "-Werror", HERE / "consumer.c", "-o", program, *shlex.split(flags)],
         timeout=600)
     needed = elf_strings(program, "DT_NEEDED")
-    assert (PLUGIN in needed) != static
+    assert (SONAME in needed) != static
     assert any(name.startswith("librte_") for name in needed) != static
     output = from_archive.simulate([program, *EAL, "-a", CARDS[0]])
     assert "the frame came back through net_pinion" in output
