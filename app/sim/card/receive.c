@@ -382,12 +382,10 @@ domain_or_context(const struct object *domain, const struct object *object)
 
 /* The sender is NULL for a frame from the wire. A TIR turns its own domain's frames away. */
 static void
-steer(const struct card *card, const void *sender, const struct frame *frame,
-      struct verdict *verdict)
+turn_own_frames_away(const void *sender, const struct frame *frame, struct verdict *verdict)
 {
 	unsigned int wanted = frame->bytes[0] & 1 ? LOOPBACK_MULTICAST : LOOPBACK_UNICAST, kept = 0;
 
-	steer_received(card, frame, verdict);
 	for (unsigned int i = 0; i < verdict->count; i++) {
 		const struct tir *tir = verdict->to[i].tir;
 
@@ -408,7 +406,8 @@ receive_frame(struct card *card, const void *sender, uint8_t *bytes, uint32_t le
 
 	frame_parse(&frame, bytes, length);
 	tunnel_find(&frame, &card->parser);
-	steer(card, sender, &frame, &verdict);
+	steer_received(card, &frame, &verdict);
+	turn_own_frames_away(sender, &frame, &verdict);
 	if (continues_lro_session(card, &verdict)) {
 		steer_count(&verdict);
 		return true;
@@ -442,9 +441,13 @@ receive_looped(const struct queue *sq, uint8_t *bytes, uint32_t length)
 		return false;
 	frame_parse(&frame, bytes, length);
 	tunnel_find(&frame, &card->parser);
-	steer(card, sender, &frame, &verdict);
-	if (verdict.count == 0)
-		return false;
+	/* A frame for the port's own address turns round even if a rule then drops it. */
+	steer_received(card, &frame, &verdict);
+	if (verdict.count > 0 || memcmp(bytes, card->netdev.address, ETH_ALEN) != 0) {
+		turn_own_frames_away(sender, &frame, &verdict);
+		if (verdict.count == 0)
+			return false;
+	}
 	looped = allocate(1, sizeof(*looped) + length);
 	looped->sender = sender;
 	looped->length = length;
