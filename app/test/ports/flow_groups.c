@@ -96,6 +96,18 @@ SCENARIO(flow_duplicates, NEEDS_GROUPS, .tags = "flow mlx5 real-card", ON_A_REAL
 		destroy(flows[3]);
 		CHECK_EQUAL(QUEUE_OF(to_port(53)), 0);
 	}
+	/* Their order must outlast the growth of the driver's index, up to the limit. */
+	if (is_pinion) {
+		struct rte_flow *flows[256];
+
+		for (size_t i = 0; i < RTE_DIM(flows); i++)
+			flows[i] = RULE(INGRESS(1, 0), TO_UDP_PORT(53), ACTIONS(QUEUE(1 + i % 3)));
+		REFUSED(ENOSPC, "at most 256", INGRESS(1, 0), TO_UDP_PORT(53), ACTIONS(QUEUE(1)));
+		for (size_t i = 0; i < RTE_DIM(flows); i++) {
+			CHECK_EQUAL(QUEUE_OF(to_port(53)), 1 + i % 3);
+			destroy(flows[i]);
+		}
+	}
 	port_close(&flow_port);
 }
 

@@ -17,6 +17,7 @@ net_sources = files(
         'flow/engine/actions.c',
         'flow/engine/counters.c',
         'flow/engine/dr.c',
+        'flow/engine/duplicates.c',
         'flow/engine/match.c',
         'flow/engine/rss_context.c',
         'flow/engine/rule.c',

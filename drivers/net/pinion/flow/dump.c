@@ -52,7 +52,7 @@ pinion_dump_rule(const struct pinion_rule *rule, const char *owner, FILE *file)
 		table->domain->direction == PINION_RX ? "ingress" : "egress", table->group,
 		rule->by_dr ? "mlx5dv_dr" : "verbs");
 	print_actions(rule, file);
-	for (const struct pinion_rule_part *part = rule->parts; part != NULL; part = part->next) {
+	PINION_FOREACH_PART(part, rule) {
 		struct pinion_match match;
 
 		pinion_part_match(part, &match);

@@ -5,6 +5,7 @@
 #include <rte_errno.h>
 
 #include "device/log.h"
+#include "flow/engine/duplicates.h"
 #include "flow/engine/rss_context.h"
 #include "flow/engine/rule.h"
 #include "flow/engine/tables.h"
@@ -22,6 +23,10 @@ explain(struct rte_flow_error *error, int code, const char *culprit)
 			error, code,
 			"another rule of this group and priority has the same pattern, "
 			"or hashes that kind of traffic. See allow_duplicate_pattern");
+	if (code == EMLINK)
+		return pinion_flow_error(error, ENOSPC,
+					 "at most %d rules can have the same pattern",
+					 PINION_MAX_DUPLICATES);
 	if (code == E2BIG)
 		return pinion_flow_error(
 			error, ENOSPC, "a group can have at most %d pairs of a mask and a priority",
@@ -180,7 +185,7 @@ remove_all(const struct pinion_flows *flows)
 	struct pinion_rule *rule;
 
 	TAILQ_FOREACH_REVERSE(rule, &flows->rules, pinion_rule_list, next)
-	pinion_rule_remove(rule);
+		pinion_rule_remove(rule);
 }
 
 void

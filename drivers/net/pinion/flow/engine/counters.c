@@ -35,6 +35,8 @@ struct pinion_counter_bulk {
 	uint64_t read_at;
 	/* The reply to QUERY_FLOW_COUNTER. Its head is as large as one of the entries behind it. */
 	struct traffic *reply;
+	/* What each counter had at its last reset. NULL while that is zero for all. */
+	struct traffic *baseline;
 	struct pinion_flow_counter counters[];
 };
 
@@ -56,17 +58,40 @@ read_bulk(struct pinion_counter_bulk *bulk)
 	return ret;
 }
 
+static struct pinion_counter_bulk *
+bulk_of(const struct pinion_flow_counter *counter)
+{
+	return RTE_PTR_SUB(counter - counter->index,
+			   offsetof(struct pinion_counter_bulk, counters));
+}
+
 static const struct traffic *
 reading_of(const struct pinion_flow_counter *counter)
 {
-	return &counter->bulk->reply[1 + (counter - counter->bulk->counters)];
+	return &bulk_of(counter)->reply[1 + counter->index];
 }
 
-static void
-reset(struct pinion_flow_counter *counter)
+static struct traffic
+baseline_of(const struct pinion_flow_counter *counter)
 {
-	counter->hits = rte_be_to_cpu_64(reading_of(counter)->packets);
-	counter->bytes = rte_be_to_cpu_64(reading_of(counter)->octets);
+	const struct traffic *baseline = bulk_of(counter)->baseline;
+
+	return baseline != NULL ? baseline[counter->index] : (struct traffic){0};
+}
+
+static int
+reset(const struct pinion_flow_counter *counter)
+{
+	struct pinion_counter_bulk *bulk = bulk_of(counter);
+
+	if (reading_of(counter)->packets == baseline_of(counter).packets)
+		return 0;
+	if (bulk->baseline == NULL)
+		bulk->baseline = calloc(bulk->size, sizeof(bulk->baseline[0]));
+	if (bulk->baseline == NULL)
+		return -ENOMEM;
+	bulk->baseline[counter->index] = *reading_of(counter);
+	return 0;
 }
 
 static void
@@ -77,6 +102,7 @@ free_bulk(struct pinion_counter_bulk *bulk)
 			mlx5dv_dr_action_destroy(bulk->counters[i].action);
 	if (bulk->object != NULL)
 		mlx5dv_devx_obj_destroy(bulk->object);
+	free(bulk->baseline);
 	free(bulk->reply);
 	free(bulk);
 }
@@ -116,15 +142,16 @@ add_bulk(struct pinion_engine *engine)
 	bulk->size = size;
 	bulk->reply = calloc(1 + size, sizeof(bulk->reply[0]));
 	ret = bulk->reply == NULL ? -ENOMEM : allocate_on_card(device, bulk);
+	for (uint32_t i = 0; i < size && ret == 0; i++) {
+		bulk->counters[i].index = i;
+		ret = reset(&bulk->counters[i]);
+	}
 	if (ret < 0) {
 		free_bulk(bulk);
 		return ret;
 	}
-	for (uint32_t i = size; i-- > 0;) {
-		bulk->counters[i].bulk = bulk;
-		reset(&bulk->counters[i]);
+	for (uint32_t i = size; i-- > 0;)
 		SLIST_INSERT_HEAD(&all->free, &bulk->counters[i], next);
-	}
 	LIST_INSERT_HEAD(&all->bulks, bulk, next);
 	all->bulk_count++;
 	return 0;
@@ -143,10 +170,11 @@ recycle(struct pinion_engine *engine)
 	while (ret == 0 && !SLIST_EMPTY(&all->retired)) {
 		struct pinion_flow_counter *counter = SLIST_FIRST(&all->retired);
 
-		ret = counter->bulk->read_at > settled_at ? 0 : read_bulk(counter->bulk);
+		ret = bulk_of(counter)->read_at > settled_at ? 0 : read_bulk(bulk_of(counter));
+		if (ret == 0)
+			ret = reset(counter);
 		if (ret < 0)
 			break;
-		reset(counter);
 		SLIST_REMOVE_HEAD(&all->retired, next);
 		all->retired_count--;
 		SLIST_INSERT_HEAD(&all->free, counter, next);
@@ -174,11 +202,11 @@ start_ageing(struct pinion_flow_counter *counter, uint32_t timeout, void *contex
 	if (counter->age == NULL)
 		return -ENOMEM;
 	*counter->age = (struct pinion_age){.context = context,
-					    .hits = counter->hits,
+					    .hits = rte_be_to_cpu_64(baseline_of(counter).packets),
 					    .last_hit = rte_get_timer_cycles(),
 					    .timeout = timeout};
-	counter->bulk->ageing_count++;
-	counter->bulk->engine->counters.ageing_count++;
+	bulk_of(counter)->ageing_count++;
+	bulk_of(counter)->engine->counters.ageing_count++;
 	return 0;
 }
 
@@ -194,14 +222,17 @@ pinion_flow_counter_get(struct pinion_engine *engine, bool counts, uint32_t time
 		return ret;
 	counter = SLIST_FIRST(&all->free);
 	if (counter->action == NULL)
-		counter->action = mlx5dv_dr_action_create_flow_counter(
-			counter->bulk->object, counter - counter->bulk->counters);
+		counter->action = mlx5dv_dr_action_create_flow_counter(bulk_of(counter)->object,
+								       counter->index);
 	if (counter->action == NULL)
 		return pinion_errno();
-	ret = timeout != 0 ? start_ageing(counter, timeout, context) : 0;
-	if (ret < 0)
-		return ret;
 	SLIST_REMOVE_HEAD(&all->free, next);
+	counter->age = NULL;
+	ret = timeout != 0 ? start_ageing(counter, timeout, context) : 0;
+	if (ret < 0) {
+		SLIST_INSERT_HEAD(&all->free, counter, next);
+		return ret;
+	}
 	counter->users = 1;
 	counter->counts = counts;
 	/* The reading is from before the rule, so it is no answer to a query. */
@@ -213,7 +244,7 @@ pinion_flow_counter_get(struct pinion_engine *engine, bool counts, uint32_t time
 static void
 set_aged(struct pinion_flow_counter *counter, bool aged)
 {
-	struct pinion_flow_counters *all = &counter->bulk->engine->counters;
+	struct pinion_flow_counters *all = &bulk_of(counter)->engine->counters;
 
 	if (counter->age->aged == aged)
 		return;
@@ -233,12 +264,11 @@ pinion_flow_counter_put(struct pinion_flow_counter *counter)
 
 	if (counter == NULL || --counter->users > 0)
 		return;
-	all = &counter->bulk->engine->counters;
+	all = &bulk_of(counter)->engine->counters;
 	if (counter->age != NULL) {
 		set_aged(counter, false);
 		free(counter->age);
-		counter->age = NULL;
-		counter->bulk->ageing_count--;
+		bulk_of(counter)->ageing_count--;
 		all->ageing_count--;
 	}
 	SLIST_INSERT_HEAD(&all->retired, counter, next);
@@ -259,7 +289,7 @@ pinion_flow_counters_close(struct pinion_engine *engine)
 static int
 freshen(struct pinion_flow_counter *counter)
 {
-	struct pinion_counter_bulk *bulk = counter->bulk;
+	struct pinion_counter_bulk *bulk = bulk_of(counter);
 	const uint64_t lasts_us =
 		counter->queried ? SECOND_QUERY_US :
 				   READING_LASTS_US + (uint64_t)AND_FOR_EACH_BULK_US *
@@ -281,11 +311,11 @@ pinion_flow_counter_query(struct pinion_flow_counter *counter, struct rte_flow_q
 	if (ret < 0)
 		return ret;
 	query->hits_set = query->bytes_set = 1;
-	query->hits = rte_be_to_cpu_64(reading_of(counter)->packets) - counter->hits;
-	query->bytes = rte_be_to_cpu_64(reading_of(counter)->octets) - counter->bytes;
-	if (query->reset)
-		reset(counter);
-	return 0;
+	query->hits = rte_be_to_cpu_64(reading_of(counter)->packets) -
+		      rte_be_to_cpu_64(baseline_of(counter).packets);
+	query->bytes = rte_be_to_cpu_64(reading_of(counter)->octets) -
+		       rte_be_to_cpu_64(baseline_of(counter).octets);
+	return query->reset ? reset(counter) : 0;
 }
 
 /* Goes by the bulk's reading. A hit counts from when we see it, so no rule ages early. */
@@ -297,8 +327,8 @@ observe(struct pinion_flow_counter *counter)
 
 	if (hits != age->hits) {
 		age->hits = hits;
-		age->last_hit = RTE_MAX(age->last_hit, counter->bulk->read_at);
-	} else if (counter->bulk->read_at >= age->last_hit + age->timeout * rte_get_timer_hz()) {
+		age->last_hit = RTE_MAX(age->last_hit, bulk_of(counter)->read_at);
+	} else if (bulk_of(counter)->read_at >= age->last_hit + age->timeout * rte_get_timer_hz()) {
 		set_aged(counter, true);
 	}
 }
@@ -347,7 +377,7 @@ pinion_ages_check(struct pinion_engine *engine)
 		    read_bulk(bulk) < 0)
 			continue;
 		for (uint32_t i = 0; i < bulk->size; i++)
-			if (bulk->counters[i].age != NULL)
+			if (bulk->counters[i].users > 0 && bulk->counters[i].age != NULL)
 				observe(&bulk->counters[i]);
 	}
 	if (!all->newly_aged || all->aged_count == 0 || all->event_outstanding)

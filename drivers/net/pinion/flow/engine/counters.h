@@ -24,16 +24,15 @@ struct pinion_age {
 };
 
 struct pinion_flow_counter {
-	SLIST_ENTRY(pinion_flow_counter) next; /* while nobody uses it */
-	struct pinion_counter_bulk *bulk;
+	union {
+		struct pinion_age *age;		       /* or NULL, while it is in use */
+		SLIST_ENTRY(pinion_flow_counter) next; /* while it is not */
+	};
 	struct mlx5dv_dr_action *action;
-	struct pinion_age *age; /* or NULL */
-	/* What the card had counted at the last reset. */
-	uint64_t hits;
-	uint64_t bytes;
 	uint32_t users;
-	bool counts;  /* for the application, and not only for ageing */
-	bool queried; /* since its bulk was read */
+	uint16_t index; /* in its bulk */
+	bool counts;	/* for the application, and not only for ageing */
+	bool queried;	/* since its bulk was read */
 };
 
 /* Without a timeout the counter does not age. Fails with -ENOSPC if the card has no more. */

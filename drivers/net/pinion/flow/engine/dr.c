@@ -13,14 +13,13 @@ pinion_dr_prepare(const struct pinion_rule_part *part)
 	struct pinion_matcher *matcher = part->matcher;
 	union pinion_match_parameters mask;
 	struct pinion_match match;
-	uint8_t sections;
 
 	if (matcher->dr != NULL)
 		return 0;
 	pinion_part_match_for_table(part, &match);
-	sections = pinion_match_export(match.mask, &mask);
-	matcher->dr =
-		mlx5dv_dr_matcher_create(matcher->table->dr, matcher->priority, sections, &mask.dv);
+	pinion_match_export(match.mask, &mask);
+	matcher->dr = mlx5dv_dr_matcher_create(matcher->table->dr, matcher->priority,
+					       pinion_match_sections(&match), &mask.dv);
 	return matcher->dr == NULL ? pinion_errno() : 0;
 }
 
@@ -28,7 +27,8 @@ static int
 get_destination(const struct pinion_rule_part *part, struct mlx5dv_dr_action **action)
 {
 	struct pinion_tir *tir;
-	int ret = pinion_rss_context_get_tir(part->rule->rss_context, part->hashed, true, &tir);
+	int ret = pinion_rss_context_get_tir(pinion_part_rule(part)->rss_context, part->hashed,
+					     true, &tir);
 
 	if (ret < 0)
 		return ret;
@@ -42,7 +42,7 @@ get_destination(const struct pinion_rule_part *part, struct mlx5dv_dr_action **a
 int
 pinion_dr_install(struct pinion_rule_part *part)
 {
-	const struct pinion_rule *rule = part->rule;
+	const struct pinion_rule *rule = pinion_part_rule(part);
 	struct mlx5dv_dr_action *actions[1 + PINION_MAX_ACTIONS + 1];
 	union pinion_match_parameters value;
 	struct pinion_match match;

@@ -257,15 +257,20 @@ pinion_match_adapt_to_root(struct pinion_match *match, const struct pinion_caps 
 		pinion_match_exactly(match, PINION_SOURCE_VPORT, PINION_OUTER, PINION_UPLINK_VPORT);
 }
 
-uint8_t
+void
 pinion_match_export(const rte_be32_t *words, union pinion_match_parameters *parameters)
+{
+	parameters->dv.match_sz = PINION_MATCH_WORDS * sizeof(words[0]);
+	memcpy(&parameters->room[sizeof(parameters->dv)], words, parameters->dv.match_sz);
+}
+
+uint8_t
+pinion_match_sections(const struct pinion_match *match)
 {
 	uint8_t sections = 0;
 
-	parameters->dv.match_sz = PINION_MATCH_WORDS * sizeof(words[0]);
-	memcpy(&parameters->room[sizeof(parameters->dv)], words, parameters->dv.match_sz);
 	for (unsigned int i = 0; i < PINION_MATCH_WORDS; i++)
-		sections |= (words[i] != 0) << i / PINION_MATCH_SECTION_WORDS;
+		sections |= (match->mask[i] != 0) << i / PINION_MATCH_SECTION_WORDS;
 	return sections;
 }
 

@@ -136,8 +136,9 @@ bool pinion_match_is_multicast(const struct pinion_match *match);
 /* Spells the match as the kernel's tables want it, and confines it to the wire's frames. */
 void pinion_match_adapt_to_root(struct pinion_match *match, const struct pinion_caps *caps,
 				bool ingress);
-/* Fills in the parameters, and returns a bit for each section that has a bit set. */
-uint8_t pinion_match_export(const rte_be32_t *words, union pinion_match_parameters *parameters);
+void pinion_match_export(const rte_be32_t *words, union pinion_match_parameters *parameters);
+/* Returns a bit for each section that the mask reaches into. */
+uint8_t pinion_match_sections(const struct pinion_match *match);
 void pinion_match_print(const struct pinion_match *match, FILE *file);
 
 #endif /* PINION_FLOW_MATCH_H */

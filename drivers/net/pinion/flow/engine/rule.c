@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <netinet/in.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +8,7 @@
 #include "flow/engine/actions.h"
 #include "flow/engine/counters.h"
 #include "flow/engine/dr.h"
+#include "flow/engine/duplicates.h"
 #include "flow/engine/rss_context.h"
 #include "flow/engine/rule.h"
 #include "flow/engine/tables.h"
@@ -34,22 +34,26 @@ pinion_engine_close(struct pinion_engine *engine)
 	pinion_flow_counters_close(engine);
 }
 
+static const struct pinion_rss *
+rss_of(const struct pinion_rule_spec *spec)
+{
+	return spec->shared_rss != NULL ? &spec->shared_rss->rss : &spec->rss;
+}
+
 bool
 pinion_rule_keeps_its_priority(const struct pinion_rule_spec *spec)
 {
-	const struct pinion_rss *rss = spec->shared_rss ? &spec->shared_rss->rss : &spec->rss;
-
 	if (spec->group != PINION_ROOT_GROUP || !pinion_match_is_multicast(&spec->match))
 		return true;
 	/* Only a plain verbs flow has a way around it, and that takes no TIR of DevX. */
 	return pinion_verbs_can_install(spec) && pinion_verbs_can_express(&spec->match) &&
-	       spec->hashed_level == PINION_OUTER && !rss->symmetric;
+	       spec->hashed_level == PINION_OUTER && !rss_of(spec)->symmetric;
 }
 
 static int
 install_part(struct pinion_rule_part *part)
 {
-	return part->rule->by_dr ? pinion_dr_install(part) : pinion_verbs_install(part);
+	return pinion_part_rule(part)->by_dr ? pinion_dr_install(part) : pinion_verbs_install(part);
 }
 
 static void
@@ -57,7 +61,7 @@ remove_part(struct pinion_rule_part *part)
 {
 	if (part->installed == NULL)
 		return;
-	if (part->rule->by_dr)
+	if (pinion_part_rule(part)->by_dr)
 		pinion_dr_remove(part);
 	else
 		ibv_destroy_flow(part->flow);
@@ -67,68 +71,30 @@ remove_part(struct pinion_rule_part *part)
 int
 pinion_rule_install(struct pinion_rule *rule)
 {
-	int ret = 0;
+	PINION_FOREACH_PART(part, rule) {
+		int ret = part->waits ? 0 : install_part(part);
 
-	for (struct pinion_rule_part *part = rule->parts; part != NULL && ret == 0;
-	     part = part->next)
-		ret = part->waits ? 0 : install_part(part);
-	if (ret < 0)
-		pinion_rule_remove(rule);
-	return ret;
+		if (ret < 0) {
+			pinion_rule_remove(rule);
+			return ret;
+		}
+	}
+	return 0;
 }
 
 void
 pinion_rule_remove(struct pinion_rule *rule)
 {
-	for (struct pinion_rule_part *part = rule->parts; part != NULL; part = part->next)
+	PINION_FOREACH_PART(part, rule)
 		remove_part(part);
 }
 
-static int
-compare_parts(const void *left, const void *right)
-{
-	const struct pinion_rule_part *a = left, *b = right;
-
-	return memcmp(a->value, b->value, a->matcher->words * sizeof(a->value[0]));
-}
-
-/* The kernel would merge two equal parts and deliver each frame twice, so one at most is in. */
-static int
-list_part(struct pinion_rule_part *part, enum pinion_duplicates duplicates)
-{
-	struct pinion_rule_part **oldest = tsearch(part, &part->matcher->parts, compare_parts);
-
-	if (oldest == NULL)
-		return -ENOMEM;
-	if (*oldest == part) {
-		part->newer = part->older = part;
-		return 0;
-	}
-	if (duplicates == PINION_DUPLICATES_REFUSED)
-		return -EEXIST;
-	insque(part, (*oldest)->older);
-	part->waits = true;
-	return 0;
-}
-
 static void
-unlist_part(struct pinion_rule_part *part)
+hand_over(struct pinion_rule_part *part, struct pinion_rule_part *heir)
 {
 	const struct pinion_table *table = part->matcher->table;
-	struct pinion_rule_part *heir = part->newer;
 	int ret;
 
-	if (heir == part) {
-		tdelete(part, &part->matcher->parts, compare_parts);
-		return;
-	}
-	remque(part);
-	if (part->waits)
-		return;
-	*(struct pinion_rule_part **)tfind(part, &part->matcher->parts, compare_parts) = heir;
-	heir->waits = false;
-	if (part->installed == NULL)
-		return;
 	/* Software steering can hold both for a moment, so that no frame falls between them. */
 	if (table->group == PINION_ROOT_GROUP)
 		remove_part(part);
@@ -142,17 +108,18 @@ unlist_part(struct pinion_rule_part *part)
 void
 pinion_rule_destroy(struct pinion_rule *rule)
 {
+	struct pinion_rule_part *part = rule != NULL ? pinion_first_part(rule) : NULL, *next;
+
 	if (rule == NULL)
 		return;
-	while (rule->parts != NULL) {
-		struct pinion_rule_part *part = rule->parts;
+	for (; part != NULL; part = next) {
+		struct pinion_rule_part *heir = part->listed ? pinion_part_unlist(part) : NULL;
 
-		if (part->newer != NULL)
-			unlist_part(part);
+		if (heir != NULL && part->installed != NULL)
+			hand_over(part, heir);
 		remove_part(part);
+		next = pinion_next_part(part);
 		pinion_matcher_put(part->matcher);
-		rule->parts = part->next;
-		free(part);
 	}
 	pinion_actions_put(rule->actions, rule->action_count);
 	pinion_flow_counter_put(rule->counter);
@@ -160,30 +127,17 @@ pinion_rule_destroy(struct pinion_rule *rule)
 	free(rule);
 }
 
-static int
-add_part(struct pinion_rule *rule, struct pinion_table *table, const struct pinion_match *match,
-	 uint16_t priority, uint16_t hashed)
-{
-	struct pinion_rule_part *part, **end = &rule->parts;
-	struct pinion_matcher *matcher;
-	int ret = pinion_matcher_get(table, priority, match->mask, &matcher);
-
-	if (ret < 0)
-		return ret;
-	part = malloc(sizeof(*part) + matcher->words * sizeof(part->value[0]));
-	if (part == NULL) {
-		pinion_matcher_put(matcher);
-		return -ENOMEM;
-	}
-	*part = (struct pinion_rule_part){.rule = rule, .matcher = matcher, .hashed = hashed};
-	for (unsigned int i = 0, packed = 0; i < PINION_MATCH_WORDS; i++)
-		if (match->mask[i] != 0)
-			part->value[packed++] = match->value[i];
-	while (*end != NULL)
-		end = &(*end)->next;
-	*end = part;
-	return 0;
-}
+/* What a rule is made of, while its size is not yet known. */
+struct draft {
+	struct pinion_action *actions[PINION_MAX_ACTIONS];
+	unsigned int action_count;
+	unsigned int part_count;
+	struct draft_part {
+		struct pinion_match match;
+		struct pinion_matcher *matcher;
+		uint8_t hashed;
+	} parts[PINION_TRAFFIC_CLASSES];
+};
 
 /* Narrows a match to a class of traffic. Returns false if none of that class matches. */
 static bool
@@ -209,30 +163,68 @@ breadth(const struct pinion_match *match, enum pinion_level level)
 }
 
 static int
-add_parts(struct pinion_rule *rule, struct pinion_table *table, const struct pinion_rule_spec *spec)
+draft_parts(struct draft *draft, struct pinion_table *table, const struct pinion_rule_spec *spec)
 {
-	const uint64_t types = rule->rss_context != NULL ? rule->rss_context->rss.types : 0;
+	const bool whole = table->domain->engine->config->device->caps.one_qp_hashes_all;
 	uint64_t classes[PINION_TRAFFIC_CLASSES];
-	unsigned int count = pinion_rss_classes(types, classes);
-	int ret = 0;
+	unsigned int count = pinion_rss_classes(rss_of(spec)->types, classes);
 
-	if (table->domain->engine->config->device->caps.one_qp_hashes_all) {
-		while (--count > 0)
-			classes[0] |= classes[count];
-		return add_part(rule, table, &spec->match, spec->priority, classes[0]);
-	}
-	for (unsigned int i = 0; i < count && ret == 0; i++) {
-		struct pinion_match match = spec->match;
+	for (; whole && count > 1; count--)
+		classes[0] |= classes[count - 1];
+	for (unsigned int i = 0; i < count; i++) {
+		struct draft_part *part = &draft->parts[draft->part_count];
+		int ret;
 
-		if (!narrow(&match, spec->hashed_level, classes[i]))
+		part->match = spec->match;
+		part->hashed = classes[i];
+		if (!whole && !narrow(&part->match, spec->hashed_level, classes[i]))
 			continue;
-		ret = add_part(rule, table, &match,
-			       spec->priority + breadth(&match, spec->hashed_level), classes[i]);
+		ret = pinion_matcher_get(
+			table,
+			spec->priority + (whole ? 0 : breadth(&part->match, spec->hashed_level)),
+			part->match.mask, &part->matcher);
+		if (ret < 0)
+			return ret;
+		draft->part_count++;
 		/* This class takes all that the rule matches. */
-		if (memcmp(&match, &spec->match, sizeof(match)) == 0)
+		if (i + 1 < count && memcmp(&part->match, &spec->match, sizeof(spec->match)) == 0)
 			break;
 	}
-	return ret;
+	return 0;
+}
+
+/* The rule takes over the draft's references. */
+static struct pinion_rule *
+assemble(const struct draft *draft, const struct pinion_rule_spec *spec, bool by_dr)
+{
+	const size_t actions_size = draft->action_count * sizeof(struct pinion_action *);
+	size_t offset = sizeof(struct pinion_rule) + actions_size, size = offset;
+	struct pinion_rule *rule;
+
+	for (unsigned int i = 0; i < draft->part_count; i++)
+		size += pinion_part_size(draft->parts[i].matcher);
+	rule = malloc(size);
+	if (rule == NULL)
+		return NULL;
+	*rule = (struct pinion_rule){.tag = spec->tag,
+				     .fate = spec->fate,
+				     .flow_type = spec->flow_type,
+				     .by_dr = by_dr,
+				     .action_count = draft->action_count};
+	memcpy(rule->actions, draft->actions, actions_size);
+	for (unsigned int i = 0; i < draft->part_count; i++) {
+		const struct draft_part *from = &draft->parts[i];
+		struct pinion_rule_part *part = RTE_PTR_ADD(rule, offset);
+
+		*part = (struct pinion_rule_part){.matcher = from->matcher,
+						  .offset = offset,
+						  .hashed = from->hashed,
+						  .last = i + 1 == draft->part_count};
+		for (unsigned int word = 0; word < from->matcher->words; word++)
+			part->value[word] = from->match.value[from->matcher->covered[word]];
+		offset += pinion_part_size(from->matcher);
+	}
+	return rule;
 }
 
 static int
@@ -268,19 +260,14 @@ get_counter(struct pinion_engine *engine, const struct pinion_rule_spec *spec,
 }
 
 static int
-complete(struct pinion_rule *rule, struct pinion_table *table, const struct pinion_rule_spec *spec,
-	 const char **culprit)
+complete(struct pinion_engine *engine, const struct pinion_rule_spec *spec,
+	 struct pinion_rule *rule, const char **culprit)
 {
-	struct pinion_engine *engine = table->domain->engine;
 	int ret = get_rss_context(engine, spec, rule);
 
-	*culprit = "the rule's pattern";
-	if (ret == 0)
-		ret = add_parts(rule, table, spec);
-	for (struct pinion_rule_part *part = rule->parts; part != NULL && ret == 0;
-	     part = part->next) {
-		if (spec->duplicates != PINION_DUPLICATES_UNCHECKED)
-			ret = list_part(part, spec->duplicates);
+	PINION_FOREACH_PART(part, rule) {
+		if (ret == 0 && spec->duplicates != PINION_DUPLICATES_UNCHECKED)
+			ret = pinion_part_list(part, spec->duplicates);
 		if (ret == 0 && rule->by_dr)
 			ret = pinion_dr_prepare(part);
 	}
@@ -295,26 +282,26 @@ create_in(struct pinion_table *table, const struct pinion_rule_spec *spec,
 	  struct pinion_rule **created, const char **culprit)
 {
 	const bool by_dr = !pinion_verbs_can_install(spec);
-	struct pinion_action *actions[PINION_MAX_ACTIONS];
 	struct pinion_rule *rule;
+	struct draft draft;
 	int ret = by_dr ? pinion_table_open(table) : 0;
 
 	if (ret == 0 && by_dr)
-		ret = pinion_actions_get(table->domain, spec, actions, culprit);
+		ret = pinion_actions_get(table->domain, spec, draft.actions, culprit);
 	if (ret < 0)
 		return ret;
-	rule = malloc(sizeof(*rule) + ret * sizeof(struct pinion_action *));
+	*culprit = "the rule's pattern";
+	draft.action_count = ret;
+	draft.part_count = 0;
+	ret = draft_parts(&draft, table, spec);
+	rule = ret == 0 ? assemble(&draft, spec, by_dr) : NULL;
 	if (rule == NULL) {
-		pinion_actions_put(actions, ret);
-		return -ENOMEM;
+		while (draft.part_count > 0)
+			pinion_matcher_put(draft.parts[--draft.part_count].matcher);
+		pinion_actions_put(draft.actions, draft.action_count);
+		return ret < 0 ? ret : -ENOMEM;
 	}
-	*rule = (struct pinion_rule){.tag = spec->tag,
-				     .fate = spec->fate,
-				     .flow_type = spec->flow_type,
-				     .by_dr = by_dr,
-				     .action_count = ret};
-	memcpy(rule->actions, actions, ret * sizeof(struct pinion_action *));
-	ret = complete(rule, table, spec, culprit);
+	ret = complete(table->domain->engine, spec, rule, culprit);
 	if (ret < 0)
 		pinion_rule_destroy(rule);
 	else

@@ -115,7 +115,8 @@ pinion_matcher_get(struct pinion_table *table, uint16_t priority, const rte_be32
 		return -ENOMEM;
 	if (found->users++ == 0) {
 		for (unsigned int i = 0; i < PINION_MATCH_WORDS; i++)
-			found->words += mask[i] != 0;
+			if (mask[i] != 0)
+				found->covered[found->words++] = i;
 		table->users++;
 		if (++table->matcher_count > PINION_MAX_MATCHERS &&
 		    table->group != PINION_ROOT_GROUP) {
@@ -147,11 +148,10 @@ pinion_matcher_put(struct pinion_matcher *matcher)
 void
 pinion_part_match(const struct pinion_rule_part *part, struct pinion_match *match)
 {
-	const rte_be32_t *value = part->value;
-
 	memcpy(match->mask, part->matcher->mask, sizeof(match->mask));
-	for (unsigned int i = 0; i < PINION_MATCH_WORDS; i++)
-		match->value[i] = match->mask[i] != 0 ? *value++ : 0;
+	memset(match->value, 0, sizeof(match->value));
+	for (unsigned int i = 0; i < part->matcher->words; i++)
+		match->value[part->matcher->covered[i]] = part->value[i];
 }
 
 void

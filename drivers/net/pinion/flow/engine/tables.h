@@ -34,7 +34,7 @@ void pinion_part_match_for_table(const struct pinion_rule_part *part, struct pin
 static inline struct pinion_table *
 pinion_rule_table(const struct pinion_rule *rule)
 {
-	return rule->parts->matcher->table;
+	return pinion_first_part(rule)->matcher->table;
 }
 
 #endif /* PINION_FLOW_TABLES_H */

@@ -8,6 +8,13 @@
 
 #include "flow/engine/spec.h"
 
+/* A hash table of the parts of the application's rules. */
+struct pinion_part_index {
+	struct pinion_rule_part **chains;
+	uint32_t size; /* a power of two, or 0 */
+	uint32_t count;
+};
+
 /* The rules of one direction. */
 struct pinion_domain {
 	struct pinion_engine *engine;
@@ -17,6 +24,7 @@ struct pinion_domain {
 	bool unsettled; /* the card may still be following a rule that is gone */
 	void *tables;
 	void *actions;
+	struct pinion_part_index parts;
 };
 
 /* A group. */
@@ -35,33 +43,32 @@ struct pinion_matcher {
 	uint32_t users;
 	uint16_t priority;
 	uint16_t words; /* of the mask that are not zero */
-	void *parts;	/* by their values, for finding duplicates */
 	struct mlx5dv_flow_matcher *kernel;
 	struct mlx5dv_dr_matcher *dr;
 	rte_be32_t mask[PINION_MATCH_WORDS];
+	uint8_t covered[PINION_MATCH_WORDS]; /* where those words are */
 };
 
 /* A TIR hashes one fixed set of fields, so a rule has a part for each class of traffic. */
 struct pinion_rule_part {
-	/* A ring of insque(), with the other parts of the same match, in the order of their age. */
-	struct pinion_rule_part *newer, *older;
-	struct pinion_rule_part *next;
-	struct pinion_rule *rule;
+	struct pinion_rule_part *chained; /* in the domain's index */
 	struct pinion_matcher *matcher;
 	union {
 		void *installed;
 		struct ibv_flow *flow;
 		struct mlx5dv_dr_rule *dr;
 	};
-	uint16_t hashed; /* IBV_RX_HASH_* */
-	bool waits;	 /* for an older part with the same match to go */
-	/* There may be millions of parts, so each has only the words that its mask covers. */
-	rte_be32_t value[];
+	uint16_t offset; /* from the start of its rule */
+	uint8_t hashed;	 /* IBV_RX_HASH_* */
+	bool last : 1;
+	bool listed : 1;
+	bool waits : 1;	    /* for an older part with the same match to go */
+	rte_be32_t value[]; /* only the words that the mask covers */
 };
 
+/* There may be millions of rules, so each is one allocation, in which its parts come last. */
 struct pinion_rule {
 	TAILQ_ENTRY(pinion_rule) next; /* for its owner */
-	struct pinion_rule_part *parts;
 	/* A verbs flow that drops has one too, as verbs attaches every flow to a QP. */
 	struct pinion_rss_context *rss_context;
 	struct pinion_flow_counter *counter;
@@ -72,6 +79,37 @@ struct pinion_rule {
 	uint8_t action_count;
 	struct pinion_action *actions[];
 };
+
+static inline size_t
+pinion_part_size(const struct pinion_matcher *matcher)
+{
+	return RTE_ALIGN_CEIL(offsetof(struct pinion_rule_part, value) +
+				      matcher->words * sizeof(rte_be32_t),
+			      _Alignof(struct pinion_rule_part));
+}
+
+static inline struct pinion_rule_part *
+pinion_first_part(const struct pinion_rule *rule)
+{
+	return RTE_PTR_ADD(rule,
+			   sizeof(*rule) + rule->action_count * sizeof(struct pinion_action *));
+}
+
+static inline struct pinion_rule_part *
+pinion_next_part(const struct pinion_rule_part *part)
+{
+	return part->last ? NULL : RTE_PTR_ADD(part, pinion_part_size(part->matcher));
+}
+
+static inline struct pinion_rule *
+pinion_part_rule(const struct pinion_rule_part *part)
+{
+	return RTE_PTR_SUB(part, part->offset);
+}
+
+#define PINION_FOREACH_PART(part, rule)                                                            \
+	for (struct pinion_rule_part *part = pinion_first_part(rule); (part) != NULL;              \
+	     (part) = pinion_next_part(part))
 
 /* An indirect action: an RSS context, or a counter that counts or ages. */
 struct rte_flow_action_handle {

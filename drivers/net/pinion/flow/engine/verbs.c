@@ -116,7 +116,7 @@ static struct ibv_flow *
 create_plain_flow(const struct pinion_rule_part *part, const struct pinion_match *match,
 		  struct ibv_qp *qp)
 {
-	const struct pinion_rule *rule = part->rule;
+	const struct pinion_rule *rule = pinion_part_rule(part);
 	const struct pinion_config *config = rule->rss_context->engine->config;
 	struct verbs_flow flow = {
 		.attr = {.type = rule->flow_type,
@@ -150,13 +150,13 @@ static struct ibv_flow *
 create_with_matcher(const struct pinion_rule_part *part, const struct pinion_match *match,
 		    const struct pinion_tir *tir)
 {
-	const struct pinion_rule *rule = part->rule;
+	const struct pinion_rule *rule = pinion_part_rule(part);
 	struct pinion_matcher *matcher = part->matcher;
 	union pinion_match_parameters bits;
 	struct mlx5dv_flow_matcher_attr attr = {
 		.type = IBV_FLOW_ATTR_NORMAL,
 		.priority = matcher->priority,
-		.match_criteria_enable = pinion_match_export(match->mask, &bits),
+		.match_criteria_enable = pinion_match_sections(match),
 		.match_mask = &bits.dv,
 	};
 	struct mlx5dv_flow_action_attr actions[] = {
@@ -169,6 +169,7 @@ create_with_matcher(const struct pinion_rule_part *part, const struct pinion_mat
 	else if (tir->qp == NULL)
 		actions[0] = (struct mlx5dv_flow_action_attr){.type = MLX5DV_FLOW_ACTION_DEST_DEVX,
 							      .obj = tir->devx};
+	pinion_match_export(match->mask, &bits);
 	if (matcher->kernel == NULL)
 		matcher->kernel = mlx5dv_create_flow_matcher(
 			rule->rss_context->engine->config->device->context, &attr);
@@ -191,8 +192,10 @@ pinion_verbs_install(struct pinion_rule_part *part)
 	pinion_part_match(part, &match);
 	plain = pinion_verbs_can_express(&match);
 	/* LRO needs a matcher, which would cost a multicast rule its priority. */
-	may_merge = part->rule->fate == PINION_FATE_RECEIVE && !pinion_match_is_multicast(&match);
-	ret = pinion_rss_context_get_tir(part->rule->rss_context, part->hashed, may_merge, &tir);
+	may_merge = pinion_part_rule(part)->fate == PINION_FATE_RECEIVE &&
+		    !pinion_match_is_multicast(&match);
+	ret = pinion_rss_context_get_tir(pinion_part_rule(part)->rss_context, part->hashed,
+					 may_merge, &tir);
 	if (ret < 0)
 		return ret;
 	pinion_part_match_for_table(part, &match);
