@@ -107,7 +107,7 @@ discard_unheard(struct wire *wire)
 {
 	struct wire_end end;
 
-	if (!wire_begin_reading(&end, wire))
+	if (wire->listener != 0 || !wire_begin_reading(&end, wire))
 		return;
 	/* The frames may have come for a listener that has just arrived, so look again. */
 	if (wire->listener == 0)

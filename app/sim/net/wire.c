@@ -17,12 +17,14 @@ enum {
 
 static struct wire_capture *capture;
 static int self;
+static __thread __attribute__((tls_model("initial-exec"))) int this_thread;
 
 void
 wire_join(struct wire_capture *shared_capture)
 {
 	capture = shared_capture;
 	self = getpid();
+	this_thread = 0;
 }
 
 static bool
@@ -33,13 +35,22 @@ has_died(int process)
 
 /* A holder that was killed has published only whole frames, so its turn can be taken over. */
 static bool
-take_turn(_Atomic int *holder)
+take_turn_as(_Atomic int *holder, int taker)
 {
 	int other = 0;
 
-	if (atomic_compare_exchange_strong(holder, &other, self) || other == self)
+	if (atomic_compare_exchange_strong(holder, &other, taker) || other == taker)
 		return true;
-	return has_died(other) && atomic_compare_exchange_strong(holder, &other, self);
+	return has_died(other) && atomic_compare_exchange_strong(holder, &other, taker);
+}
+
+/* Turns go by thread, as a guest's card and the kernel's wires run in one process. */
+static bool
+take_turn(_Atomic int *holder)
+{
+	if (this_thread == 0)
+		this_thread = gettid();
+	return take_turn_as(holder, this_thread);
 }
 
 static uint32_t
@@ -171,7 +182,7 @@ wire_pop(struct wire_end *end, uint32_t length)
 bool
 wire_listen(struct wire *wire)
 {
-	return take_turn(&wire->listener);
+	return take_turn_as(&wire->listener, self);
 }
 
 void

@@ -20,7 +20,7 @@ enum {
  */
 struct wire {
 	alignas(64) _Atomic uint64_t head;
-	_Atomic int writer; /* the process that is adding frames, or 0 */
+	_Atomic int writer; /* the thread that is adding frames, or 0 */
 	alignas(64) _Atomic uint64_t tail;
 	_Atomic int reader;
 	_Atomic int listener; /* the process that has steering rules on the card, or 0 */
@@ -34,7 +34,7 @@ struct wire_capture {
 	struct wire ring; /* for each frame, a struct timespec and then the frame */
 };
 
-/* One end of a wire, while this process has its turn there. */
+/* One end of a wire, while this thread has its turn there. */
 struct wire_end {
 	struct wire *wire;
 	uint64_t position;
@@ -43,7 +43,7 @@ struct wire_end {
 
 /* Each process calls this before it uses a wire, and again after a fork. */
 void wire_join(struct wire_capture *shared_capture);
-/* Takes the writer's turn for a batch of frames. Returns false while another process has it. */
+/* Takes the writer's turn for a batch of frames. Returns false while another thread has it. */
 bool wire_begin_writing(struct wire_end *end, struct wire *wire);
 void wire_end_writing(struct wire_end *end);
 /* Returns whether so many frames fit, however long they are. */
@@ -53,7 +53,7 @@ uint8_t *wire_space(const struct wire_end *end);
 /* Pads the frame in wire_space() to Ethernet's minimum, and returns its new length. */
 uint32_t wire_pad(const struct wire_end *end, uint32_t length);
 void wire_push(struct wire_end *end, uint32_t length);
-/* Takes the reader's turn. Returns false if the wire is empty or another process reads it. */
+/* Takes the reader's turn. Returns false if the wire is empty or another thread reads it. */
 bool wire_begin_reading(struct wire_end *end, struct wire *wire);
 void wire_end_reading(struct wire_end *end);
 /* Returns the oldest frame, or NULL. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -67,8 +68,8 @@ inject(const struct card *card, const void *frame, size_t length)
 	struct wire_end end;
 	bool fits;
 
-	if (!wire_begin_writing(&end, &card->port->inbound))
-		return false;
+	while (!wire_begin_writing(&end, &card->port->inbound))
+		sched_yield();
 	fits = length <= MAX_FRAME && wire_has_room(&end, 1);
 	if (fits) {
 		memcpy(wire_space(&end), frame, length);

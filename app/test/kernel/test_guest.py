@@ -6,6 +6,7 @@ import pty
 import select
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -32,6 +33,20 @@ grep -q 1 /proc/sys/kernel/panic_on_oops
 echo written >made
 sleep 1000 &
 exit 42
+"""
+# Sends numbered frames in small bursts, so that the card and the wire's thread often meet.
+NUMBERED_FRAMES = """
+import socket
+wire, card = (socket.socket(socket.AF_PACKET, socket.SOCK_RAW) for _ in range(2))
+wire.bind(("wire0", 0))
+card.bind(("cx0", 0x88b5))
+card.settimeout(60)
+header = bytes.fromhex("ffffffffffff 020000000002 88b5")
+for first in range(0, 24000, 8):
+    frames = [header + number.to_bytes(46, "big") for number in range(first, first + 8)]
+    for frame in frames:
+        wire.send(frame)
+    assert [card.recv(60) for _ in frames] == frames, first
 """
 
 
@@ -72,6 +87,13 @@ def test_files_streams_wires_and_status(tmp_path):
     # Nothing crosses the wire but ARP and the ping.
     frames = read_pcap(tmp_path / "wire.pcap")
     assert [len(frame) for frame in frames if frame[12:14] != b"\x08\x06"] == [1442, 1442]
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_each_frame_from_the_wire_arrives_once():
+    run([*GUEST, "--cards", 1, "--wire", "kernel", "--", sys.executable, "-c", NUMBERED_FRAMES],
+        env=guest_environment(), timeout=PATIENCE)
 
 
 def read_until(terminal, text):
