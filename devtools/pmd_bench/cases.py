@@ -96,6 +96,7 @@ PLAIN = "--compression 0"
 TWO_CORES = "--queues 2 --cores 2"
 COLD = "--cold 64"
 FAST_FREE = "--offloads fast-free"
+VXLAN = "--offloads vxlan --size 114"
 CHAINS = "--size 1500 --segments 3"
 
 HEADLINE = [
@@ -127,6 +128,9 @@ OFFLOADS = [
         ("rx-marks", "Rx with marks", "rx", "--offloads mark"),
         ("rx-marks-plain", "Rx with marks, plain completions", "rx", f"--offloads mark {PLAIN}"),
         ("tx-metadata", "Tx with metadata", "tx", "--offloads metadata"),
+        ("rx-vxlan", "Rx from VXLAN", "rx", VXLAN),
+        ("rx-vxlan-plain", "Rx from VXLAN, plain completions", "rx", f"{VXLAN} {PLAIN}"),
+        ("tx-vxlan", "Tx into VXLAN", "tx", VXLAN),
         ("tx-udp-tunnel", "Tx into another UDP tunnel", "tx", "--offloads udp-tunnel --size 114"),
     ]
 ]

@@ -702,11 +702,13 @@ static const struct call {
 	{"rte_eth_dev_stop", "dev_stop", stop, "0", NULL},
 	{"rte_eth_dev_close", "dev_close rx_queue_release tx_queue_release", close_port,
 	 "0 0 0 EINVAL EINVAL 0", NULL},
-	{"rte_eth_rx_queue_setup", "rx_queue_setup", set_up_rxq, "EINVAL 0 0 EBUSY EBUSY 0", NULL},
+	{"rte_eth_rx_queue_setup", "rx_queue_setup", set_up_rxq, "EINVAL 0 0 EBUSY 0 0",
+	 "EINVAL 0 0 EBUSY EBUSY 0"},
 	{"nb_min", "rx_queue_setup", set_up_tiny_rxq, "EINVAL", "EINVAL 0 0 EBUSY EBUSY 0"},
-	{"rte_eth_tx_queue_setup", "tx_queue_setup", set_up_txq, "EINVAL 0 0 EBUSY EBUSY 0", NULL},
+	{"rte_eth_tx_queue_setup", "tx_queue_setup", set_up_txq, "EINVAL 0 0 EBUSY 0 0",
+	 "EINVAL 0 0 EBUSY EBUSY 0"},
 	{"RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE", "tx_queue_setup", free_fast_on_one_queue,
-	 "EINVAL 0 0 EBUSY EBUSY 0", "EINVAL EINVAL EINVAL EBUSY EBUSY EINVAL"},
+	 "EINVAL 0 0 EBUSY 0 0", "EINVAL EINVAL EINVAL EBUSY EBUSY EINVAL"},
 	{"rte_eth_dev_rx_queue_start", "rx_queue_start", start_rxq,
 	 "EINVAL EINVAL EINVAL 0 0 EINVAL", NULL},
 	{"rte_eth_dev_rx_queue_stop", "rx_queue_stop", stop_rxq, "EINVAL EINVAL 0 0 0 0", NULL},
@@ -818,7 +820,10 @@ try_in_each_state(const struct call *call)
 		word = expected[0] == '-' ? "-" : word_for(call->make());
 		printf("result: %s\n", word);
 		if ((strlen(word) != length || strncmp(word, expected, length) != 0) &&
-		    !(lesser && strcmp(word, "ENOTSUP") == 0)) {
+		    !(lesser && strcmp(word, "ENOTSUP") == 0) &&
+		    !(call->make == set_up_rxq && next == QUEUE_STOPPED &&
+		      strcmp(word, "EBUSY") == 0 &&
+		      !(port_info(&port).dev_capa & RTE_ETH_DEV_CAPA_RUNTIME_RX_QUEUE_SETUP))) {
 			printf("unexpected: %s in state %d\n", call->function, state);
 			right = false;
 		}

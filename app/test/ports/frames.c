@@ -164,7 +164,7 @@ write_ipv4(const struct frame *frame, uint8_t *at)
 		.total_length = htons(l3_length(frame) + l4_length(frame) + frame->payload),
 		.packet_id = htons(frame->ip_id),
 		.fragment_offset = htons(frame->fragment ? RTE_IPV4_HDR_MF_FLAG | 100 : 0),
-		.time_to_live = 64,
+		.time_to_live = 64 - frame->ttl_drop,
 		.next_proto_id = frame->protocol,
 	};
 	memcpy(&ip->src_addr, frame->source, sizeof(ip->src_addr));
@@ -184,7 +184,7 @@ write_ipv6(const struct frame *frame, uint8_t *at)
 	memset(at, 0, l3_length(frame));
 	ip->vtc_flow = htonl(6u << 28 | frame->traffic_class << RTE_IPV6_HDR_TC_SHIFT);
 	ip->payload_len = htons(l3_length(frame) - sizeof(*ip) + l4_length(frame) + frame->payload);
-	ip->hop_limits = 64;
+	ip->hop_limits = 64 - frame->ttl_drop;
 	memcpy(&ip->src_addr, frame->source, sizeof(ip->src_addr));
 	memcpy(&ip->dst_addr, frame->destination, sizeof(ip->dst_addr));
 	at += sizeof(*ip);
@@ -231,9 +231,10 @@ write_l4(const struct frame *frame, uint8_t *at)
 		return;
 	}
 	tcp->sent_seq = htonl(frame->sequence);
+	tcp->recv_ack = htonl(frame->acknowledgement);
 	tcp->data_off = l4_length(frame) / 4 << 4;
 	tcp->tcp_flags = frame->tcp_flags;
-	tcp->rx_win = htons(512);
+	tcp->rx_win = htons(512 + frame->acknowledgement);
 	memset(tcp + 1, OPTION_NOP, frame->tcp_options);
 	tcp->cksum = l4_checksum(frame, at);
 }
@@ -474,6 +475,12 @@ check_hash(const struct port *port, struct arrival arrival, uint32_t hash)
 		CHECK_EQUAL(arrival.hash, hash);
 }
 
+void
+address_frames_to(const struct port *port)
+{
+	own_address = port->stream->source;
+}
+
 struct port
 port_open_paused(struct port_options options)
 {
@@ -487,7 +494,7 @@ port_open_paused(struct port_options options)
 	CHECK_OK(port_configure(&port));
 	CHECK_OK(port_set_up(&port));
 	CHECK_OK(port_start(&port));
-	own_address = port.stream->source;
+	address_frames_to(&port);
 	return port;
 }
 

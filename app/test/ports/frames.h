@@ -25,6 +25,7 @@ struct frame {
 	uint8_t ip_version;
 	uint8_t ip_options; /* in bytes, a multiple of 8 */
 	uint8_t traffic_class;
+	uint8_t ttl_drop; /* from 64 */
 	uint8_t protocol;
 	bool fragment;
 	uint16_t ip_id;
@@ -35,6 +36,7 @@ struct frame {
 	uint8_t tcp_options; /* in bytes, a multiple of 4 */
 	uint8_t tcp_flags;
 	uint32_t sequence; /* also picks the payload's bytes, with any protocol */
+	uint32_t acknowledgement;
 	uint16_t payload;
 	bool bad_l3;
 	bool bad_l4;
@@ -97,6 +99,8 @@ void check_hash(const struct port *port, struct arrival arrival, uint32_t hash);
  * RSS_HASH is left out if the port lacks it.
  */
 struct port port_open_paused(struct port_options options);
+/* On a real card, frames go from and to this port from now on. */
+void address_frames_to(const struct port *port);
 void port_restart(const struct port *port);
 struct rte_eth_dev_info port_info(const struct port *port);
 /* Whether packets come with a hash, a type and a mark. On the verbs path they do not. */

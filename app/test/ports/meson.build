@@ -31,7 +31,7 @@ features = files(
     'secondary_deaths.c', 'secondary_polling.c', 'settings.c', 'shared_port.c', 'status.c',
     'control_thread.c', 'secondary_stops.c',
     'conformance.c', 'connectx3.c', 'expectations.c', 'probing.c', 'scarcity.c',
-    'keep_crc.c', 'tunnel_tx.c', 'tunnels.c',
+    'keep_crc.c', 'lro.c', 'running_set_up.c', 'tunnel_rx.c', 'tunnel_tx.c', 'tunnels.c',
     'steering.c', 'two_ports.c', 'tx_offloads.c', 'verbs_offloads.c',
 )
 # probing.c stands in front of that function.

@@ -61,7 +61,9 @@ port_configure(struct port *port)
 	const struct port_options *options = &port->options;
 	struct rte_eth_dev_info info;
 	struct rte_eth_conf conf = {
-		.rxmode = {.mtu = options->mtu, .offloads = options->rx_offloads},
+		.rxmode = {.mtu = options->mtu,
+			   .max_lro_pkt_size = options->max_lro_frame,
+			   .offloads = options->rx_offloads},
 		.txmode.offloads = options->tx_offloads,
 		.lpbk_mode = options->loopback || all_loop_back,
 		.intr_conf = {.lsc = options->link_events, .rxq = options->rx_interrupts},

@@ -97,6 +97,7 @@ struct port_options {
 	bool no_rx;
 	uint16_t descriptors;
 	uint16_t mtu;
+	uint32_t max_lro_frame;
 	uint64_t rx_offloads;
 	uint64_t tx_offloads;
 	bool link_events;

@@ -412,6 +412,57 @@ change_port(int (*change)(uint16_t, struct rte_eth_udp_tunnel *), uint8_t type, 
 #define DELETE_PORT(type, number)                                                                  \
 	change_port(rte_eth_dev_udp_tunnel_port_delete, RTE_ETH_TUNNEL_TYPE_##type, number)
 
+/* Returns the kind of tunnel that the port reports for a VXLAN frame to this UDP port. */
+static uint32_t
+tunnel_seen_at(uint16_t number)
+{
+	struct request request = request_of(TUNNEL_VXLAN, 4, frame_of(4, IPPROTO_UDP));
+	struct rte_mbuf *m;
+	uint32_t type;
+
+	request.outer.destination_port = number;
+	request.outer.bad_l3 = false;
+	request.flags = 0;
+	m = build(&request);
+	CHECK_EQUAL(rte_eth_tx_burst(tx.port.id, 0, &m, 1), 1);
+	tx.received = ++tx.made;
+	for (m = NULL; m == NULL || is_from_stranger(tx.port.stream, m);) {
+		rte_pktmbuf_free(m);
+		WAIT_FOR(rte_eth_rx_burst(tx.port.id, 0, &m, 1) == 1);
+	}
+	type = m->packet_type & RTE_PTYPE_TUNNEL_MASK;
+	rte_pktmbuf_free(m);
+	return type;
+}
+
+SCENARIO(further_vxlan_port, .needs = "cx5 direct checksum devx promiscuous",
+	 .tags = "tx real-card linux", .offloads = "rx:OUTER_IPV4_CKSUM")
+{
+	struct request request = request_of(TUNNEL_VXLAN, 4, frame_of(6, IPPROTO_TCP));
+	struct rte_mbuf *m;
+
+	open_tx(CHECKSUMS);
+	CHECK_EQUAL(tunnel_seen_at(8472), 0);
+	CHECK_OK(ADD_PORT(VXLAN, 8472));
+	CHECK_OK(ADD_PORT(VXLAN, 8472));
+	port_restart(&tx.port);
+	wait_for_plug(&tx.port);
+	CHECK_EQUAL(tunnel_seen_at(8472), RTE_PTYPE_TUNNEL_VXLAN);
+	CHECK_EQUAL(tunnel_seen_at(4789), RTE_PTYPE_TUNNEL_VXLAN);
+	request.outer.destination_port = 8472;
+	m = build(&request);
+	expect(request);
+	send_and_check(&m, 1);
+	CHECK_OK(DELETE_PORT(VXLAN, 8472));
+	CHECK_EQUAL(tunnel_seen_at(8472), 0);
+	/* A port that is left is taken back at the close. */
+	CHECK_OK(ADD_PORT(VXLAN, 8473));
+	close_tx();
+	open_tx(CHECKSUMS);
+	CHECK_EQUAL(tunnel_seen_at(8473), 0);
+	close_tx();
+}
+
 SCENARIO(tunnel_port_refusals, .needs = "cx5 devx promiscuous", .tags = "port")
 {
 	open_tx(0);

@@ -6,6 +6,10 @@
 #include "device/log.h"
 #include "device/prm.h"
 
+/* Ethernet with two tags, and IPv6. */
+#define BEFORE_TCP 62
+#define LRO_IPV4_AND_IPV6 3
+
 static int
 query_tis(struct ibv_qp *qp, uint32_t *transport_domain)
 {
@@ -59,6 +63,20 @@ select_fields(void *selector, uint64_t hashed)
 		 (hashed & (IBV_RX_HASH_DST_PORT_TCP | IBV_RX_HASH_DST_PORT_UDP)) != 0);
 }
 
+static void
+set_lro(void *tirc, const struct pinion_caps *caps, const struct pinion_tir_params *params)
+{
+	uint32_t bytes = params->lro_frame - (caps->lro_size_from_l4 ? BEFORE_TCP : 0);
+	size_t period = RTE_DIM(caps->lro_timeouts) - 1;
+
+	while (period > 0 && (caps->lro_timeouts[period] > params->lro_timeout ||
+			      caps->lro_timeouts[period] == 0))
+		period--;
+	DEVX_SET(tirc, tirc, lro_enable_mask, LRO_IPV4_AND_IPV6);
+	DEVX_SET(tirc, tirc, lro_timeout_period_usecs, caps->lro_timeouts[period]);
+	DEVX_SET(tirc, tirc, lro_max_ip_payload_size, bytes / PINION_LRO_UNIT);
+}
+
 int
 pinion_devx_tir_create(const struct pinion_device *device, uint32_t transport_domain,
 		       const struct pinion_tir_params *params, struct mlx5dv_devx_obj **tir)
@@ -79,6 +97,8 @@ pinion_devx_tir_create(const struct pinion_device *device, uint32_t transport_do
 	select_fields(params->hashed & IBV_RX_HASH_INNER ? DEVX_ADDR_OF(tirc, tirc, inner_fields) :
 							   DEVX_ADDR_OF(tirc, tirc, outer_fields),
 		      params->hashed);
+	if (params->lro_frame != 0)
+		set_lro(tirc, &device->caps, params);
 	*tir = mlx5dv_devx_obj_create(device->context, in, sizeof(in), out, sizeof(out));
 	return *tir == NULL ? pinion_errno() : 0;
 }

@@ -9,6 +9,11 @@
 
 #include "device/device.h"
 
+/* A TIR's limit on what LRO joins counts such units, in eight bits, and may leave headers out. */
+#define PINION_LRO_UNIT 256u
+#define PINION_MIN_LRO_FRAME (2 * PINION_LRO_UNIT)
+#define PINION_MAX_LRO_FRAME (UINT8_MAX * PINION_LRO_UNIT)
+
 struct pinion_tir_params {
 	struct ibv_rwq_ind_table *rqt;
 	uint8_t *key;	 /* of 40 bytes */
@@ -16,7 +21,8 @@ struct pinion_tir_params {
 	bool symmetric;
 	bool tunnel_offloads;
 	bool loopback;
-	bool lro;
+	uint32_t lro_frame;   /* the longest that LRO may make, or 0 for no LRO */
+	uint32_t lro_timeout; /* in microseconds; the card may take less */
 };
 
 /*

@@ -162,7 +162,7 @@ const char pinion_devargs_help[] =
 	"allow_duplicate_pattern=0|1 dv_xmeta_en=<0-2> "
 	"rx_vec_en=0|1 rxq_cqe_comp_en=<0-4> rxq_pkt_pad_en=0|1 mprq_en=0|1 rxqs_min_mprq=<int> "
 	"mprq_log_stride_num=<int> mprq_log_stride_size=<int> mprq_max_memcpy_len=<int> "
-	"sq_db_nc=<0-2> txq_mpw_en=0|1 "
+	"lro_timeout_usec=<int> sq_db_nc=<0-2> txq_mpw_en=0|1 "
 	"txqs_min_inline=<int> txq_inline_min=<int> txq_inline_max=<int> txq_inline_mpw=<int>";
 
 #define MEMBER(name) offsetof(struct pinion_devargs, name)
@@ -185,6 +185,7 @@ static const struct {
 	{"pd_handle", MEMBER(pd_handle), &number, false},
 	{"port", MEMBER(port), &port, false},
 	{"vf_nl_en", MEMBER(vf_nl_en), &flag, false},
+	{"lro_timeout_usec", MEMBER(lro_timeout_usec), &tuning, true},
 	{"mprq_en", MEMBER(mprq_en), &tuning, true},
 	{"mprq_log_stride_num", MEMBER(mprq_log_stride_num), &tuning, true},
 	{"mprq_log_stride_size", MEMBER(mprq_log_stride_size), &tuning, true},
@@ -246,7 +247,7 @@ static const struct {
 static const char *const foreign_tuning_keys[] = {
 	"decap_en", "dv_esw_en", "dv_flow_en", "fdb_def_rule_en",
 	"hp_buf_log_sz", "l3_vxlan_en",
-	"lro_timeout_usec", "max_dump_files_num", "mr_ext_memseg_en",
+	"max_dump_files_num", "mr_ext_memseg_en",
 	"probe_opt_en", "reclaim_mem_mode", "repr_matching_en", "service_core", "svc_cycle_time",
 	"sys_mem_en", "tx_burst_bound", "tx_typical_pkt_sz", "tx_vec_en", "txq_mem_algn",
 	"txq_mpw_hdr_dseg_en", "txqs_max_vec",

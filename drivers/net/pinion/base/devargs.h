@@ -51,6 +51,7 @@ struct pinion_devargs {
 	uint64_t rx_vec_en;
 	uint64_t rxq_cqe_comp_en;
 	uint64_t rxq_pkt_pad_en;
+	uint64_t lro_timeout_usec;
 	uint64_t mprq_en;
 	uint64_t rxqs_min_mprq;
 	uint64_t mprq_log_stride_num;

@@ -36,6 +36,7 @@ struct pinion_rss {
 	bool inner;	      /* the headers inside a tunnel are hashed */
 	bool symmetric;	      /* both directions of a connection get one hash */
 	bool reports_tunnels; /* CQEs describe the headers inside a tunnel */
+	uint32_t tunnel_type; /* RTE_PTYPE_TUNNEL_*, if they can be of that kind only */
 	uint32_t size;	      /* a power of two */
 	uint16_t table[PINION_RSS_TABLE_SIZE];
 };

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "device/devx_tir.h"
 #include "device/log.h"
 #include "ethdev/filters.h"
 #include "ethdev/flow_ops.h"
@@ -45,6 +46,9 @@ get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 		port->config.device->caps.flow_tables ?
 			RTE_ETH_DEV_CAPA_FLOW_RULE_KEEP | RTE_ETH_DEV_CAPA_FLOW_SHARED_OBJECT_KEEP :
 			0;
+	info->dev_capa |= RTE_ETH_DEV_CAPA_RUNTIME_TX_QUEUE_SETUP;
+	if (port->config.device->caps.devx)
+		info->dev_capa |= RTE_ETH_DEV_CAPA_RUNTIME_RX_QUEUE_SETUP;
 	info->min_mtu = RTE_ETHER_MIN_MTU;
 	info->max_mtu = limits->mtu;
 	info->max_rx_pktlen = limits->mtu + RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN;
@@ -105,23 +109,38 @@ set_up_rxq(struct rte_eth_dev *dev, uint16_t index, uint16_t descriptors, unsign
 	   const struct rte_eth_rxconf *conf, struct rte_mempool *mp)
 {
 	struct pinion_port *port = pinion_port(dev);
+	struct pinion_rxq *rxq;
+	int ret;
 
 	if (mp == NULL && conf->rx_nseg == 0)
 		return refuse(dev, "an Rx queue that picks among pools by length");
-	return pinion_rxq_create(&port->config, pinion_datapath(port)->rx, index, descriptors,
-				 (int)socket, conf, mp, &port->config.rx_queues[index]);
+	ret = pinion_rxq_create(&port->config, pinion_datapath(port)->rx, index, descriptors,
+				(int)socket, conf, mp, &rxq);
+	return ret < 0 ? ret : pinion_port_adopt_rxq(port, rxq);
 }
 
 static int
 set_up_txq(struct rte_eth_dev *dev, uint16_t index, uint16_t descriptors, unsigned int socket,
 	   const struct rte_eth_txconf *conf)
 {
+	const uint64_t fast_free = RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
 	struct pinion_port *port = pinion_port(dev);
+	struct pinion_txq *txq;
+	int ret;
 
-	port->fast_free[index] = conf->offloads & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
-	return pinion_txq_create(&port->config, pinion_datapath(port)->tx, index, descriptors,
-				 (int)socket, conf,
-				 (struct pinion_txq **)&dev->data->tx_queues[index]);
+	if (dev->data->dev_started && (port->config.tx_offloads & fast_free) &&
+	    !((conf->offloads | dev->data->dev_conf.txmode.offloads) & fast_free)) {
+		PINION_LOG(ERR, dev->data->name,
+			   "Tx queue %u must have fast free, as all had it when the port started",
+			   index);
+		return -EINVAL;
+	}
+	port->fast_free[index] = conf->offloads & fast_free;
+	ret = pinion_txq_create(&port->config, pinion_datapath(port)->tx, index, descriptors,
+				(int)socket, conf, &txq);
+	if (ret == 0)
+		pinion_port_adopt_txq(port, txq);
+	return ret;
 }
 
 static void
@@ -221,7 +240,9 @@ set_mtu(struct rte_eth_dev *dev, uint16_t mtu)
 	/* A stopped port may yet get other pools, and a start warns of those that are too small. */
 	if (data->dev_started && mtu > port->config.mtu)
 		for (uint16_t i = 0; i < data->nb_rx_queues && ret == 0; i++)
-			ret = pinion_rx_segments_check(data->rx_queues[i], mtu);
+			ret = data->rx_queues[i] == NULL ?
+				      0 :
+				      pinion_rx_segments_check(data->rx_queues[i], mtu);
 	if (ret == 0 && port->config.device->caps.raw_packet_qps)
 		ret = pinion_netdev_set_mtu(&port->netdev, mtu);
 	if (ret < 0)
@@ -229,7 +250,8 @@ set_mtu(struct rte_eth_dev *dev, uint16_t mtu)
 	port->config.mtu = mtu;
 	port->config.max_tx_frame = PINION_FRAME_LENGTH(mtu);
 	for (uint16_t i = 0; data->dev_started && i < data->nb_tx_queues; i++)
-		pinion_txq_update_max_frame(data->tx_queues[i]);
+		if (data->tx_queues[i] != NULL)
+			pinion_txq_update_max_frame(data->tx_queues[i]);
 	return 0;
 }
 

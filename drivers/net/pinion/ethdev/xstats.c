@@ -16,6 +16,7 @@ static const struct {
 	{"tx_no_key_packets", PINION_TX, PINION_NO_LKEY_PACKETS},
 	{"tx_invalid_packets", PINION_TX, PINION_BAD_PACKETS},
 	{"tx_failed_packets", PINION_TX, PINION_LOST_PACKETS},
+	{"rx_lro_joined_frames", PINION_RX, PINION_JOINED_FRAMES},
 	{"mr_misses", PINION_TX, PINION_LKEY_MISSES},
 	{"tx_unreadable_dropped", PINION_TX, PINION_UNREADABLE_PACKETS},
 };

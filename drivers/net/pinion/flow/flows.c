@@ -11,7 +11,7 @@
 #include "flow/engine/tables.h"
 #include "flow/flows.h"
 #include "flow/parse/parse.h"
-#include "queue/rxq.h"
+#include "queue/rx_control.h"
 
 static int
 explain(struct rte_flow_error *error, int code, const char *culprit)
@@ -89,13 +89,22 @@ pinion_flows_reach_queues(const struct pinion_config *config, const struct pinio
 			return -EINVAL;
 		}
 		pinion_rxq_want_extras(config->rx_queues[rss->table[i]], PINION_RX_FLOW);
+		if (rss->reports_tunnels)
+			pinion_rxq_expect_tunnel(config->rx_queues[rss->table[i]],
+						 rss->tunnel_type);
 	}
 	return 0;
 }
 
 static int
-install(const struct pinion_steering *steering, struct pinion_rule *rule)
+install(struct pinion_steering *steering, struct pinion_rule *rule)
 {
+	/* A queue that opens from now on sees for itself that the field is registered. */
+	if (steering->started && !steering->metadata_told && rte_flow_dynf_metadata_avail()) {
+		for (uint16_t i = 0; i < steering->config->nb_rx_queues; i++)
+			pinion_rxq_expect_metadata(steering->config->rx_queues[i]);
+		steering->metadata_told = true;
+	}
 	if (rule->fate == PINION_FATE_RECEIVE && !rule->rss_context->queues_told) {
 		int ret = pinion_flows_reach_queues(steering->config, &rule->rss_context->rss);
 

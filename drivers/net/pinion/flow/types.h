@@ -43,6 +43,7 @@ struct pinion_steering {
 	uint16_t queues; /* that the RSS table was made for */
 	bool started;	 /* with Rx queues to steer to */
 	bool isolated;
+	bool metadata_told; /* to the Rx queues */
 	uint16_t filter_priority;
 	struct pinion_filter filters[PINION_FILTERS];
 	uint64_t vlans[(RTE_ETHER_MAX_VLAN_ID + 1) / 64];

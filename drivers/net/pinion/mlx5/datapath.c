@@ -46,6 +46,7 @@ offer_tunnels(const struct pinion_caps *caps, struct pinion_limits *limits)
 		}
 	}
 	limits->rx_tunnels = pinion_caps_parse_tunnels(caps);
+	limits->rx_offloads |= limits->rx_tunnels ? PINION_RX_OUTER_CHECKSUMS : 0;
 }
 
 static int
@@ -59,6 +60,7 @@ set_limits(struct pinion_config *config)
 	limits->rx_offloads |= RTE_ETH_RX_OFFLOAD_RSS_HASH |
 			       (caps->checksums ? RTE_ETH_RX_OFFLOAD_CHECKSUM : 0) |
 			       (caps->vlan_strip ? RTE_ETH_RX_OFFLOAD_VLAN_STRIP : 0) |
+			       (caps->lro ? RTE_ETH_RX_OFFLOAD_TCP_LRO : 0) |
 			       (caps->timestamps ? RTE_ETH_RX_OFFLOAD_TIMESTAMP : 0);
 	limits->tx_offloads |= RTE_ETH_TX_OFFLOAD_VLAN_INSERT |
 			       (caps->max_tso != 0 ? RTE_ETH_TX_OFFLOAD_TCP_TSO : 0);

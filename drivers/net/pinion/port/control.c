@@ -123,15 +123,18 @@ recover_queues(struct pinion_port *port)
 	pthread_mutex_lock(&port->queues_mutex);
 	pinion_gates_reclaim(port);
 	for (uint16_t i = 0; i < data->nb_rx_queues; i++) {
-		struct pinion_rxq *rxq = data->rx_queues[i];
+		struct pinion_rxq *rxq = port->config.rx_queues[i];
 
 		busy |= pinion_queue_is(&rxq->state, PINION_QUEUE_FAILED) && !rxq->cq_broken;
 		pinion_rxq_recover(rxq);
 	}
 	for (uint16_t i = 0; i < data->nb_tx_queues; i++) {
 		struct pinion_txq *txq = data->tx_queues[i];
-		uint64_t recoveries = txq->counters.total[PINION_RECOVERIES];
+		uint64_t recoveries;
 
+		if (txq == NULL)
+			continue;
+		recoveries = txq->counters.total[PINION_RECOVERIES];
 		pinion_txq_recover(txq);
 		if (txq->counters.total[PINION_RECOVERIES] == recoveries)
 			continue;
@@ -155,8 +158,12 @@ serve_misses(struct pinion_port *port)
 {
 	bool busy = false;
 
-	for (uint16_t queue = 0; queue < port->data->nb_tx_queues; queue++)
-		busy |= pinion_tx_serve_misses(port->data->tx_queues[queue]);
+	for (uint16_t queue = 0; queue < port->data->nb_tx_queues; queue++) {
+		struct pinion_txq *txq =
+			__atomic_load_n(&port->data->tx_queues[queue], __ATOMIC_ACQUIRE);
+
+		busy |= txq != NULL && pinion_tx_serve_misses(txq);
+	}
 	return busy;
 }
 
@@ -299,7 +306,7 @@ pinion_control_report_event(struct pinion_port *port, const struct ibv_cq *cq,
 		/* A stopped Rx queue of a started port keeps its CQ. */
 		if (data->rx_queue_state[i] == RTE_ETH_QUEUE_STATE_STARTED ||
 		    (port->served && i < data->nb_rx_queues)) {
-			struct pinion_rxq *rxq = data->rx_queues[i];
+			struct pinion_rxq *rxq = port->config.rx_queues[i];
 
 			if (rxq->cq_object == cq) {
 				log_event(port, PINION_RX, i, type);
@@ -321,6 +328,24 @@ pinion_control_report_event(struct pinion_port *port, const struct ibv_cq *cq,
 	}
 	pthread_mutex_unlock(&port->queues_mutex);
 	pinion_bell_ring(&port->adapter->control.bell);
+}
+
+void
+pinion_control_lock_queues(struct pinion_port *port)
+{
+	if (port->served)
+		pthread_mutex_lock(&port->adapter->control.mutex);
+	pthread_mutex_lock(&port->steering_mutex);
+	pthread_mutex_lock(&port->queues_mutex);
+}
+
+void
+pinion_control_unlock_queues(struct pinion_port *port)
+{
+	pthread_mutex_unlock(&port->queues_mutex);
+	pthread_mutex_unlock(&port->steering_mutex);
+	if (port->served)
+		pthread_mutex_unlock(&port->adapter->control.mutex);
 }
 
 static void

@@ -132,7 +132,7 @@ pinion_datapath_rx_mode(struct rte_eth_dev *dev, uint16_t index, struct rte_eth_
 {
 	const struct pinion_rxq *rxq = dev->data->rx_queues[index];
 
-	if (!dev->data->dev_started)
+	if (!dev->data->dev_started || rxq == NULL)
 		return -EINVAL;
 	snprintf(mode->info, sizeof(mode->info), "%s%s",
 		 installed_burst(pinion_port(dev), PINION_RX)->name,

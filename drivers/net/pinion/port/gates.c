@@ -179,7 +179,7 @@ reclaim(const struct pinion_port *port, enum pinion_direction direction, uint16_
 		   direction == PINION_RX ? "Rx" : "Tx", index);
 	if (direction == PINION_RX)
 		pinion_queue_fail(&port->config.rx_queues[index]->state);
-	else
+	else if (port->data->tx_queues[index] != NULL)
 		pinion_txq_reclaim(port->data->tx_queues[index]);
 }
 

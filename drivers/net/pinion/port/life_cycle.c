@@ -4,6 +4,7 @@
 #include <rte_malloc.h>
 
 #include "device/log.h"
+#include "flow/engine/rss_context.h"
 #include "flow/flows.h"
 #include "flow/steering.h"
 #include "mlx5/rx/stride_buffers.h"
@@ -18,6 +19,7 @@
 #include "port/link.h"
 #include "queue/rx_control.h"
 #include "queue/rx_interrupts.h"
+#include "queue/rx_segments.h"
 #include "queue/tx_control.h"
 #include "queue/tx_miss.h"
 #include "queue/tx_packet.h"
@@ -162,6 +164,9 @@ open_rx_queues(struct pinion_port *port)
 	struct rte_eth_dev_data *data = port->data;
 	int ret = pinion_control_lock_wq_numbers(port);
 
+	for (uint16_t i = 0; i < data->nb_rx_queues; i++)
+		port->open_rx_queues[i] = data->rx_queues[i];
+	port->config.rx_queues = port->open_rx_queues;
 	for (uint16_t i = 0; i < data->nb_rx_queues && ret == 0; i++)
 		ret = data->rx_queues[i] == NULL ? not_set_up(port, "Rx", i) :
 						   pinion_rxq_open(data->rx_queues[i]);
@@ -204,6 +209,41 @@ release_idle_mrs(struct pinion_port *port)
 	port->sends = false;
 }
 
+/* Verbs keeps a WQ for as long as an RQT that was made with it, whatever DevX has put there. */
+static void
+destroy_replaced_rx_queues(struct pinion_port *port, bool rqts_are_gone)
+{
+	struct pinion_rxq **link = &SLIST_FIRST(&port->replaced_rx_queues), *rxq;
+
+	while ((rxq = *link) != NULL) {
+		if (rxq->wq != NULL && ibv_destroy_wq(rxq->wq) != 0 && !rqts_are_gone) {
+			link = &SLIST_NEXT(rxq, next_replaced);
+			continue;
+		}
+		*link = SLIST_NEXT(rxq, next_replaced);
+		rxq->wq = NULL;
+		pinion_rxq_close(rxq);
+		pinion_rxq_destroy(rxq);
+	}
+}
+
+static void
+close_rx_queues(struct pinion_port *port)
+{
+	destroy_replaced_rx_queues(port, true);
+	for (uint16_t i = 0; i < port->data->nb_rx_queues; i++) {
+		struct pinion_rxq *rxq = port->open_rx_queues[i];
+
+		if (rxq == NULL)
+			continue;
+		pinion_control_halt_queue(port, PINION_RX, i);
+		pinion_rxq_close(rxq);
+		if (port->data->rx_queues[i] == NULL)
+			pinion_rxq_destroy(rxq);
+	}
+	port->config.rx_queues = (struct pinion_rxq **)port->data->rx_queues;
+}
+
 static void
 stop_queues(struct pinion_port *port)
 {
@@ -219,12 +259,7 @@ stop_queues(struct pinion_port *port)
 	pinion_flows_stop(&port->steering, PINION_TX);
 	pinion_steering_stop(&port->steering);
 	pinion_rx_interrupts_close(pinion_port_dev(port));
-	for (uint16_t i = 0; i < data->nb_rx_queues; i++) {
-		if (data->rx_queues[i] == NULL)
-			continue;
-		pinion_control_halt_queue(port, PINION_RX, i);
-		pinion_rxq_close(data->rx_queues[i]);
-	}
+	close_rx_queues(port);
 	release_idle_mrs(port);
 }
 
@@ -234,6 +269,8 @@ pinion_port_start_rxq(struct rte_eth_dev *dev, uint16_t index)
 	struct pinion_port *port = pinion_port(dev);
 	PINION_HOLD_STEERING(port);
 
+	if (dev->data->rx_queues[index] == NULL)
+		return not_set_up(port, "Rx", index);
 	/* The card has refused a new RQ in place of a broken one, so far. */
 	if (port->config.rx_queues[index]->cq_object == NULL)
 		return -EAGAIN;
@@ -244,7 +281,8 @@ int
 pinion_port_start_txq(struct rte_eth_dev *dev, uint16_t index)
 {
 	struct pinion_port *port = pinion_port(dev);
-	int ret = start_queue(port, PINION_TX, index);
+	int ret = dev->data->tx_queues[index] == NULL ? not_set_up(port, "Tx", index) :
+							start_queue(port, PINION_TX, index);
 
 	if (ret == 0)
 		pinion_gates_announce(port);
@@ -318,25 +356,79 @@ pinion_port_stop(struct rte_eth_dev *dev)
 	return 0;
 }
 
+/* No rule is touched, so the other queues lose no frame. */
+static int
+replace_open_rxq(struct pinion_port *port, struct pinion_rxq *rxq)
+{
+	struct pinion_rxq **place = &port->open_rx_queues[rxq->index], *old = *place;
+	int ret = port->steering_lost ? -EAGAIN : pinion_rxq_open_like(rxq, old);
+
+	if (ret == 0) {
+		*place = rxq;
+		ret = pinion_rss_contexts_follow_queues(&port->steering.engine);
+		if (ret < 0) {
+			*place = old;
+			pinion_rss_contexts_follow_queues(&port->steering.engine);
+			pinion_log_create_failure(port->config.device, "an Rx queue", ret);
+		}
+	}
+	old = ret == 0 ? old : rxq;
+	old->channel = NULL;
+	SLIST_INSERT_HEAD(&port->replaced_rx_queues, old, next_replaced);
+	pinion_rx_segments_release(old);
+	destroy_replaced_rx_queues(port, false);
+	return ret;
+}
+
+int
+pinion_port_adopt_rxq(struct pinion_port *port, struct pinion_rxq *rxq)
+{
+	int ret;
+
+	pinion_control_lock_queues(port);
+	ret = port->served ? replace_open_rxq(port, rxq) : 0;
+	if (ret == 0)
+		__atomic_store_n(&port->data->rx_queues[rxq->index], rxq, __ATOMIC_RELEASE);
+	pinion_control_unlock_queues(port);
+	return ret;
+}
+
+void
+pinion_port_adopt_txq(struct pinion_port *port, struct pinion_txq *txq)
+{
+	pinion_control_lock_queues(port);
+	__atomic_store_n(&port->data->tx_queues[txq->index], txq, __ATOMIC_RELEASE);
+	pinion_control_unlock_queues(port);
+}
+
 void
 pinion_port_release_rxq(struct rte_eth_dev *dev, uint16_t index)
 {
+	struct pinion_port *port = pinion_port(dev);
 	struct pinion_rxq *rxq = dev->data->rx_queues[index];
 
 	if (rxq == NULL)
 		return;
-	pinion_counters_release_queue(pinion_port(dev), PINION_RX, index);
-	pinion_rxq_destroy(rxq);
+	pinion_control_lock_queues(port);
+	pinion_counters_release_queue(port, PINION_RX, index);
+	if (port->served)
+		pinion_rx_segments_release(rxq);
+	else
+		pinion_rxq_destroy(rxq);
+	pinion_control_unlock_queues(port);
 }
 
 void
 pinion_port_release_txq(struct rte_eth_dev *dev, uint16_t index)
 {
+	struct pinion_port *port = pinion_port(dev);
 	struct pinion_txq *txq = dev->data->tx_queues[index];
 
 	if (txq == NULL)
 		return;
-	pinion_counters_release_queue(pinion_port(dev), PINION_TX, index);
+	pinion_control_lock_queues(port);
+	pinion_counters_release_queue(port, PINION_TX, index);
+	pinion_control_unlock_queues(port);
 	pinion_txq_destroy(txq);
 }
 

@@ -71,6 +71,12 @@ struct pinion_port {
 	struct pinion_netdev netdev;
 	struct pinion_steering steering;
 	struct pinion_port_counters counters;
+	/*
+	 * These are the configuration's Rx queues while the port runs. One that ethdev has released
+	 * stays here, without its pools, as RQTs name its RQ. Once replaced, it goes to the list.
+	 */
+	struct pinion_rxq *open_rx_queues[PINION_MAX_QUEUES];
+	SLIST_HEAD(, pinion_rxq) replaced_rx_queues;
 	struct pinion_vxlan_port vxlan_ports[PINION_MAX_VXLAN_PORTS];
 	bool sends;			   /* it is started, and has Tx queues */
 	bool fast_free[PINION_MAX_QUEUES]; /* as an offload of the single Tx queue */

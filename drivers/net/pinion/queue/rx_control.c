@@ -193,16 +193,51 @@ create_channel(struct pinion_rxq *rxq)
 		       0;
 }
 
-int
-pinion_rxq_open(struct pinion_rxq *rxq)
+static int
+prepare(struct pinion_rxq *rxq)
 {
 	int ret;
 
 	pinion_rx_segments_lay_out(rxq);
 	/* The port's offloads may have changed since the queue's set-up. */
 	ret = pinion_rx_segments_check_offloads(rxq);
-	if (ret == 0)
-		ret = prepare_extras(rxq);
+	return ret < 0 ? ret : prepare_extras(rxq);
+}
+
+int
+pinion_rxq_open_like(struct pinion_rxq *rxq, const struct pinion_rxq *model)
+{
+	struct ibv_cq *cq;
+	void *context;
+	int ret = prepare(rxq);
+
+	if (ret < 0)
+		return ret;
+	/* The old CQ's events must not count as the new one's. */
+	rxq->channel = model->channel;
+	while (rxq->channel != NULL && ibv_get_cq_event(rxq->channel, &cq, &context) == 0)
+		ibv_ack_cq_events(cq, 1);
+	ret = pinion_rxq_create_rings(rxq);
+	if (ret < 0)
+		return pinion_log_create_failure(rxq->config->device, "an Rx queue", ret);
+	if (rxq->lro_frame < model->lro_frame || (model->lro_frame == 0 && rxq->lro_frame != 0)) {
+		PINION_LOG(ERR, rxq->config->name,
+			   "Rx queue %u cannot turn LRO on or off, or have less room for it, while "
+			   "the port runs",
+			   rxq->index);
+		return -EINVAL;
+	}
+	pinion_rxq_want_extras(rxq, model->extras & PINION_RX_FLOW);
+	if (model->tunnel_type != PINION_NO_TUNNELS)
+		pinion_rxq_expect_tunnel(rxq, model->tunnel_type);
+	return 0;
+}
+
+int
+pinion_rxq_open(struct pinion_rxq *rxq)
+{
+	int ret = prepare(rxq);
+
 	if (ret < 0)
 		return ret;
 	if (rxq->config->rx_interrupts)

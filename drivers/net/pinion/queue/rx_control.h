@@ -17,6 +17,11 @@ int pinion_rxq_create(const struct pinion_config *config, const struct pinion_rx
 void pinion_rxq_destroy(struct pinion_rxq *rxq);
 /* Creates the RQ and its CQ. An RQT needs them even if the queue is stopped. */
 int pinion_rxq_open(struct pinion_rxq *rxq);
+/*
+ * Opens a queue for the rules and the interrupts that lead to another, which is open and stopped.
+ * Both then share the channel, which the caller takes from the one that it gives up.
+ */
+int pinion_rxq_open_like(struct pinion_rxq *rxq, const struct pinion_rxq *model);
 /* Also stops the queue. It is harmless on one that is not open. */
 void pinion_rxq_close(struct pinion_rxq *rxq);
 /* These fill the ring of an open queue, and empty it. A failure changes nothing. */

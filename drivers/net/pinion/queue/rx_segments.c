@@ -103,6 +103,8 @@ pinion_rx_segments_release(struct pinion_rxq *rxq)
 {
 	for (size_t i = 0; i < rxq->segments_given; i++)
 		pinion_mr_pool_release(rxq->config->cache, rxq->segments[i].pool);
+	rxq->segments_given = 0;
+	rxq->mp = NULL;
 }
 
 static bool

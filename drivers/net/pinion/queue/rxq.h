@@ -11,6 +11,8 @@
 #ifndef PINION_QUEUE_RXQ_H
 #define PINION_QUEUE_RXQ_H
 
+#include <sys/queue.h>
+
 #include <infiniband/mlx5dv.h>
 
 #include <rte_ethdev.h>
@@ -30,10 +32,6 @@
 #define PINION_RX_AHEAD 4
 
 #define PINION_RX_MAX_SEGMENTS 16
-
-/* A TIR's limit on what LRO joins counts such units, in eight bits. */
-#define PINION_LRO_UNIT 256u
-#define PINION_MAX_LRO_FRAME (UINT8_MAX * PINION_LRO_UNIT)
 
 #define PINION_MPLS_UDP_PORT 6635
 /* This is a queue's tunnel_type while no TIR reports tunnels to it. */
@@ -112,13 +110,14 @@ struct pinion_rxq {
 	struct ibv_cq *cq_object;
 	struct ibv_wq *wq;
 	struct pinion_devx_rq devx; /* if this has the rings, the two above only stand in */
-	uint64_t offloads;	    /* beside the port's */
-	struct rte_mbuf *keyless;   /* a list of mbufs with no lkey, kept until the stop */
-	uint64_t offloads_off;	    /* of the port's, turned off for this queue */
-	uint32_t mbufs_asked;	    /* ethdev's number of descriptors */
-	uint32_t tunnel_type;	    /* of all tunnelled packets, or 0 if they may differ */
-	uint32_t lro_frame;  /* the longest that LRO may make for this queue; 0 without LRO */
-	uint32_t interrupts; /* taken so far */
+	SLIST_ENTRY(pinion_rxq) next_replaced;
+	uint64_t offloads;	  /* beside the port's */
+	struct rte_mbuf *keyless; /* a list of mbufs with no lkey, kept until the stop */
+	uint64_t offloads_off;	  /* of the port's, turned off for this queue */
+	uint32_t mbufs_asked;	  /* ethdev's number of descriptors */
+	uint32_t tunnel_type;	  /* of all tunnelled packets, or 0 if they may differ */
+	uint32_t lro_frame;	  /* the longest that LRO may make for this queue; 0 without LRO */
+	uint32_t interrupts;	  /* taken so far */
 	uint16_t segments_given;
 	uint16_t index;
 	uint8_t syndrome;	/* that stopped the queue */

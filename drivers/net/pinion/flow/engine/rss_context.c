@@ -30,6 +30,8 @@ compare_settings(const void *left, const void *right)
 		return a->types < b->types ? -1 : 1;
 	if (options_of(a) != options_of(b))
 		return options_of(a) - options_of(b);
+	if (a->tunnel_type != b->tunnel_type)
+		return a->tunnel_type < b->tunnel_type ? -1 : 1;
 	if (a->size != b->size)
 		return a->size < b->size ? -1 : 1;
 	return memcmp(a->table, b->table, a->size * sizeof(a->table[0]));
@@ -125,6 +127,17 @@ write_rqts(const struct pinion_rss_context *context)
 	int ret = write_rqt(context, context->rqt, context->rss.size);
 
 	return ret < 0 ? ret : write_rqt(context, context->first_entry_rqt, 1);
+}
+
+int
+pinion_rss_contexts_follow_queues(const struct pinion_engine *engine)
+{
+	const struct pinion_rss_context *context;
+	int ret = 0;
+
+	LIST_FOREACH(context, &engine->rss_contexts, next)
+		ret = write_rqts(context) ?: ret;
+	return ret;
 }
 
 int
@@ -224,6 +237,32 @@ create_devx_tir(struct pinion_engine *engine, const struct pinion_tir_params *pa
 		       pinion_devx_tir_create(device, engine->transport_domain, params, &tir->devx);
 }
 
+static bool
+reports_tunnels(const struct pinion_rss_context *context)
+{
+	return context->rss.reports_tunnels ||
+	       pinion_config_reports_tunnels(context->engine->config);
+}
+
+/* Returns the longest frame that LRO may make for any of the context's queues, or 0 for no LRO. */
+static uint32_t
+lro_frame_of(const struct pinion_rss_context *context)
+{
+	const struct pinion_config *config = context->engine->config;
+	/* An indirect context may come to lead to any queue. */
+	const uint32_t count = context->indirect ? config->nb_rx_queues : context->rss.size;
+	uint32_t longest = UINT32_MAX;
+
+	/* The burst mends only outer headers. */
+	if (reports_tunnels(context) && config->device->caps.lro_in_tunnels)
+		return 0;
+	for (uint32_t i = 0; i < count; i++)
+		longest = RTE_MIN(longest,
+				  (context->indirect ? config->rx_queues[i] : queue_at(context, i))
+					  ->lro_frame);
+	return longest >= PINION_MIN_LRO_FRAME ? longest : 0;
+}
+
 static int
 create_tir(struct pinion_rss_context *context, struct pinion_tir *tir)
 {
@@ -236,15 +275,16 @@ create_tir(struct pinion_rss_context *context, struct pinion_tir *tir)
 		.key = context->rss.key,
 		.hashed = tir->hashed | (hashes && context->rss.inner ? IBV_RX_HASH_INNER : 0),
 		.symmetric = hashes && context->rss.symmetric,
-		.tunnel_offloads = context->rss.reports_tunnels,
+		.tunnel_offloads = reports_tunnels(context),
 		.loopback = config->loopback,
-		.lro = tir->lro,
+		.lro_frame = tir->lro ? context->lro_frame : 0,
+		.lro_timeout = config->devargs->lro_timeout_usec,
 	};
 
 	if (ret < 0)
 		return ret;
-	return params.symmetric || params.lro ? create_devx_tir(context->engine, &params, tir) :
-						create_hash_qp(config, &params, &tir->qp);
+	return params.symmetric || tir->lro ? create_devx_tir(context->engine, &params, tir) :
+					      create_hash_qp(config, &params, &tir->qp);
 }
 
 static void
@@ -265,11 +305,13 @@ int
 pinion_rss_context_get_tir(struct pinion_rss_context *context, uint64_t hashed, bool may_merge,
 			   struct pinion_tir **found)
 {
-	const bool lro = may_merge && !(hashed & PINION_HASH_UDP) &&
-			 (context->engine->config->rx_offloads & RTE_ETH_RX_OFFLOAD_TCP_LRO);
 	struct pinion_tir *tir;
+	bool lro;
 	int ret;
 
+	if (SLIST_EMPTY(&context->tirs))
+		context->lro_frame = lro_frame_of(context);
+	lro = may_merge && !(hashed & PINION_HASH_UDP) && context->lro_frame != 0;
 	SLIST_FOREACH(*found, &context->tirs, next)
 	if ((*found)->hashed == hashed && (*found)->lro == lro)
 		return 0;

@@ -25,8 +25,9 @@ struct pinion_rss_context {
 	LIST_ENTRY(pinion_rss_context) next;
 	struct pinion_engine *engine;
 	unsigned int users;
-	bool indirect;	  /* it is an indirect action's own, and its queues may change */
-	bool queues_told; /* that an application's rule leads to them */
+	bool indirect;	    /* it is an indirect action's own, and its queues may change */
+	bool queues_told;   /* that an application's rule leads to them */
+	uint32_t lro_frame; /* the limit of its TIRs that have LRO */
 	struct pinion_rss rss;
 	struct ibv_rwq_ind_table *rqt;
 	/* The kernel lets a TIR that hashes nothing have an RQT of one entry only. */
@@ -41,13 +42,15 @@ struct pinion_rss_context *pinion_rss_context_create_indirect(struct pinion_engi
 							      const struct pinion_rss *rss);
 void pinion_rss_context_put(struct pinion_rss_context *context);
 /*
- * Finds or creates the TIR that hashes these fields, and has LRO if it may and the port wants it.
+ * Finds or creates the TIR that hashes these fields, and has LRO if it may and its queues want it.
  * The Rx queues must be open.
  */
 int pinion_rss_context_get_tir(struct pinion_rss_context *context, uint64_t hashed, bool may_merge,
 			       struct pinion_tir **tir);
 /* Gives an indirect context the table of this setting, under traffic. A failure changes nothing. */
 int pinion_rss_context_set_table(struct pinion_rss_context *context, const struct pinion_rss *rss);
+/* Puts the RQs that the queues have now into every RQT, under traffic. That needs DevX. */
+int pinion_rss_contexts_follow_queues(const struct pinion_engine *engine);
 /* Destroys the card's objects, once no rule is installed on them. */
 void pinion_rss_context_stop(struct pinion_rss_context *context);
 

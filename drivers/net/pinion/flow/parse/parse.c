@@ -231,6 +231,7 @@ settle_rss_level(struct pinion_parser *parser, const struct rte_flow_action *fat
 	/* As with in-tree mlx5, a rule for a tunnel makes its packets show their inner headers. */
 	spec->rss.reports_tunnels = parser->tunnel && !spec->changes.decapsulates &&
 				    pinion_caps_parse_tunnels(pinion_parser_caps(parser));
+	spec->rss.tunnel_type = spec->rss.reports_tunnels ? parser->tunnel_type : 0;
 	spec->hashed_level = inner ? PINION_INNER : pinion_parser_level(parser);
 	return 0;
 }

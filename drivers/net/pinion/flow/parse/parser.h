@@ -18,8 +18,9 @@ struct pinion_parser {
 	const struct rte_flow_item *item;
 	const struct rte_flow_action *action;
 
-	bool tunnel; /* the pattern has one */
-	bool jumps;  /* some action does, perhaps a later one */
+	bool tunnel;	      /* the pattern has one */
+	uint32_t tunnel_type; /* its RTE_PTYPE_TUNNEL_* */
+	bool jumps;	      /* some action does, perhaps a later one */
 	bool has_fate;
 	bool frame_used; /* an action has read or changed the frame */
 	bool vid_rewritten;

@@ -106,6 +106,27 @@ link_headers(struct pattern *pattern)
 	}
 }
 
+static uint32_t
+tunnel_type(const struct pattern *pattern)
+{
+	static const uint32_t types[PINION_HEADER_KINDS] = {
+		[PINION_IPV4] = RTE_PTYPE_TUNNEL_IP,
+		[PINION_IPV6] = RTE_PTYPE_TUNNEL_IP,
+		[PINION_GRE] = RTE_PTYPE_TUNNEL_GRE,
+		[PINION_GRE_WITH_KEY] = RTE_PTYPE_TUNNEL_GRE,
+		[PINION_NVGRE] = RTE_PTYPE_TUNNEL_NVGRE,
+		[PINION_VXLAN] = RTE_PTYPE_TUNNEL_VXLAN,
+		[PINION_VXLAN_GPE] = RTE_PTYPE_TUNNEL_VXLAN_GPE,
+		[PINION_GENEVE] = RTE_PTYPE_TUNNEL_GENEVE,
+		[PINION_GTP] = RTE_PTYPE_TUNNEL_GTPU,
+		[PINION_MPLS] = RTE_PTYPE_TUNNEL_MPLS_IN_GRE,
+	};
+
+	return pattern->kind == PINION_MPLS && pattern->before == PINION_UDP ?
+		       RTE_PTYPE_TUNNEL_MPLS_IN_UDP :
+		       types[pattern->kind];
+}
+
 static int
 enter_header(struct pattern *pattern)
 {
@@ -128,7 +149,10 @@ enter_header(struct pattern *pattern)
 		pattern->level = PINION_INNER;
 		pattern->vlan_items = 0;
 	}
-	pattern->parser->tunnel |= header->tunnel || ip_in_ip;
+	if (header->tunnel || ip_in_ip) {
+		pattern->parser->tunnel = true;
+		pattern->parser->tunnel_type = tunnel_type(pattern);
+	}
 	if (is_ip)
 		consistent &=
 			pinion_match_ether_type(pattern->match, pattern->level, header->ether_type);

@@ -73,7 +73,8 @@ pinion_mprq_open(struct pinion_mlx5_rxq *rxq)
 	uint32_t room, stride;
 
 	*mprq = (struct pinion_mprq){0};
-	if (!devargs->mprq_en)
+	/* A queue that has been released has no pool. */
+	if (!devargs->mprq_en || base->mp == NULL)
 		return;
 	obstacle = plan(rxq);
 	if (obstacle != NULL) {

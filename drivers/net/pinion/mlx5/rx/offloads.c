@@ -86,11 +86,16 @@ pinion_rx_prepare_fields(struct pinion_rxq *base)
 			flags |= RTE_MBUF_F_RX_RSS_HASH;
 		__atomic_store_n(&fields->ol_flags, flags, __ATOMIC_RELAXED);
 	}
-	for (unsigned int i = 0; i <= UINT8_MAX && base->tunnel_type != PINION_NO_TUNNELS; i++)
-		for (int ipv6 = 0; ipv6 < 2; ipv6++)
-			__atomic_store_n(&pinion_mlx5_rxq(base)->tunnel_types[i][ipv6],
-					 tunnelled_type(i >> 2, ipv6, base->tunnel_type),
-					 __ATOMIC_RELAXED);
+	for (unsigned int i = 0; i < RTE_DIM(pinion_mlx5_rxq(base)->tunnel_types); i++) {
+		unsigned int kind = i / (PINION_CQE_TUNNEL_BITS + 1) >> 2;
+		bool opened = (i & PINION_CQE_TUNNELLED) && base->tunnel_type != PINION_NO_TUNNELS;
+
+		__atomic_store_n(&pinion_mlx5_rxq(base)->tunnel_types[i],
+				 opened ? tunnelled_type(kind, i & PINION_CQE_OUTER_IPV6,
+							 base->tunnel_type) :
+					  packet_type(kind),
+				 __ATOMIC_RELAXED);
+	}
 }
 
 /*

@@ -4,6 +4,8 @@
 #ifndef PINION_MLX5_RX_OFFLOADS_H
 #define PINION_MLX5_RX_OFFLOADS_H
 
+#include <string.h>
+
 #include "mlx5/rx/rxq.h"
 
 /* Fills in the table of mbuf fields. It may be called again while the queue runs. */
@@ -26,20 +28,18 @@ rx_mark_flags(uint32_t tag)
 	return tag != 0 ? RTE_MBUF_F_RX_FDIR : 0;
 }
 
-static __rte_always_inline bool
-rx_is_tunnelled(const struct mlx5_cqe64 *cqe)
+/* Testing both bits at once, and keeping them as an index, saves two instructions. */
+static __rte_always_inline void
+rx_set_tunnel_type(const struct pinion_mlx5_rxq *rxq, const struct mlx5_cqe64 *cqe, uint32_t *type)
 {
-	return cqe->rsvd0[0] & PINION_CQE_TUNNELLED;
-}
+	uint64_t bits;
 
-static __rte_always_inline uint32_t
-rx_tunnel_type(const struct pinion_mlx5_rxq *rxq, const struct mlx5_cqe64 *cqe)
-{
-	/* Using the bit where it stands saves a shift. */
-	const size_t ipv6 = cqe->rsvd0[0] & PINION_CQE_OUTER_IPV6;
-
-	return *(const uint32_t *)RTE_PTR_ADD(rxq->tunnel_types[cqe->l4_hdr_type_etc],
-					      ipv6 * (sizeof(uint32_t) / PINION_CQE_OUTER_IPV6));
+	/* gcc would widen a single byte twice. */
+	memcpy(&bits, cqe, sizeof(bits));
+	bits = rte_le_to_cpu_64(bits) & PINION_CQE_TUNNEL_BITS;
+	if (bits != 0)
+		*type = rxq->tunnel_types[cqe->l4_hdr_type_etc * (PINION_CQE_TUNNEL_BITS + 1ul) +
+					  bits];
 }
 
 /* Otherwise gcc merges the changes of the flags, at twice the instructions. */
@@ -65,8 +65,7 @@ rx_add_flow(const struct pinion_mlx5_rxq *rxq, struct rte_mbuf *m, const struct 
 		rx_add_flags(m,
 			     RTE_MBUF_F_RX_RSS_HASH | RTE_MBUF_F_RX_FDIR | RTE_MBUF_F_RX_FDIR_ID);
 	}
-	if (rx_is_tunnelled(cqe))
-		m->packet_type = rx_tunnel_type(rxq, cqe);
+	rx_set_tunnel_type(rxq, cqe, &m->packet_type);
 	/* The CQE does not tell which TIR took the packet, but without a hash the field is 0. */
 	if (unlikely(m->hash.rss == 0))
 		m->ol_flags &= ~RTE_MBUF_F_RX_RSS_HASH;
@@ -81,8 +80,7 @@ rx_begin_marked_session(struct pinion_mlx5_rxq *rxq)
 
 	*fields = *rxq->session_fields;
 	fields->ol_flags |= RTE_MBUF_F_RX_RSS_HASH | rx_mark_flags(rx_flow_tag(title));
-	if (rx_is_tunnelled(title))
-		fields->packet_type = rx_tunnel_type(rxq, title);
+	rx_set_tunnel_type(rxq, title, &fields->packet_type);
 	rxq->session_fields = fields;
 }
 

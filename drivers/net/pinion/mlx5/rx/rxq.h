@@ -21,6 +21,7 @@
 /* These are in its first byte. With the first, the kind is that of the packet in the tunnel. */
 #define PINION_CQE_TUNNELLED 1u
 #define PINION_CQE_OUTER_IPV6 2u
+#define PINION_CQE_TUNNEL_BITS (PINION_CQE_TUNNELLED | PINION_CQE_OUTER_IPV6)
 
 /* These are a CQE's L4 types. The card has three for TCP, by what the segment acknowledges. */
 enum {
@@ -79,9 +80,8 @@ struct pinion_mlx5_rxq {
 	uint32_t excess_bytes; /* what flow tags and CRCs have added to the burst's sum */
 	uint8_t mini_cqe_format;
 	struct pinion_mprq mprq;
-	/* The types of tunnelled packets, by the CQE's byte 29 and whether the outer IP is
-	 * version 6. */
-	uint32_t tunnel_types[UINT8_MAX + 1][2];
+	/* Packet types, by the CQE's byte 29 and then by its tunnel bits. */
+	uint32_t tunnel_types[(UINT8_MAX + 1) * (PINION_CQE_TUNNEL_BITS + 1)];
 };
 
 static __rte_always_inline struct pinion_mlx5_rxq *
