@@ -6,7 +6,7 @@ import re
 from harness import CARDS, TOP
 
 SHOWN = {name: (words, lines.splitlines()) for name, words, lines in re.findall(
-    r"^\$ build/app/sim/pinion-sim -- build/app/examples/(\S+) (.*)\n([^`]*)```",
+    r"^\$ build/app/sim/pinion-sim -- build/app/examples/(\S+) (.*)\n\.\.\.\n([^`]*)```",
     re.sub(r" *\\\n *", " ", (TOP / "doc/gpu-memory.md").read_text()), re.M)}
 EXAMPLES = ["example-dmabuf-split", "example-shared-context"]
 
