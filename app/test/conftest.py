@@ -22,7 +22,8 @@ SPREAD_FILES = {"test_scenarios.py"}
 HUGEPAGES = Path("/sys/kernel/mm/hugepages/hugepages-2048kB")
 HUGEPAGES_PER_WORKER = 256
 
-pytest.register_assert_rewrite("card.rules.witness", "harness", "lab", "scenario", "targets")
+pytest.register_assert_rewrite("card.rules.witness", "harness", "lab", "manual", "scenario",
+                               "targets")
 
 
 def pytest_addoption(parser):

@@ -182,13 +182,3 @@ def test_a_pool_that_suffices_in_tree_suffices(tmp_path, driver):
         testpmd.wait_for(lambda: testpmd.count("rx_good_packets") > 10000)
         assert testpmd.count("rx_mbuf_allocation_errors") == 0
         testpmd.quit()
-
-
-def test_the_commands_of_the_offloads_page(tmp_path):
-    commands = re.findall(r"^testpmd> (.*)", (TOP / "doc/offloads.md").read_text(), re.M)
-    with open_lab(tmp_path) as lab:
-        testpmd = lab.testpmd("pinion", CARDS[:1], ["--rxq=2", "--txq=2", "--rxd=256"])
-        for command in commands:
-            assert not re.search("(?i)bad|error|fail|invalid|not ", testpmd.type(command)), command
-        assert "Number of RXDs: 4096" in testpmd.type("show rxq info 0 1")
-        testpmd.quit()

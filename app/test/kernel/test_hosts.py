@@ -3,6 +3,7 @@
 
 import pytest
 
+import manual
 from doctor import DOCTOR, FAULTY_HOST, errors_in, findings_in
 from harness import BUILD, CARDS
 from kernel.guest import AWAIT_CARD, BUSYBOX, PRELOADED
@@ -160,6 +161,17 @@ def test_the_function_is_lost_under_traffic_and_comes_back(linux, loss, recovery
     wait_for_link(testpmd, "up")
     circulates_again(testpmd)
     quit_without_errors(testpmd)
+
+
+@pytest.mark.base_release
+@pytest.mark.parametrize("page", manual.PAGES_FOR_LINUX)
+def test_the_manual(wired, tmp_path, page):
+    try:
+        manual.Reader(wired, tmp_path, peer="far0").follow(page)
+    except AssertionError:
+        # A page that was left halfway may have moved the interface.
+        wired.launcher.kill()
+        raise
 
 
 def test_the_kernel_keeps_its_traffic_beside_an_isolated_port(wired):
