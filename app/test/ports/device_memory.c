@@ -58,6 +58,13 @@ fill_through(const struct device_memory *memory, struct stream *stream, struct r
 	return head;
 }
 
+void
+read_through(const struct device_memory *memory, const struct rte_mbuf *m, char *frame)
+{
+	for (; m != NULL; frame += m->data_len, m = m->next)
+		memcpy(frame, data_of(memory, m), m->data_len);
+}
+
 struct rte_mbuf *
 receive_through(const struct device_memory *memory, struct stream *stream)
 {
@@ -65,9 +72,8 @@ receive_through(const struct device_memory *memory, struct stream *stream)
 	struct rte_mbuf *head, whole = {.buf_addr = frame, .nb_segs = 1, .refcnt = 1};
 
 	WAIT_FOR(rte_eth_rx_burst(stream->rx_port, stream->queue, &head, 1) == 1);
-	for (const struct rte_mbuf *m = head; m != NULL; whole.data_len += m->data_len, m = m->next)
-		memcpy(frame + whole.data_len, data_of(memory, m), m->data_len);
-	whole.pkt_len = head->pkt_len;
+	read_through(memory, head, frame);
+	whole.pkt_len = whole.data_len = head->pkt_len;
 	whole.port = head->port;
 	check_packet(stream, &whole);
 	return head;

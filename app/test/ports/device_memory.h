@@ -21,6 +21,8 @@ void device_memory_free(struct device_memory *memory);
 /* As fill(), for a chain that lies partly or wholly in that memory. */
 struct rte_mbuf *fill_through(const struct device_memory *memory, struct stream *stream,
 			      struct rte_mbuf *head);
+/* Copies a packet's bytes, wherever they lie. */
+void read_through(const struct device_memory *memory, const struct rte_mbuf *m, char *frame);
 /* Waits for the stream's next frame, wherever its segments lie, and checks it. */
 struct rte_mbuf *receive_through(const struct device_memory *memory, struct stream *stream);
 /* Returns how many of the port's regions have this owner, and describes the last. */

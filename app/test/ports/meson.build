@@ -17,8 +17,8 @@ endif
 
 # This one links no driver, so -d decides which it gets.
 executable('any-driver', scenarios, link_with: rig, c_args: rig_args, dependencies: rig_deps)
-api = files('api.c', 'device_memory.c', 'dmabuf.c', 'model.c', 'mr_hold.c', 'mr_no_key.c', 'mr_slow.c',
-            'mr_stale.c', 'sharing.c')
+api = files('api.c', 'device_memory.c', 'dmabuf.c', 'dmabuf_offloads.c', 'model.c', 'mr_hold.c',
+            'mr_no_key.c', 'mr_slow.c', 'mr_stale.c', 'sharing.c')
 executable('pinion-api', api, link_with: rig, c_args: rig_args,
            dependencies: [rig_deps, pinion_api, exporter], export_dynamic: true)
 

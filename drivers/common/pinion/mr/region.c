@@ -311,7 +311,10 @@ commission(struct pinion_mr_cache *cache, struct pinion_mr_region *region,
 	if (donor == NULL || donor->pinned_bytes == 0)
 		set_pinned_bytes(cache, region, bytes_to_pin(region));
 	pinion_mr_stat_add(&cache->config.stats->regions, 1);
-	TAILQ_INSERT_TAIL(&cache->regions, region, next);
+	if (region->owner == PINION_MR_OWNER_GRANT)
+		TAILQ_INSERT_HEAD(&cache->regions, region, next);
+	else
+		TAILQ_INSERT_TAIL(&cache->regions, region, next);
 	if (ret == 0)
 		return 0;
 	if (ret != -ECANCELED)

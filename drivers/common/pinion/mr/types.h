@@ -144,7 +144,7 @@ struct pinion_mr_cache {
 	pthread_cond_t settled; /* a registration has ended */
 
 	struct pinion_mr_regions planned;
-	struct pinion_mr_regions regions;
+	struct pinion_mr_regions regions; /* grants come first, as each unmap searches them */
 	struct pinion_mr_regions retired;
 	/* What the planned regions will take of the budget and of the table. */
 	size_t reserved_bytes;

@@ -42,6 +42,8 @@ end_grants(struct pinion_mr_cache *cache, struct choice choice)
 	TAILQ_FOREACH(region, &cache->planned, next)
 		region->cancelled |= is_chosen(region, &choice);
 	RTE_TAILQ_FOREACH_SAFE(region, &cache->regions, next, following) {
+		if (region->owner != PINION_MR_OWNER_GRANT)
+			break;
 		if (!is_chosen(region, &choice))
 			continue;
 		region->unused = true;
