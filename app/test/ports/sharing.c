@@ -3,6 +3,7 @@
 /* One context and PD for the port and the application, its own MRs, and remote rights. */
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <infiniband/mlx5dv.h>
 
@@ -49,10 +50,13 @@ probe_with(struct port *port, int fd, uint32_t handle, struct rte_mempool *pool)
 		port, (struct port_options){.devargs = devargs, .descriptors = 128, .pool = pool});
 }
 
+/* EAL's interrupt thread may take the number of a closed descriptor at once. */
 static bool
-is_open(int fd)
+is_device(int fd)
 {
-	return fcntl(fd, F_GETFD) >= 0;
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && S_ISCHR(status.st_mode);
 }
 
 static struct ibv_mr *
@@ -87,7 +91,7 @@ SCENARIO(the_port_uses_the_applications_pd, .needs = "cx5 verbs-mr", .tags = "mr
 	CHECK_EQUAL(keys_touching(area, SIZE), 1);
 
 	port_close(&port);
-	CHECK(!is_open(fd));
+	CHECK(!is_device(fd));
 	CHECK_OK(rte_pmd_pinion_mr_detach(port.id, area, SIZE));
 	CHECK_OK(ibv_dereg_mr(mr));
 	close_with_pd(pd);
@@ -119,7 +123,9 @@ SCENARIO(each_command_of_an_import_fails, .needs = "cx5", .tags = "mr")
 		/* The descriptor is the port's only after a success. */
 		if (ret == 0)
 			port_close(&port);
-		CHECK_EQUAL(close(fd), ret == 0 ? -1 : 0);
+		CHECK_EQUAL(is_device(fd), ret < 0);
+		if (ret < 0)
+			CHECK_OK(close(fd));
 		CHECK_EQUAL(account(0).objects, objects);
 	}
 	CHECK(failures >= 4);
@@ -147,7 +153,7 @@ SCENARIO(bad_imports, .needs = "cx5 verbs-mr", .tags = "once linux")
 	check_probe_refused(far->context->cmd_fd, far->handle, "no descriptor of mlx5_0");
 	check_probe_refused(pd->context->cmd_fd, 999, "cannot import the PD");
 	check_probe_refused(pd->context->cmd_fd, cq->handle, "cannot import the PD");
-	CHECK(is_open(STDERR_FILENO) && is_open(far->context->cmd_fd));
+	CHECK(fcntl(STDERR_FILENO, F_GETFD) >= 0 && is_device(far->context->cmd_fd));
 	CHECK_OK(ibv_destroy_cq(cq));
 	close_with_pd(pd);
 	close_with_pd(far);
