@@ -23,6 +23,7 @@ executable('pinion-api', api, link_with: rig, c_args: rig_args,
            dependencies: [rig_deps, pinion_api, exporter], export_dynamic: true)
 
 features = files(
+    'applications.c', 'in_tree_calls.c',
     'claims.c', 'flow_actions.c', 'flow_patterns.c', 'flow_refusals.c', 'forks.c', 'frames.c',
     'flow_changes.c', 'flow_counters.c', 'flow_fields.c', 'flow_groups.c', 'flow_hashes.c',
     'flow_random.c', 'round_trip.c',

@@ -87,7 +87,7 @@ open_port(struct pinion_adapter *adapter, struct rte_device *bus_device, unsigne
 	dev->data->numa_node = bus_device->numa_node;
 	if (copy_bus_info != NULL)
 		copy_bus_info(dev);
-	dev->data->dev_private = allocate(bus_device, sizeof(struct pinion_port));
+	dev->data->dev_private = allocate(bus_device, sizeof(struct pinion_dev_private));
 	ret = dev->data->dev_private == NULL ? no_room(bus_device) :
 					       pinion_port_open(dev, adapter, verbs_port);
 	if (ret < 0) {
@@ -95,7 +95,7 @@ open_port(struct pinion_adapter *adapter, struct rte_device *bus_device, unsigne
 		return ret;
 	}
 	dev->dev_ops = &pinion_dev_ops;
-	pinion_adapter_set_port(adapter, verbs_port, dev->data->dev_private);
+	pinion_adapter_set_port(adapter, verbs_port, pinion_port(dev));
 	*opened = dev;
 	return 0;
 }

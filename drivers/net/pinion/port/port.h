@@ -100,6 +100,16 @@ struct pinion_port {
 	bool ageing;	    /* an alarm is set for the next check of the rules */
 };
 
+/*
+ * What ethdev's dev_private points to. The functions of rte_pmd_mlx5.h take that of any port for
+ * in-tree mlx5's own structure, which has 17 KB in DPDK 26.07, and write through its pointers. Here
+ * they find only zeros, so they fail or fault, and change nothing of ours.
+ */
+struct pinion_dev_private {
+	uint8_t zeros[32 * 1024];
+	struct pinion_port port;
+};
+
 /* Brings the configuration of a stopped port up to date with ethdev's. */
 void pinion_port_update_config(struct pinion_port *port);
 /* Makes the port visible to pinion_port_get(). With NULL, waits until no caller has it any more. */
@@ -112,7 +122,7 @@ void pinion_port_put(const struct pinion_port *port);
 static inline struct pinion_port *
 pinion_port(const struct rte_eth_dev *dev)
 {
-	return dev->data->dev_private;
+	return &((struct pinion_dev_private *)dev->data->dev_private)->port;
 }
 
 static inline struct rte_eth_dev *

@@ -417,7 +417,7 @@ pinion_secondary_attach(struct rte_device *bus_device, const char *name,
 		close(ret);
 		return -ENOENT;
 	}
-	port = dev->data->dev_private;
+	port = pinion_port(dev);
 	ret = attach(bus_device, port_id, port, ret);
 	if (ret < 0) {
 		PINION_LOG(ERR, name, "cannot lock the device's file: %s", strerror(-ret));

@@ -128,6 +128,9 @@ pinion_header_kind_of(enum rte_flow_item_type type)
 {
 	enum pinion_header_kind kind = PINION_HEADER_KINDS - 1;
 
+	/* The card parses no other GTP, and the two items have one structure. */
+	if (type == RTE_FLOW_ITEM_TYPE_GTPU)
+		return PINION_GTP;
 	while (kind > PINION_START && pinion_headers[kind].type != type)
 		kind--;
 	return kind;
