@@ -33,6 +33,16 @@
 #define PINION_MEMPOOL_CACHE_IS_PLAIN 0
 #endif
 
+/*
+ * Whether an mbuf's refcnt tells if it is shared. In TRex's fork of DPDK, a constant mbuf keeps a
+ * count of 1 there, and only rte_mbuf_refcnt_read() knows that it must never be freed.
+ */
+#ifdef TREX_PATCH
+#define PINION_REFCNT_IS_PLAIN 0
+#else
+#define PINION_REFCNT_IS_PLAIN 1
+#endif
+
 /* How many objects a mempool's cache may hold. */
 #if PINION_DPDK_RELEASE >= 2607
 #define PINION_MEMPOOL_CACHE_LIMIT(cache) ((cache)->size)

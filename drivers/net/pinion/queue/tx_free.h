@@ -5,6 +5,7 @@
 #define PINION_QUEUE_TX_FREE_H
 
 #include "mr/epoch.h"
+#include "pinion_compat.h"
 #include "queue/txq.h"
 
 /* Frees the oldest packets, in any mix of pools and kinds. */
@@ -45,6 +46,13 @@ tx_expect_pool(struct pinion_txq *txq, struct rte_mempool *pool)
 	}
 }
 
+/* For an mbuf whose refcnt is 1. */
+static __rte_always_inline bool
+tx_refcnt_is_true(const struct rte_mbuf *m)
+{
+	return PINION_REFCNT_IS_PLAIN || rte_mbuf_refcnt_read(m) == 1;
+}
+
 /* Whether freeing the one-segment packet comes down to putting it into the pool. */
 static __rte_always_inline bool
 tx_is_simple(const struct rte_mbuf *m, const struct rte_mempool *pool)
@@ -52,7 +60,7 @@ tx_is_simple(const struct rte_mbuf *m, const struct rte_mempool *pool)
 	const uint8_t *top_flags = RTE_PTR_ADD(&m->ol_flags, sizeof(m->ol_flags) - 1);
 
 	/* Each of these tests is one instruction. A count of 1 is ours alone, so none can race. */
-	return m->pool == pool && *(const uint16_t *)&m->refcnt == 1 &&
+	return m->pool == pool && *(const uint16_t *)&m->refcnt == 1 && tx_refcnt_is_true(m) &&
 	       !(*top_flags & (RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL) >> 56);
 }
 
@@ -64,7 +72,7 @@ tx_is_whole_and_own(const struct rte_mbuf *m, const struct rte_mempool *pool)
 
 	/* refcnt and nb_segs are neighbours. A count of 1 is ours alone, so none can race. */
 	memcpy(&counts, &m->refcnt, sizeof(counts));
-	return counts == 0x00010001 && m->pool == pool;
+	return counts == 0x00010001 && m->pool == pool && tx_refcnt_is_true(m);
 }
 
 static __rte_always_inline bool

@@ -92,7 +92,9 @@ tx_write_run(struct pinion_txq *txq, struct rte_mbuf **packets, size_t count,
 	if (unlikely(run.range == NULL))
 		return run;
 	tx_expect_pool(txq, packets[0]->pool);
-	tx_write_data_segs_vector(txq, &run, shape);
+	/* The vectors read refcnt itself. */
+	if (PINION_REFCNT_IS_PLAIN)
+		tx_write_data_segs_vector(txq, &run, shape);
 	tx_write_data_segs(txq, &run, shape);
 	if (unlikely(run.outside)) {
 		size_t with_lkey = tx_lookup_lkeys(txq->mr_table, run.range, run.segments, run.done,
