@@ -49,10 +49,11 @@ def read_pcap(path):
     return frames
 
 
-def unpack(*packages):
+def unpack(*packages, backports=False):
     """Returns the usr folder of these Debian packages, which are not installed."""
     folder = BUILD / "unpacked" / packages[0]
-    run([TOP / "devtools/unpack-packages", folder, *packages], timeout=600)
+    run([TOP / "devtools/unpack-packages", *["--backports"] * backports, folder, *packages],
+        timeout=600)
     return folder / "usr"
 
 
