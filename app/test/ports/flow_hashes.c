@@ -229,3 +229,47 @@ SCENARIO(flow_indirect_rss, NEEDS_GROUPS, .tags = "flow mlx5 real-card linux", O
 	CHECK_OK(rte_flow_action_handle_destroy(flow_port.id, handle, &error));
 	port_close(&flow_port);
 }
+
+static struct rte_flow_action_handle *
+indirect_to(uint16_t queue, uint32_t level)
+{
+	struct rte_flow_error error;
+	struct rte_flow_action_handle *handle = rte_flow_action_handle_create(
+		flow_port.id, &(struct rte_flow_indir_action_conf){.ingress = 1},
+		&(struct rte_flow_action)SPREAD(.level = level, .queue = &queue, .queue_num = 1),
+		&error);
+
+	CHECK(handle != NULL);
+	return handle;
+}
+
+static void
+move_to(struct rte_flow_action_handle *handle, uint16_t queue)
+{
+	struct rte_flow_error error;
+
+	CHECK_OK(rte_flow_action_handle_update(
+		flow_port.id, handle,
+		&(struct rte_flow_action)SPREAD(.queue = &queue, .queue_num = 1), &error));
+}
+
+/* The card reports the inner headers, so a queue that expects no tunnel takes them for outer ones.
+ */
+SCENARIO(flow_inner_rss_moves_to_other_queues, NEEDS_MARKS, .tags = "flow")
+{
+	const struct tunnel tunnel = {TUNNEL_VXLAN, 9, .inner = frame_of(6, IPPROTO_TCP)};
+	struct rte_flow_action_handle *handle;
+	struct outcome before, after;
+
+	open_flow_port(0);
+	handle = indirect_to(1, 2);
+	RULE(INGRESS(0, 0), PATTERN(ANY(IPV4), ANY(UDP), ANY(VXLAN)),
+	     ACTIONS({RTE_FLOW_ACTION_TYPE_INDIRECT, handle}));
+	before = round_trip(packet_of(frame_around(&tunnel, 4)));
+	move_to(handle, 3);
+	after = round_trip(packet_of(frame_around(&tunnel, 4)));
+	CHECK(before.queue == 1 && after.queue == 3);
+	CHECK_EQUAL(before.packet_type & RTE_PTYPE_INNER_L4_MASK, RTE_PTYPE_INNER_L4_TCP);
+	CHECK_EQUAL(after.packet_type, before.packet_type);
+	port_close(&flow_port);
+}

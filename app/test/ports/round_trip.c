@@ -118,8 +118,9 @@ poll_queues(struct outcome *outcome)
 				continue;
 			CHECK(outcome->queue == LOST &&
 			      m->data_len <= sizeof(outcome->packet.bytes));
-			*outcome = (struct outcome){queue, m->ol_flags, m->hash.rss,
-						    m->hash.fdir.hi, .packet.length = m->data_len};
+			*outcome = (struct outcome){queue,	    m->ol_flags,
+						    m->hash.rss,    m->hash.fdir.hi,
+						    m->packet_type, .packet.length = m->data_len};
 			memcpy(outcome->packet.bytes, rte_pktmbuf_mtod(m, void *), m->data_len);
 			outcome->packet.has_meta = m->ol_flags & RTE_MBUF_DYNFLAG_RX_METADATA;
 			if (outcome->packet.has_meta)

@@ -32,6 +32,7 @@ struct outcome {
 	uint64_t flags;
 	uint32_t hash;
 	uint32_t mark;
+	uint32_t packet_type;
 	struct packet packet;
 };
 

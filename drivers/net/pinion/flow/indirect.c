@@ -96,6 +96,8 @@ update_rss(const struct pinion_steering *steering, struct pinion_rss_context *co
 		return pinion_flow_error(error, ENOTSUP,
 					 "action rss: an update can change its queues, and not its "
 					 "types, key, level or func");
+	/* The hash stays, even if the update leaves its level out. */
+	spec.rss.reports_tunnels = old->reports_tunnels;
 	if (steering->flows[PINION_RX].installed)
 		ret = pinion_flows_reach_queues(steering->config, &spec.rss);
 	if (ret == 0)
