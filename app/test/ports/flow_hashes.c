@@ -273,3 +273,22 @@ SCENARIO(flow_inner_rss_moves_to_other_queues, NEEDS_MARKS, .tags = "flow")
 	CHECK_EQUAL(after.packet_type, before.packet_type);
 	port_close(&flow_port);
 }
+
+SCENARIO(flow_indirect_rss_outlasts_its_queue, NEEDS_GROUPS, .tags = "flow")
+{
+	struct rte_flow_action shared = {.type = RTE_FLOW_ACTION_TYPE_INDIRECT};
+	struct rte_flow_action_handle *handle;
+
+	open_flow_port(0);
+	shared.conf = handle = indirect_to(3, 0);
+	CHECK_OK(rte_eth_dev_stop(flow_port.id));
+	flow_port.options.queues = 2;
+	CHECK_OK(port_configure(&flow_port) || port_set_up(&flow_port));
+	REFUSED(EINVAL, "an Rx queue that is gone", INGRESS(0, 0), EVERYTHING, ACTIONS(shared));
+	CHECK_OK(port_start(&flow_port));
+	REFUSED(EINVAL, "an Rx queue that is gone", INGRESS(0, 0), EVERYTHING, ACTIONS(shared));
+	move_to(handle, 1);
+	RULE(INGRESS(0, 0), EVERYTHING, ACTIONS(shared));
+	CHECK_EQUAL(QUEUE_OF(packet_of(udp_to(1))), 1);
+	port_close(&flow_port);
+}

@@ -129,6 +129,7 @@ parse_handle(struct pinion_parser *parser)
 {
 	const struct rte_flow_action_handle *handle = parser->action->conf;
 	struct pinion_rule_spec *spec = parser->spec;
+	const struct pinion_rss *rss;
 	int ret;
 
 	if (handle->engine != parser->engine)
@@ -140,6 +141,12 @@ parse_handle(struct pinion_parser *parser)
 	}
 	if (spec->direction == PINION_TX)
 		return pinion_refuse(parser, ENOTSUP, "RSS is only for ingress rules");
+	/* The port may have been configured anew, unless a rule leads to the queues now. */
+	rss = &handle->rss_context->rss;
+	for (uint32_t i = 0; !handle->rss_context->queues_told && i < rss->size; i++)
+		if (rss->table[i] >= parser->engine->config->nb_rx_queues)
+			return pinion_refuse(parser, EINVAL,
+					     "it names an Rx queue that is gone. Update it");
 	spec->shared_rss = handle->rss_context;
 	return set_fate(parser, PINION_FATE_RECEIVE);
 }
