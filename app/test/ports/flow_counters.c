@@ -144,6 +144,29 @@ SCENARIO(flow_queries_share_commands, NEEDS_GROUPS, .tags = "once")
 	port_close(&flow_port);
 }
 
+/* A walk in a hash table's order comes back to a bulk only after a while, as this one does. */
+SCENARIO(flow_ages_share_commands, NEEDS_GROUPS, .tags = "once")
+{
+	struct rte_flow *flows[100];
+	uint64_t commands, start, tenths;
+
+	open_flow_port(0);
+	for (size_t i = 0; i < RTE_DIM(flows); i++)
+		flows[i] = RULE(INGRESS(1, 0), TO_UDP_PORT(i),
+				ACTIONS(DO(COUNT), AGE(1000, NULL), QUEUE(0)));
+	commands = account(0).commands;
+	start = rte_get_timer_cycles();
+	for (size_t i = 0; i < RTE_DIM(flows); i++) {
+		CHECK_EQUAL(count_of(flows[i], false).hits, 0);
+		rte_delay_us_block(1100);
+		CHECK(!age_of(flows[i]).aged);
+	}
+	commands = account(0).commands - commands;
+	tenths = (rte_get_timer_cycles() - start) * 10 / rte_get_timer_hz();
+	CHECK(commands <= 4 + 2 * tenths);
+	port_close(&flow_port);
+}
+
 static unsigned int events;
 
 static int

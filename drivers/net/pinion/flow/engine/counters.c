@@ -287,29 +287,27 @@ pinion_flow_counters_close(struct pinion_engine *engine)
 }
 
 static int
-freshen(struct pinion_flow_counter *counter)
+freshen(struct pinion_counter_bulk *bulk, bool wants_news)
 {
-	struct pinion_counter_bulk *bulk = bulk_of(counter);
 	const uint64_t lasts_us =
-		counter->queried ? SECOND_QUERY_US :
-				   READING_LASTS_US + (uint64_t)AND_FOR_EACH_BULK_US *
-							      bulk->engine->counters.bulk_count;
+		wants_news ? SECOND_QUERY_US :
+			     READING_LASTS_US + (uint64_t)AND_FOR_EACH_BULK_US *
+							bulk->engine->counters.bulk_count;
 	const uint64_t age = rte_get_timer_cycles() - bulk->read_at;
-	int ret = bulk->read_at == 0 || age > rte_get_timer_hz() / US_PER_S * lasts_us ?
-			  read_bulk(bulk) :
-			  0;
 
-	counter->queried = true;
-	return ret;
+	return bulk->read_at == 0 || age > rte_get_timer_hz() / US_PER_S * lasts_us ?
+		       read_bulk(bulk) :
+		       0;
 }
 
 int
 pinion_flow_counter_query(struct pinion_flow_counter *counter, struct rte_flow_query_count *query)
 {
-	int ret = freshen(counter);
+	int ret = freshen(bulk_of(counter), counter->queried);
 
 	if (ret < 0)
 		return ret;
+	counter->queried = true;
 	query->hits_set = query->bytes_set = 1;
 	query->hits = rte_be_to_cpu_64(reading_of(counter)->packets) -
 		      rte_be_to_cpu_64(baseline_of(counter).packets);
@@ -337,7 +335,8 @@ int
 pinion_age_query(struct pinion_flow_counter *counter, struct rte_flow_query_age *query)
 {
 	const struct pinion_age *age = counter->age;
-	int ret = freshen(counter);
+	/* An age is in seconds, so asking for it beside the count calls for no new reading. */
+	int ret = freshen(bulk_of(counter), false);
 
 	if (ret < 0)
 		return ret;
