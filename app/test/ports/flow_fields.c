@@ -209,6 +209,9 @@ try_fragments(void)
 		RTE_FLOW_ITEM_TYPE_IPV4,
 		&(struct rte_flow_item_ipv4){.hdr.fragment_offset = RTE_BE16(1)}, &all_bits,
 		&all_bits};
+	const struct rte_flow_item without_mask = {
+		.type = RTE_FLOW_ITEM_TYPE_IPV6_FRAG_EXT,
+		.spec = &(struct rte_flow_item_ipv6_frag_ext){.hdr.next_header = IPPROTO_UDP}};
 	const struct packet piece4 = packet_of(WITH(frame_of(4, IPPROTO_UDP), fragment, true));
 	const struct packet piece6 = packet_of(WITH(frame_of(6, IPPROTO_UDP), fragment, true));
 
@@ -219,6 +222,8 @@ try_fragments(void)
 		     plain(6, IPPROTO_UDP), piece4);
 	TRY_PRESENCE(PATTERN(ANY(ETH), ANY(IPV6), ANY(IPV6_FRAG_EXT)), piece6,
 		     plain(6, IPPROTO_UDP), piece4);
+	TRY_PRESENCE(PATTERN(ANY(ETH), ANY(IPV6), without_mask), piece6, plain(6, IPPROTO_UDP),
+		     packet_of(WITH(frame_of(6, IPPROTO_TCP), fragment, true)));
 	try_fields(PATTERN(ANY(ETH), ANY(IPV6), ANY(IPV6_FRAG_EXT)), piece6, IP_AT + 40,
 		   EACH(F("fragment's next header", 0, 8)));
 }

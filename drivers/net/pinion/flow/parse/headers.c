@@ -55,8 +55,7 @@ const struct pinion_header pinion_headers[PINION_HEADER_KINDS] = {
 		.gpe_protocol = RTE_VXLAN_GPE_TYPE_IPV6},
 	[PINION_IPV6_FRAG] = {RTE_FLOW_ITEM_TYPE_IPV6_FRAG_EXT,
 		sizeof(struct rte_flow_item_ipv6_frag_ext),
-		&(const struct rte_flow_item_ipv6_frag_ext){
-			.hdr = {.next_header = UINT8_MAX, .frag_data = RTE_BE16(UINT16_MAX)}},
+		&(const struct rte_flow_item_ipv6_frag_ext){.hdr.next_header = UINT8_MAX},
 		FIELDS(MATCHED("next_header", 8, IP_PROTOCOL), OTHER("reserved", 8),
 		       MATCHED("frag_data", 16, FRAGMENT), OTHER("id", 32)),
 		AFTER(IPV6)},
