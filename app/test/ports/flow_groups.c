@@ -504,7 +504,7 @@ SCENARIO(flow_dump, NEEDS_MARKS, .tags = "once real-card", ON_A_REAL_CARD)
 		    ACTIONS(DO(COUNT), DO(VXLAN_DECAP), MARK(7), QUEUE(1)));
 	text = dump_of(flow);
 	CHECK_OK(strcmp(text, "rule ingress group 3, by mlx5dv_dr: count mark=7 decap queues=1\n"
-			      "  priority 4.1: ip_version=4 ip_protocol=11/ff udp_dport=12b5/ffff "
+			      "  priority 4.0: ip_version=4 ip_protocol=11/ff udp_dport=12b5/ffff "
 			      "vxlan_vni=000042/ffffff inner_ip_version=6\n"));
 	free(text);
 	text = dump_of(NULL);

@@ -229,6 +229,8 @@ SCENARIO(flow_reasons, NEEDS_MARKS, .tags = "flow")
 	RULE(INGRESS(1, 0), TO_UDP_PORT(53), ACTIONS(QUEUE(1)));
 	REFUSED(EEXIST, "allow_duplicate_pattern", INGRESS(1, 0), TO_UDP_PORT(53),
 		ACTIONS(QUEUE(2)));
+	RULE(INGRESS(1, 0), OVER_UDP(ANY(VXLAN)), ACTIONS(DO(VXLAN_DECAP), QUEUE(1)));
+	BAD_ACTIONS(EEXIST, "allow_duplicate_pattern", INGRESS(1, 0), DO(DROP));
 	CHECK_MISS(udp_to(53));
 	port_close(&flow_port);
 }

@@ -228,10 +228,11 @@ static int
 settle_rss_level(struct pinion_parser *parser, const struct rte_flow_action *fate)
 {
 	struct pinion_rule_spec *spec = parser->spec;
-	const bool inner = spec->shared_rss != NULL ? spec->shared_rss->rss.inner : spec->rss.inner;
+	const struct pinion_rss *rss =
+		spec->shared_rss != NULL ? &spec->shared_rss->rss : &spec->rss;
 
 	parser->action = fate;
-	if (inner && (spec->changes.decapsulates || !parser->tunnel))
+	if (rss->inner && (spec->changes.decapsulates || !parser->tunnel))
 		return pinion_refuse(
 			parser, EINVAL,
 			"level 2 needs a tunnel in the pattern, which the rule leaves on");
@@ -239,7 +240,10 @@ settle_rss_level(struct pinion_parser *parser, const struct rte_flow_action *fat
 	spec->rss.reports_tunnels = parser->tunnel && !spec->changes.decapsulates &&
 				    pinion_caps_parse_tunnels(pinion_parser_caps(parser));
 	spec->rss.tunnel_type = spec->rss.reports_tunnels ? parser->tunnel_type : 0;
-	spec->hashed_level = inner ? PINION_INNER : pinion_parser_level(parser);
+	/* A rule that hashes nothing ranks by its outer headers, as one that drops or jumps does.
+	 */
+	if (rss->types != 0)
+		spec->hashed_level = rss->inner ? PINION_INNER : pinion_parser_level(parser);
 	return 0;
 }
 
