@@ -252,6 +252,33 @@ SCENARIO(flow_modify_field, NEEDS_GROUPS, .tags = "flow mlx5 real-card", ON_A_RE
 	port_close(&flow_port);
 }
 
+/* The fields that not every frame has, or that are in no header. */
+SCENARIO(flow_modify_vlan_type_and_meta, NEEDS_MARKS, .tags = "flow")
+{
+	const struct rte_flow_attr at = INGRESS(1, 0);
+	rte_be16_t id = RTE_BE16(0x777), type = RTE_BE16(0x88b5);
+	uint32_t meta = 0x12345678;
+	struct packet udp;
+
+	CHECK_OK(rte_flow_dynf_metadata_register());
+	forgive_heap_leaks();
+	open_flow_port(0);
+	udp = sample(UDP4);
+	start_over_in(at);
+	CHECK_CHANGE(at, PATTERN(ANY(ETH), ANY(VLAN)), with_tag(udp, RTE_ETHER_TYPE_VLAN, 0xa123),
+		     with_tag(udp, RTE_ETHER_TYPE_VLAN, 0xa777),
+		     MODIFY(.dst = AT(VLAN_ID, 0), .src = FROM(&id), .width = 12));
+	CHECK_CHANGE(at, PATTERN_OF(UDP4), udp, with_bits(udp, 96, 16, 0x88b5),
+		     MODIFY(.dst = AT(MAC_TYPE, 0), .src = FROM(&type), .width = 16));
+	RULE(at, PATTERN_OF(UDP4),
+	     ACTIONS(MODIFY(.dst = AT(META, 0), .src = FROM(&meta), .width = 32),
+		     MODIFY(.dst = AT(META, 0), .src = AT(UDP_PORT_DST, 0), .width = 16), JUMP(2)));
+	RULE(INGRESS(2, 0), PATTERN(MATCH(META, meta, data, 0x12340000 | 2000, UINT32_MAX)),
+	     ACTIONS(QUEUE(HIT)));
+	CHECK_EQUAL(round_trip(udp).packet.meta, 0x12340000 | 2000);
+	port_close(&flow_port);
+}
+
 #define PUSH(tpid) ACTION(OF_PUSH_VLAN, of_push_vlan, RTE_BE16(tpid))
 #define SET_VID(id) ACTION(OF_SET_VLAN_VID, of_set_vlan_vid, RTE_BE16(id))
 #define SET_PCP(priority) ACTION(OF_SET_VLAN_PCP, of_set_vlan_pcp, priority)
