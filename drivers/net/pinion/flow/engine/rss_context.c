@@ -312,9 +312,12 @@ pinion_rss_context_get_tir(struct pinion_rss_context *context, uint64_t hashed, 
 	if (SLIST_EMPTY(&context->tirs))
 		context->lro_frame = lro_frame_of(context);
 	lro = may_merge && !(hashed & PINION_HASH_UDP) && context->lro_frame != 0;
-	SLIST_FOREACH(*found, &context->tirs, next)
-	if ((*found)->hashed == hashed && (*found)->lro == lro)
-		return 0;
+	SLIST_FOREACH(tir, &context->tirs, next) {
+		if (tir->hashed == hashed && tir->lro == lro) {
+			*found = tir;
+			return 0;
+		}
+	}
 	tir = malloc(sizeof(*tir));
 	if (tir == NULL)
 		return -ENOMEM;
