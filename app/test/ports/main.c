@@ -230,6 +230,9 @@ report_offloads(const char *title, uint64_t rx, uint64_t tx)
 	printf("\n");
 }
 
+/* For flow rules, libmlx5 registers memory of its own through verbs, whatever the back end. */
+static bool may_have_steered;
+
 static void
 run_scenario(const char *name)
 {
@@ -240,6 +243,8 @@ run_scenario(const char *name)
 	printf("scenario: %s\n", name);
 	rx_offloads_used = tx_offloads_used = 0;
 	strangers = (struct strangers){0};
+	may_have_steered |=
+		scenario->needs != NULL && strstr(scenario->needs, "flow-rules") != NULL;
 	scenario->run();
 	/* The primary that started it does the checking. */
 	if (rte_eal_process_type() == RTE_PROC_SECONDARY)
@@ -306,7 +311,7 @@ main(int argc, char **argv)
 		warm_up();
 	for (char *names = argv[optind]; names != NULL;)
 		run_scenario(strsep(&names, ","));
-	if (strstr(common_devargs, "mr_backend=devx") != NULL)
+	if (strstr(common_devargs, "mr_backend=devx") != NULL && !may_have_steered)
 		CHECK_EQUAL(account(0).verbs_registrations + account(1).verbs_registrations, 0);
 	CHECK_OK(rte_eal_cleanup());
 	printf("scenario passed\n");
