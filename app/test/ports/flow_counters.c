@@ -66,7 +66,7 @@ SCENARIO(flow_count, NEEDS_GROUPS, .tags = "flow mlx5 real-card linux", ON_A_REA
 	/* This rule has a part for each protocol, and they share its counter. */
 	spread = RULE(INGRESS(group, 1),
 		      PATTERN(ANY(ETH), MATCH(IPV4, ipv4, hdr.dst_addr,
-					      RTE_BE32(RTE_IPV4(198, 18, 0, 2)), UINT32_MAX)),
+					      RTE_BE32(RTE_IPV4(198u, 18, 0, 2)), UINT32_MAX)),
 		      ACTIONS(DO(COUNT), RSS(RTE_ETH_RSS_IP | RTE_ETH_RSS_TCP | RTE_ETH_RSS_UDP,
 					     all_queues, QUEUES)));
 	CHECK_EQUAL(count_of(received, false).hits, 0);
