@@ -2,7 +2,7 @@
 
 /* What rte_flow rules do with the frames that they match, alone and together. */
 
-#include "rules.h"
+#include "round_trip.h"
 
 #define MARK_FLAGS (RTE_MBUF_F_RX_FDIR | RTE_MBUF_F_RX_FDIR_ID)
 
@@ -376,5 +376,56 @@ SCENARIO(flow_of_open_vswitch, .needs = "direct flow-rules", .tags = "flow mlx5"
 	check_ovs_mark(frame_with_tag(tcp, 11), 0);
 	check_ovs_mark(frame_of(6, IPPROTO_UDP), 3);
 	check_ovs_mark(WITH(frame_of(6, IPPROTO_UDP), fragment, true), 0);
+	port_close(&flow_port);
+}
+
+/* Frames that come together share a compressed CQE or a buffer, and each must keep its own values.
+ */
+SCENARIO(flow_values_in_a_burst, NEEDS_MARKS, .tags = "flow")
+{
+	enum {
+		BURST = 32
+	};
+	const struct tunnel tunnel = {TUNNEL_VXLAN, 9, .inner = udp_to(9)};
+	const struct frame frames[] = {udp_to(9), udp_to(1), udp_to(2), frame_around(&tunnel, 4)};
+	/* The second and third differ only in their meta, and the last two only in their marks. */
+	const uint32_t marks[] = {0, 5, 5, 6}, metas[] = {0, 0x11, 0x22000000, 0x22000000};
+	const struct rte_flow_item *patterns[] = {NULL, TO_UDP_PORT(1), TO_UDP_PORT(2),
+						  PATTERN(ANY(IPV4), ANY(UDP), ANY(VXLAN))};
+
+	CHECK_OK(rte_flow_dynf_metadata_register());
+	forgive_heap_leaks();
+	flow_port = port_open_paused((struct port_options){.queues = 1});
+	start_over_in(INGRESS(1, 0));
+	for (size_t i = 1; i < RTE_DIM(frames); i++)
+		RULE(INGRESS(1, 0), patterns[i],
+		     ACTIONS({.type = i == 3 ? RTE_FLOW_ACTION_TYPE_VXLAN_DECAP :
+					       RTE_FLOW_ACTION_TYPE_VOID},
+			     MARK(marks[i]), ACTION(SET_META, set_meta, metas[i], UINT32_MAX),
+			     QUEUE(0)));
+	for (unsigned int run = 1; run <= 9; run++) {
+		struct rte_mbuf *packets[BURST];
+
+		for (unsigned int i = 0; i < BURST; i++)
+			inject_frame(&frames[i / run % RTE_DIM(frames)]);
+		sim->step();
+		CHECK_EQUAL(rte_eth_rx_burst(flow_port.id, 0, packets, BURST), BURST);
+		for (unsigned int i = 0; i < BURST; i++) {
+			const size_t kind = i / run % RTE_DIM(frames);
+			const struct packet wanted = packet_of(frames[kind % 3]);
+			struct rte_mbuf *m = packets[i];
+
+			CHECK_EQUAL(m->data_len, wanted.length);
+			CHECK_OK(memcmp(rte_pktmbuf_mtod(m, void *), wanted.bytes, wanted.length));
+			CHECK_EQUAL(m->ol_flags & RTE_MBUF_F_RX_FDIR_ID ? m->hash.fdir.hi : 0,
+				    marks[kind]);
+			CHECK_EQUAL(m->ol_flags & RTE_MBUF_DYNFLAG_RX_METADATA ?
+					    *RTE_FLOW_DYNF_METADATA(m) :
+					    0,
+				    metas[kind]);
+		}
+		rte_pktmbuf_free_bulk(packets, BURST);
+	}
+	CHECK(account(0).rx_compressed_frames > 0);
 	port_close(&flow_port);
 }
