@@ -41,10 +41,16 @@ choose_ports(const struct pinion_device *device, unsigned int asked)
 			   "no such port. Remove it");
 		return -EINVAL;
 	}
-	for (unsigned int i = 0; i < count; i++)
-		if (ibv_query_port(device->context, device->caps.first_port + i, &attr) == 0 &&
-		    attr.link_layer == IBV_LINK_LAYER_ETHERNET)
+	for (unsigned int i = 0; i < count; i++) {
+		int ret = -ibv_query_port(device->context, device->caps.first_port + i, &attr);
+
+		if (ret < 0) {
+			PINION_LOG(ERR, device->name, "cannot query the card: %s", strerror(-ret));
+			return ret;
+		}
+		if (attr.link_layer == IBV_LINK_LAYER_ETHERNET)
 			ethernet |= 1u << i;
+	}
 	if (ethernet == 0 || (asked & ~ethernet) != 0) {
 		PINION_LOG(
 			ERR, device->name,
@@ -54,8 +60,7 @@ choose_ports(const struct pinion_device *device, unsigned int asked)
 	if (device->caps.raw_packet_qps && !device->caps.wqs) {
 		PINION_LOG(ERR, device->name,
 			   "the kernel offers no receive work queues on %s, with firmware %s. Turn "
-			   "dual-port "
-			   "RoCE off, or use a newer kernel",
+			   "dual-port RoCE off, or use a newer kernel",
 			   device->context->device->name, device->caps.firmware);
 		return -ENOTSUP;
 	}
