@@ -173,6 +173,10 @@ check_privileges(void)
 		report(NOTE, "net-admin-missing",
 		       "Set these with ip and ethtool beforehand, or grant CAP_NET_ADMIN.",
 		       "A port cannot change its interface's state, MTU or pause frames");
+	if (!has_capability(CAP_SYS_RAWIO))
+		report(NOTE, "sys-rawio-missing",
+		       "If the program has such rules, grant CAP_SYS_RAWIO.",
+		       "A port can have no flow rule above group 0");
 	if (is_in_user_namespace())
 		report(NOTE, "user-namespace",
 		       "For a real card, use a container that is not rootless, or --userns=host.",

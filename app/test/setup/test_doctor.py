@@ -98,6 +98,7 @@ HOSTS = [
     Host("lock-limit-tiny", "error", "Only 64 KiB", "ulimit -l 64; lacking ipc_lock"),
     Host("net-raw-missing", "error", "not permitted", "lacking net_raw", tried=True),
     Host("net-admin-missing", "note", "MTU", "lacking net_admin", tried=True),
+    Host("sys-rawio-missing", "note", "group 0", "lacking sys_rawio", tried=True),
     Host("netlink-forbidden", "error", "netlink", "fault netlink", tried=True),
 
     Host("no-card", "error", "no ConnectX", "echo 0x8086 >$pci/vendor", tried=True),
