@@ -267,3 +267,36 @@ SCENARIO(rx_pool_grows, .tags = "mr", .arguments = {"registered", "refused"})
 	pool_free(pool);
 	area_free(area, first + MIB + second);
 }
+
+/* EAL has one interrupt thread for all ports, which must not wait for that registration. */
+SCENARIO(events_arrive_while_an_rx_pool_grows, .needs = "verbs-mr", .tags = "once races",
+	 .devargs = "mr_mempool_reg_en=0")
+{
+	const size_t first = pool_size(256), second = pool_size(8);
+	char *area = area_new(first + MIB + second), *chunk = area + first + MIB;
+	struct rte_mempool *pool = pool_begin(256 + 8, RTE_MEMPOOL_F_NO_IOVA_CONTIG);
+	struct port port;
+
+	pool_add_chunk(pool, area, first);
+	rte_mempool_obj_iter(pool, rte_pktmbuf_init, NULL);
+	port = port_open((struct port_options){.descriptors = 64, .pool = pool});
+	pause_card(true);
+	hold_registration_of(chunk);
+	pool_add_chunk(pool, chunk, second);
+	pool_finish(pool);
+	WAIT_FOR(({
+		for (int frames = 0; frames < 300 && arrives(&port); frames++)
+			continue;
+		registration_is_held();
+	}));
+	capture_log();
+	CHECK(sim->fail_queue(0, SIM_TX, 0, SIM_CQ_ERROR));
+	WAIT_FOR(log_has("Tx queue 0 restarts after a fatal event"));
+	release_log();
+	let_registration_go();
+	WAIT_FOR(arrives(&port));
+	CHECK_EQUAL(keys_covering(chunk, second), 1);
+	port_close(&port);
+	pool_free(pool);
+	area_free(area, first + MIB + second);
+}

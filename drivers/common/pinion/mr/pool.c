@@ -403,6 +403,14 @@ pinion_mr_pool_acquire(struct pinion_mr_cache *cache, struct rte_mempool *mp,
 }
 
 void
+pinion_mr_pool_hold(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
+{
+	pthread_mutex_lock(&cache->mutex);
+	pool->queues++;
+	pinion_mr_unlock(cache);
+}
+
+void
 pinion_mr_pool_release(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool)
 {
 	pthread_mutex_lock(&cache->mutex);

@@ -15,6 +15,8 @@ struct pinion_mr_pool;
  */
 int pinion_mr_pool_acquire(struct pinion_mr_cache *cache, struct rte_mempool *mp,
 			   struct pinion_mr_pool **pool);
+/* Takes one more such reference. */
+void pinion_mr_pool_hold(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool);
 void pinion_mr_pool_release(struct pinion_mr_cache *cache, struct pinion_mr_pool *pool);
 /*
  * Returns the number of the pool's ranges, sorted in an array that the caller frees. Their lkeys

@@ -7,9 +7,11 @@
 #include "device/log.h"
 #include "flow/steering.h"
 #include "mlx5/rx/stride_buffers.h"
+#include "mr/pool.h"
 #include "port/control.h"
 #include "port/gates.h"
 #include "queue/rx_control.h"
+#include "queue/rx_segments.h"
 #include "queue/tx_control.h"
 #include "queue/tx_miss.h"
 
@@ -112,6 +114,33 @@ rebuild_rx_queues(struct pinion_port *port)
 	pthread_mutex_unlock(&port->queues_mutex);
 }
 
+/*
+ * A restart needs lkeys for what the queue's pools have gained. Those are made first, without
+ * queues_mutex, for which EAL's one interrupt thread may be waiting.
+ */
+static void
+register_grown_pools(struct pinion_port *port, uint16_t index)
+{
+	struct pinion_mr_pool *pools[PINION_RX_MAX_SEGMENTS];
+	struct pinion_mr_cache *cache = port->config.cache;
+	const struct pinion_rxq *rxq;
+	size_t count = 0;
+
+	pthread_mutex_lock(&port->queues_mutex);
+	rxq = port->config.rx_queues[index];
+	if (pinion_queue_is(&rxq->state, PINION_QUEUE_FAILED) && pinion_rx_segments_lack_lkeys(rxq))
+		count = rxq->segments_given;
+	for (size_t i = 0; i < count; i++) {
+		pools[i] = rxq->segments[i].pool;
+		pinion_mr_pool_hold(cache, pools[i]);
+	}
+	pthread_mutex_unlock(&port->queues_mutex);
+	for (size_t i = 0; i < count; i++) {
+		pinion_mr_pool_look_again(cache, pools[i]);
+		pinion_mr_pool_release(cache, pools[i]);
+	}
+}
+
 /* Returns whether there was work. */
 static bool
 recover_queues(struct pinion_port *port)
@@ -119,6 +148,8 @@ recover_queues(struct pinion_port *port)
 	const struct rte_eth_dev_data *data = port->data;
 	bool busy = false;
 
+	for (uint16_t i = 0; i < data->nb_rx_queues; i++)
+		register_grown_pools(port, i);
 	rebuild_rx_queues(port);
 	pthread_mutex_lock(&port->queues_mutex);
 	pinion_gates_reclaim(port);

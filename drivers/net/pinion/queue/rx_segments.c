@@ -296,14 +296,19 @@ withdraw_wqe(struct pinion_rxq *rxq, uint32_t wqe)
 	}
 }
 
+bool
+pinion_rx_segments_lack_lkeys(const struct pinion_rxq *rxq)
+{
+	for (uint32_t wqe = rxq->taken; wqe != rxq->posted; wqe++)
+		if (!wqe_has_lkeys(rxq, wqe))
+			return true;
+	return false;
+}
+
 void
 pinion_rx_segments_renew(struct pinion_rxq *rxq)
 {
-	uint32_t wqe = rxq->taken;
-
-	while (wqe != rxq->posted && wqe_has_lkeys(rxq, wqe))
-		wqe++;
-	if (wqe == rxq->posted)
+	if (!pinion_rx_segments_lack_lkeys(rxq))
 		return;
 	/* The quickest refill relies on one lkey, which every WQE has from the start. */
 	rxq->data_offset = 0;
@@ -319,7 +324,7 @@ pinion_rx_segments_renew(struct pinion_rxq *rxq)
 		rxq->segments[i] = renewed;
 	}
 	repeat_last_ranges(rxq);
-	for (wqe = rxq->posted; wqe-- != rxq->taken;)
+	for (uint32_t wqe = rxq->posted; wqe-- != rxq->taken;)
 		if (!wqe_has_lkeys(rxq, wqe))
 			withdraw_wqe(rxq, wqe);
 }

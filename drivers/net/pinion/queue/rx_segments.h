@@ -20,6 +20,8 @@ void pinion_rx_segments_lay_out(struct pinion_rxq *rxq);
  */
 int pinion_rx_segments_start(struct pinion_rxq *rxq);
 void pinion_rx_segments_stop(struct pinion_rxq *rxq);
+/* Whether a queue that has failed has an mbuf in its ring that its pool gained since the start. */
+bool pinion_rx_segments_lack_lkeys(const struct pinion_rxq *rxq);
 /*
  * For a restart, while the card has no WQE: gets lkeys for what the pools have gained since the
  * start, and takes the mbufs that still have none out of the ring.
