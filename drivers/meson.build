@@ -6,6 +6,7 @@ subdir('net/pinion')
 driver_includes = [common_includes, net_includes]
 driver_deps = [dpdk_driver, rdma_core, threads, libdl]
 driver_c_args = [
+    '-DPINION_VERSION="@0@"'.format(meson.project_version()),
     # Descriptors and mbufs are written as words and read as vectors.
     '-fno-strict-aliasing',
     # gcc packs neighbouring counters into vectors, which costs more than it saves.

@@ -161,6 +161,20 @@ enum sim_queue_fault {
 	SIM_QUEUE_FATAL,
 };
 
+/* Ways in which a port loses a frame, and counts it. */
+enum sim_port_loss {
+	SIM_LOSS_NONE,
+	SIM_LOSS_BAD_FCS,
+	SIM_LOSS_BAD_LENGTH_FIELD,
+	SIM_LOSS_UNDERSIZE,
+	SIM_LOSS_FRAGMENT,
+	SIM_LOSS_CONGESTION, /* its own buffer is full */
+	/* This takes only frames that are too long for their WQE, in place of an error CQE. */
+	SIM_LOSS_SMALL_BUFFER,
+	SIM_LOSS_TX_ERROR, /* the only one for sent frames */
+	SIM_PORT_LOSSES,
+};
+
 /* What a real card may do, and this one does only when it is told to. At first all is zero. */
 struct sim_quirks {
 	/* On a CQ with compression, like Rx errors share a session, whose title is an error CQE. */
@@ -188,6 +202,8 @@ struct sim_quirks {
 	 * ms.
 	 */
 	bool late_steering;
+	/* Every frame is lost in this way. */
+	enum sim_port_loss loss;
 };
 
 /*

@@ -135,6 +135,8 @@ queue_set_state(struct queue *queue, enum queue_state state)
 		forget_postings(queue);
 		queue->consumer = 0;
 		queue->producer = 0;
+		if (queue->object.kind == KIND_RQ)
+			queue->receive.was_filled = false;
 		queue->send.reported = 0;
 		queue->send.segmented = 0;
 		queue->receive.next_stride = 0;

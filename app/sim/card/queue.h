@@ -73,7 +73,8 @@ struct queue {
 		uint32_t segments;	/* data segments in each WQE */
 		uint32_t counter;	/* a queue counter's number, or 0 */
 		uint32_t failed_length; /* of the frame that the next error CQE is about */
-		bool starved;		/* frames no longer wait for it to get a WQE */
+		bool was_filled;
+		bool starved; /* frames no longer wait for it to get a WQE */
 		bool strip_vlan;
 		bool keep_fcs;
 		bool pad_end; /* a frame's last write runs to the end of its cache line */

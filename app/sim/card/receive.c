@@ -101,6 +101,9 @@ should_wait_for_wqe(struct queue *rq)
 {
 	if (rq->state != QUEUE_READY || rq_has_wqe(rq) || rq->receive.starved)
 		return false;
+	/* Nobody is about to refill an RQ that has had no WQE since its reset. */
+	if (!rq->receive.was_filled)
+		return false;
 	if (rq->receive.waiting_since == 0)
 		rq->receive.waiting_since = nanoseconds();
 	return nanoseconds() - rq->receive.waiting_since < BUFFER_WAIT_NS;
@@ -309,6 +312,7 @@ deliver(struct card *card, struct delivery *delivery)
 		return;
 	}
 	rq->receive.starved = false;
+	rq->receive.was_filled = true;
 	rq->receive.waiting_since = 0;
 	count_wqe_fetch(rq);
 	injected = countdown_fires(failing);
@@ -316,6 +320,11 @@ deliver(struct card *card, struct delivery *delivery)
 	syndrome = injected		    ? failing->value :
 		   rq->receive.strides != 0 ? fill_strides(delivery, bytes) :
 					      scatter(rq, bytes, delivery->length);
+	if (syndrome == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR &&
+	    card->function->quirks.loss == SIM_LOSS_SMALL_BUFFER) {
+		card->port->counters.lost[SIM_LOSS_SMALL_BUFFER]++;
+		return;
+	}
 	if (syndrome != 0) {
 		/* A frame that is too long costs one WQE, and the RQ carries on. */
 		if (injected || syndrome != MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR)
@@ -410,6 +419,7 @@ receive_frame(struct card *card, const void *sender, uint8_t *bytes, uint32_t le
 	turn_own_frames_away(sender, &frame, &verdict);
 	if (continues_lro_session(card, &verdict)) {
 		steer_count(&verdict);
+		count_at_vport(&card->port->counters, SIM_RX, bytes, length);
 		return true;
 	}
 	for (unsigned int i = 0; i < verdict.count; i++) {
@@ -419,11 +429,13 @@ receive_frame(struct card *card, const void *sender, uint8_t *bytes, uint32_t le
 			return false;
 	}
 	steer_count(&verdict);
+	count_at_vport(&card->port->counters, SIM_RX, bytes, length);
 	for (unsigned int i = 0; i < verdict.count; i++) {
 		if (verdict.count > 1 || !begins_lro_session(&deliveries[i]))
 			deliver(card, &deliveries[i]);
 	}
 	card->account.rx_no_rule += verdict.count == 0;
+	card->port->counters.matched_no_rule += verdict.count == 0 && verdict.missed;
 	return true;
 }
 
@@ -482,8 +494,12 @@ drain_loopback(struct card *card, bool may_wait)
 static uint64_t *
 drop_counter_for(struct card *card, const uint8_t *bytes, uint32_t length)
 {
+	enum sim_port_loss loss = card->function->quirks.loss;
+
 	if (!card->netdev.link)
 		return &card->account.lost_to_link;
+	if (loss != SIM_LOSS_NONE && loss < SIM_LOSS_SMALL_BUFFER)
+		return &card->port->counters.lost[loss];
 	if (length > card->netdev.mtu + sim.model->mtu_overhead)
 		return &card->account.rx_oversize;
 	if (!card_has(card, SIM_FEATURE_PROMISCUOUS) && !port_accepts_address(card, bytes))
@@ -516,6 +532,9 @@ drain_wire(struct card *card, unsigned int budget, bool may_wait)
 			++*dropped;
 		else if (!receive_frame(card, NULL, bytes, length, may_wait))
 			break;
+		card->port->counters.oversize += dropped == &card->account.rx_oversize;
+		if (dropped == NULL || dropped == &card->account.rx_not_listed)
+			count_on_wire(&card->port->counters, SIM_RX, length);
 		wire_pop(&wire, length);
 	}
 	wire_end_reading(&wire);

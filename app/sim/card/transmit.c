@@ -114,17 +114,25 @@ static void
 put_on_wire(struct sender *sender, uint32_t length)
 {
 	struct card *card = sender->card;
+	struct port_counters *counters = &card->port->counters;
 	bool wire_returns_it = sender->link && !card->unplugged && card->port->peer == card->index;
 
+	count_at_vport(counters, SIM_TX, sender->bytes, length);
 	/* A frame that loops back goes on the wire too, unless it is for the port's own address. */
 	if (sim.model->has_loopback && !wire_returns_it &&
 	    receive_looped(sender->sq, sender->bytes, length) &&
 	    memcmp(sender->bytes, card->netdev.address, ETH_ALEN) == 0)
 		return;
-	if (!sender->link)
+	if (!sender->link) {
 		card->account.lost_to_link++;
-	else if (!card->unplugged)
-		wire_push(&sender->wire, length);
+		counters->sent_without_link++;
+	} else if (card->function->quirks.loss == SIM_LOSS_TX_ERROR) {
+		counters->lost[SIM_LOSS_TX_ERROR]++;
+	} else {
+		count_on_wire(counters, SIM_TX, length);
+		if (!card->unplugged)
+			wire_push(&sender->wire, length);
+	}
 }
 
 /* Parses the headers at the offsets that the WQE gives. Returns whether they are what it says. */

@@ -18,6 +18,7 @@
 #include "uverbs/core/netdev.h"
 #include "uverbs/ethtool.h"
 #include "uverbs/host.h"
+#include "uverbs/readings.h"
 
 enum {
 	NO_RX_PAUSE = 1 << 0,
@@ -88,6 +89,20 @@ add_link_modes(struct ethtool_link_settings *settings)
 }
 
 int
+ethtool_before_ioctl(unsigned long request, struct ifreq *interface)
+{
+	const struct card *card = request == SIOCETHTOOL ? card_named(interface->ifr_name) : NULL;
+	int result;
+
+	if (card == NULL)
+		return -ENOTTY;
+	sim_lock();
+	result = readings_serve(card, interface->ifr_data);
+	sim_unlock();
+	return result;
+}
+
+int
 ethtool_after_ioctl(unsigned long request, struct ifreq *interface, int result)
 {
 	/* SIOCGIFFLAGS counts too, as the card must not lag behind what the program knows. */
@@ -105,6 +120,10 @@ ethtool_after_ioctl(unsigned long request, struct ifreq *interface, int result)
 			netdev_read(card);
 		sim_unlock();
 	} else if (card != NULL && result == 0) {
+		struct ethtool_drvinfo *driver = (void *)interface->ifr_data;
+
+		if (driver->cmd == ETHTOOL_GDRVINFO)
+			driver->n_stats = readings_count();
 		add_link_modes((void *)interface->ifr_data);
 	} else if (card != NULL) {
 		error = serve_pause(card, (void *)interface->ifr_data);

@@ -281,6 +281,8 @@ ioctl(int fd, unsigned long request, ...)
 		return set_errno(result);
 	}
 	result = dmabuf_ioctl(fd, request, argument);
+	if (result == -ENOTTY)
+		result = ethtool_before_ioctl(request, argument);
 	if (result != -ENOTTY)
 		return set_errno(result);
 	return ethtool_after_ioctl(request, argument, NEXT(ioctl)(fd, request, argument));

@@ -71,7 +71,8 @@ def test_each_listed_value_is_taken_in_silence(attach):
             if key in ELSEWHERE:
                 assert driver is None and f"devarg {key} " in message and ELSEWHERE[key] in message
             else:
-                assert (key, driver, message) == (key, "net_pinion", "")
+                name = value if key == "driver_name" else "net_pinion"
+                assert (key, driver, message) == (key, name, "")
 
 
 def test_keys_without_effect_get_a_notice(attach):

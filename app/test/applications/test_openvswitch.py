@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from harness import CARDS, PLUGIN
-from lab import DRIVER_NAMES, PATIENCE, card_address, open_lab, unpack
+from harness import CARDS, PLUGIN, TOP
+from lab import DRIVER_NAMES, PATIENCE, card_address, open_lab, unpack, wire_address
 
 pytestmark = pytest.mark.slow
 
@@ -137,6 +137,43 @@ def test_ovs_carries_tcp_with_userspace_tso(switch, driver):
     assert after["bytes"] - before["bytes"] <= frames * 1514
     assert lab.stack_count("guest", "IpOutTransmits") < frames / 2, "the card segmented nothing"
     switch.stop()
+
+
+def test_ovs_shows_each_provoked_loss(switch):
+    lab = switch.lab
+
+    def statistics(port):
+        return {name: int(value)
+                for name, value in re.findall(r'(\w+)"?=(\d+)', switch.get(port, "statistics"))}
+
+    def offer(count, size):
+        lab.run(f"ping -nqc {count} -l {count} -W 0.01 -M do -s {size} {ADDRESSES[1]}",
+                host="host0", status=1)
+
+    switch.start("pinion")
+    lab.ping("host0", ADDRESSES[1])
+    lab.run(f"ip -n host0 neigh replace {ADDRESSES[1]} lladdr {wire_address(1)} dev wire0")
+    lab.run("ip -n host0 link set wire0 mtu 9000")
+    offer(3, 5000)
+    # The card now takes frames that Open vSwitch's mbufs cannot hold.
+    lab.run("ip link set cx0 mtu 9000")
+    offer(4, 5000)
+    lab.run("ip link set carrier1 down")
+    switch.wait_for("p1", "link_state", "down")
+    offer(5, 100)
+    switch.wait_for("p1", "statistics:tx_phy_discard_dropped", 5)
+    # With the only polling thread tied to the other port, nothing empties this ring.
+    switch.vsctl("set Interface p0 options:n_rxq_desc=16 -- set Interface p1 "
+                 f"other_config:pmd-rxq-affinity=0:{max(os.sched_getaffinity(0))}")
+    assert "p0" not in switch.appctl("dpif-netdev/pmd-rxq-show")
+    offer(16 + 6, 100)
+    switch.wait_for("p0", "statistics:rx_missed_errors", 6)
+    seen = statistics("p0")
+    assert (seen["rx_phy_oversize_dropped"], seen["rx_too_long_dropped"]) == (3, 4)
+    losses = re.findall(r"`(\w+_(?:dropped|errors))`",
+                        (TOP / "doc/statistics.md").read_text().split("\n## ")[1])
+    assert len(losses) > 15 and set(losses) <= set(seen)
+    switch.appctl("exit --cleanup")
 
 
 def test_ovs_moves_to_pinion_and_back(switch):

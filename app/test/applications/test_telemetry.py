@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from harness import CARDS
+from harness import CARDS, TOP
 from lab import open_lab
 from scenario import command_for, named
 
@@ -67,3 +67,12 @@ def test_telemetry_lists_a_dmabuf(tmp_path):
                      if region["owner"] == "dmabuf")
         assert (region["start"], region["length"], region["access"]) == (address, 1 << 20, 1)
         program.finish("\n")
+
+
+def test_telemetry_gives_the_version_and_the_dump(tmp_path):
+    version = (TOP / "VERSION").read_text().strip()
+    with open_lab(tmp_path) as lab:
+        testpmd = lab.testpmd("pinion", CARDS[:1])
+        assert telemetry(lab, "/pinion/version") == {"version": version}
+        assert f"Pinion {version}\\nConnectX-5" in json.dumps(telemetry(lab, "/ethdev/dump_priv,0"))
+        testpmd.quit()

@@ -233,6 +233,8 @@ def test_bond(wired):
         ping(wired, 0, "10.0.0.7")
         wired.run("pinion-sim-control pull-cable 0")
         ping(wired, 1, "10.0.1.7")
+        # The card's counters are those of both members.
+        assert testpmd.count("rx_phy_packets") >= testpmd.count("rx_good_packets") > 1
         # The link is the bond's, and not that of the function's own interface.
         assert "Link status: up" in testpmd.type("show port info 0")
         wired.run("pinion-sim-control pull-cable 1")

@@ -461,6 +461,49 @@ get_xstats(void)
 }
 
 static int
+get_module(void)
+{
+	struct rte_eth_dev_module_info module;
+	uint8_t identifier = 0;
+	int ret = rte_eth_dev_get_module_info(port.id, &module);
+
+	if (ret == 0)
+		ret = rte_eth_dev_get_module_eeprom(
+			port.id, &(struct rte_dev_eeprom_info){.data = &identifier, .length = 1});
+	return judge(ret, identifier != 0);
+}
+
+static int
+dump_with(int (*function)(uint16_t, uint16_t, uint16_t, uint16_t, FILE *))
+{
+	FILE *file = tmpfile();
+	int ret = function != NULL ? function(port.id, QUEUE, 0, 1, file) :
+				     rte_eth_dev_priv_dump(port.id, file);
+
+	ret = judge(ret, ftell(file) > 0);
+	fclose(file);
+	return ret;
+}
+
+static int
+dump_port(void)
+{
+	return dump_with(NULL);
+}
+
+static int
+dump_rx_descriptor(void)
+{
+	return dump_with(rte_eth_rx_descriptor_dump);
+}
+
+static int
+dump_tx_descriptor(void)
+{
+	return dump_with(rte_eth_tx_descriptor_dump);
+}
+
+static int
 switch_mode(int (*enable)(uint16_t), int (*disable)(uint16_t), int (*get)(uint16_t))
 {
 	int ret = disable(port.id);
@@ -743,6 +786,12 @@ static const struct call {
 	{"rte_eth_dev_flow_ctrl_set", "flow_ctrl_set flow_ctrl_get", set_pause, "0", NULL},
 	{"rte_eth_stats_reset", "stats_reset stats_get", reset_statistics, "0", NULL},
 	{"rte_eth_xstats_get", "xstats_get xstats_get_names", get_xstats, "0", "WRONG 0 0 0 0 0"},
+	{"rte_eth_dev_get_module_info", "get_module_info get_module_eeprom", get_module, "0", NULL},
+	{"rte_eth_dev_priv_dump", "eth_dev_priv_dump", dump_port, "0", "ENOTSUP"},
+	{"rte_eth_rx_descriptor_dump", "eth_rx_descriptor_dump", dump_rx_descriptor,
+	 "EINVAL EINVAL EINVAL 0 EINVAL EINVAL", "EINVAL ENOTSUP ENOTSUP ENOTSUP ENOTSUP ENOTSUP"},
+	{"rte_eth_tx_descriptor_dump", "eth_tx_descriptor_dump", dump_tx_descriptor,
+	 "EINVAL EINVAL EINVAL 0 EINVAL EINVAL", "EINVAL ENOTSUP ENOTSUP ENOTSUP ENOTSUP ENOTSUP"},
 	{"rte_eth_promiscuous_enable", "promiscuous_enable promiscuous_disable", switch_promiscuous,
 	 "0", NULL},
 	{"rte_eth_allmulticast_enable", "allmulticast_enable allmulticast_disable",

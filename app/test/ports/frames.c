@@ -288,6 +288,17 @@ padded_bytes(const struct frame *frame, uint8_t *bytes)
 	return length;
 }
 
+/* This is the slow way, bit by bit, as DPDK's own function differs between releases. */
+uint32_t
+ethernet_crc(const uint8_t *bytes, uint32_t length)
+{
+	uint32_t crc = UINT32_MAX;
+
+	for (uint32_t bit = 0; bit < 8 * length; bit++)
+		crc = crc >> 1 ^ ((crc ^ bytes[bit / 8] >> bit % 8) & 1 ? 0xedb88320 : 0);
+	return ~crc;
+}
+
 void
 inject_frame(const struct frame *frame)
 {

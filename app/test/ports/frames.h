@@ -63,6 +63,7 @@ uint16_t l4_length(const struct frame *frame);
 uint16_t header_length(const struct frame *frame);
 /* Returns the length, without padding. */
 uint32_t frame_bytes(const struct frame *frame, uint8_t *bytes);
+uint32_t ethernet_crc(const uint8_t *bytes, uint32_t length);
 uint32_t frame_hash(const struct frame *frame, const uint8_t *key, bool with_ports);
 
 void inject_frame(const struct frame *frame);

@@ -6,17 +6,6 @@
 
 #define SMALL_ROOM 256
 
-/* This is the slow way, bit by bit, as DPDK's own function differs between releases. */
-static uint32_t
-ethernet_crc(const uint8_t *bytes, uint32_t length)
-{
-	uint32_t crc = UINT32_MAX;
-
-	for (uint32_t bit = 0; bit < 8 * length; bit++)
-		crc = crc >> 1 ^ ((crc ^ bytes[bit / 8] >> bit % 8) & 1 ? 0xedb88320 : 0);
-	return ~crc;
-}
-
 /* Reads on behind each mbuf's data, up to the end of its buffer. */
 static void
 check_with_crc(const struct rte_mbuf *head, const uint8_t *bytes, uint32_t length)

@@ -29,7 +29,9 @@ SCENARIO(offers_follow_the_card, .needs = "cx5", .tags = "sample")
 	}
 	port = port_open((struct port_options){
 		.queues = 2,
-		.rx_offloads = info.rx_offload_capa & ~RTE_ETH_RX_OFFLOAD_BUFFER_SPLIT,
+		/* LRO excludes keeping the CRC. */
+		.rx_offloads = info.rx_offload_capa &
+			       ~(RTE_ETH_RX_OFFLOAD_BUFFER_SPLIT | RTE_ETH_RX_OFFLOAD_TCP_LRO),
 		.tx_offloads = info.tx_offload_capa & ~RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE,
 	});
 	transmit_from(port.stream, port.pool, 2000, LONG_FRAME);

@@ -34,6 +34,7 @@ features = files(
     'conformance.c', 'connectx3.c', 'expectations.c', 'probing.c', 'scarcity.c',
     'keep_crc.c', 'lro.c', 'running_set_up.c', 'tunnel_rx.c', 'tunnel_tx.c', 'tunnels.c',
     'steering.c', 'two_ports.c', 'tx_offloads.c', 'verbs_offloads.c',
+    'dumps.c', 'losses.c',
 )
 # probing.c stands in front of that function.
 executable('features', features, link_with: rig, c_args: rig_args, dependencies: rig_deps,

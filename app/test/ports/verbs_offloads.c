@@ -283,6 +283,26 @@ check_vlan_filter(void)
 	port_close(&port);
 }
 
+static void
+check_kept_crc(void)
+{
+	struct port port =
+		port_open_paused((struct port_options){.rx_offloads = RTE_ETH_RX_OFFLOAD_KEEP_CRC});
+	uint8_t bytes[FRAME_ROOM] __rte_aligned(2);
+	struct frame frame = frame_of(4, IPPROTO_UDP);
+	uint32_t length = frame_bytes(&frame, bytes), crc;
+	struct rte_mbuf *m;
+
+	inject_frame(&frame);
+	sim->step();
+	CHECK_EQUAL(rte_eth_rx_burst(port.id, 0, &m, 1), 1);
+	CHECK_EQUAL(m->pkt_len, length);
+	memcpy(&crc, rte_pktmbuf_mtod_offset(m, void *, length), sizeof(crc));
+	CHECK_EQUAL(rte_le_to_cpu_32(crc), ethernet_crc(bytes, length));
+	rte_pktmbuf_free(m);
+	port_close(&port);
+}
+
 static struct rte_eth_dev_info
 advertised(void)
 {
@@ -311,6 +331,8 @@ SCENARIO(only_offloads_that_work, .needs = "verbs")
 		check_split();
 	if (rx & RTE_ETH_RX_OFFLOAD_VLAN_FILTER)
 		check_vlan_filter();
+	if (rx & RTE_ETH_RX_OFFLOAD_KEEP_CRC)
+		check_kept_crc();
 	check_sending(tx & (TX_CHECKSUMS | RTE_ETH_TX_OFFLOAD_MULTI_SEGS));
 	check_sending(tx & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE);
 	check_other_requests(tx & TX_CHECKSUMS);

@@ -12,6 +12,7 @@ common_sources = files(
         'device/mempool_cache.c',
         'device/queue_counter.c',
         'device/release.c',
+        'device/trace/points.c',
         'mr/ahead.c',
         'mr/application/grant.c',
         'mr/application/map.c',

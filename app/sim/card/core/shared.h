@@ -10,6 +10,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "card/core/port_counters.h"
 #include "net/wire.h"
 
 #define PCI_ADDRESS "0000:f%x:00.0"
@@ -61,6 +62,7 @@ struct shared_port {
 	_Atomic uint32_t out_of_buffer;
 	_Atomic uint32_t pause_off; /* directions without pause frames */
 	struct bus_counts bus;	    /* a card's first port has them for both */
+	struct port_counters counters;
 	struct wire inbound;
 };
 

@@ -55,6 +55,7 @@ look_up(const struct journey *journey, const struct flow_table *table, struct pa
 	}
 	if (packet->egress)
 		verdict_deliver(journey->verdict, packet, NULL);
+	journey->verdict->missed = table == NULL;
 	return NULL;
 }
 
@@ -138,6 +139,7 @@ steer_received(const struct card *port, const struct frame *frame, struct verdic
 	verdict->count = verdict->counted = 0;
 	packet_init(&packet, first, frame, false);
 	marking = look_up(&journey, port->uplink_acl, &packet);
+	verdict->missed = false;
 	if (marking == NULL || edit(marking, &packet))
 		follow(&journey, first->root_table, &packet);
 }

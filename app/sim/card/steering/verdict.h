@@ -28,6 +28,7 @@ struct destination {
 struct verdict {
 	unsigned int count;
 	struct destination to[MAX_DESTINATIONS];
+	bool missed; /* it has run off the end of the firmware's tables */
 	unsigned int counted;
 	struct {
 		struct flow_counter *counter;

@@ -209,6 +209,7 @@ query_verbs(struct ibv_context *context, struct pinion_caps *caps)
 	caps->timestamps = attr.completion_timestamp_mask != 0 && attr.hca_core_clock != 0;
 	if (ibv_is_qpt_supported(attr.tso_caps.supported_qpts, IBV_QPT_RAW_PACKET))
 		caps->max_tso = attr.tso_caps.max_tso;
+	caps->part = attr.orig_attr.vendor_part_id;
 	rte_strscpy(caps->firmware, attr.orig_attr.fw_ver, sizeof(caps->firmware));
 	return 0;
 }

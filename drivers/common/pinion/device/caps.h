@@ -97,6 +97,7 @@ struct pinion_caps {
 	bool vlan_actions_both_ways; /* rules may also push on ingress, and pop on egress */
 	uint32_t flow_counter_bulk;  /* how many one command allocates or reads */
 	uint32_t max_flow_counters;
+	uint32_t part; /* the PCI device id */
 	char firmware[sizeof(((struct ibv_device_attr *)NULL)->fw_ver)];
 };
 

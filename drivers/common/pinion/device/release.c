@@ -24,6 +24,8 @@
 void
 pinion_release_check(const char *device)
 {
+	PINION_LOG(INFO, device, "Pinion %s, built for DPDK %u.%02u", PINION_VERSION, RTE_VER_YEAR,
+		   RTE_VER_MONTH);
 	if (!PINION_DPDK_IS_KNOWN)
 		PINION_LOG(WARNING, device,
 			   "DPDK %u.%02u is newer than any that this Pinion knows, so mbufs are "

@@ -21,6 +21,7 @@
 
 #include "device/cpu.h"
 #include "device/log.h"
+#include "device/trace/points.h"
 #include "mr/epoch.h"
 #include "mr/messages.h"
 #include "mr/region.h"
@@ -296,6 +297,21 @@ pinion_mr_region_abandon(struct pinion_mr_cache *cache, struct pinion_mr_region 
 	free_region(region);
 }
 
+static void
+announce(const struct pinion_mr_cache *cache, const struct pinion_mr_region *region)
+{
+	const struct pinion_reg *reg = &region->reg;
+	const char *owner = pinion_mr_owner_name(region->owner, region->source);
+
+	PINION_LOG(DEBUG, cache->device->name,
+		   "key %#x covers %zu bytes at %#" PRIxPTR ", for %s%s%s", reg->lkey,
+		   reg->params.length, reg->params.start, owner, region->name[0] != '\0' ? " " : "",
+		   region->name);
+	if (PINION_TRACE_NEEDS_NO_HEAP)
+		pinion_trace_mr_register(cache->device->name, reg->lkey, reg->params.start,
+					 reg->params.length, owner);
+}
+
 /* Gives a planned region its MR. The donor is NULL, or no longer answers for the pinned pages. */
 static int
 commission(struct pinion_mr_cache *cache, struct pinion_mr_region *region,
@@ -304,6 +320,7 @@ commission(struct pinion_mr_cache *cache, struct pinion_mr_region *region,
 	int ret;
 
 	region->reg = *reg;
+	announce(cache, region);
 	ret = add_to_table(cache, region);
 	end_plan(cache, region);
 	if (donor != NULL && (ret == 0 || donor->hollow))
@@ -467,6 +484,11 @@ destroy_mr(const struct pinion_mr_cache *cache, struct pinion_mr_region *region)
 {
 	int ret = region->hollow ? 0 : cache->config.backend->destroy(&region->reg);
 
+	if (!region->hollow) {
+		PINION_LOG(DEBUG, cache->device->name, "key %#x is released", region->reg.lkey);
+		if (PINION_TRACE_NEEDS_NO_HEAP)
+			pinion_trace_mr_release(cache->device->name, region->reg.lkey);
+	}
 	/* EIO means that the card was removed, and its MRs went with it. */
 	if (ret < 0 && ret != -EIO)
 		PINION_LOG(

@@ -153,12 +153,14 @@ static const struct syntax period = {"1 to 1000 milliseconds", .read = read_peri
 static const struct syntax backend = {"verbs or devx", .words = {"verbs", "devx"}};
 static const struct syntax miss = {"copy or drop", .words = {"copy", "drop"}};
 static const struct syntax datapath = {"direct or verbs", .words = {"direct", "verbs"}};
+static const struct syntax driver_name = {"net_pinion or mlx5_pci",
+					  .words = {"net_pinion", "mlx5_pci"}};
 static const struct syntax port = {"0 or 1", .read = read_port};
 
 const char pinion_devargs_help[] =
 	"mr_backend=verbs|devx mr_budget=<size> mr_miss=copy|drop mr_mempool_reg_en=0|1 "
 	"datapath=direct|verbs port=0|1 ibdev=<name> vf_nl_en=0|1 control_period_ms=<1-1000> "
-	"cmd_fd=<int> pd_handle=<int> "
+	"cmd_fd=<int> pd_handle=<int> driver_name=net_pinion|mlx5_pci "
 	"allow_duplicate_pattern=0|1 dv_xmeta_en=<0-2> "
 	"rx_vec_en=0|1 rxq_cqe_comp_en=<0-4> rxq_pkt_pad_en=0|1 mprq_en=0|1 rxqs_min_mprq=<int> "
 	"mprq_log_stride_num=<int> mprq_log_stride_size=<int> mprq_max_memcpy_len=<int> "
@@ -177,6 +179,7 @@ static const struct {
 	{"cmd_fd", MEMBER(cmd_fd), &number, false},
 	{"control_period_ms", MEMBER(control_period_ms), &period, false},
 	{"datapath", MEMBER(datapath), &datapath, false},
+	{"driver_name", MEMBER(driver_name), &driver_name, false},
 	{"dv_xmeta_en", MEMBER(dv_xmeta_en), &metadata_mode, false},
 	{"mr_backend", MEMBER(mr_backend), &backend, false},
 	{"mr_budget", MEMBER(mr_budget), &size, false},
@@ -393,6 +396,19 @@ pinion_devargs_name_class(const char *text)
 
 	rte_kvargs_free(list);
 	return found;
+}
+
+bool
+pinion_devargs_ask_for_alias(const char *text)
+{
+	struct rte_kvargs *list = text == NULL ? NULL : rte_kvargs_parse(text, NULL);
+	uint64_t alias = 0;
+
+	for (unsigned int i = 0; list != NULL && i < list->count; i++)
+		if (list->pairs[i].key != NULL && strcmp(list->pairs[i].key, "driver_name") == 0)
+			read_value(&driver_name, trim(list->pairs[i].value), &alias);
+	rte_kvargs_free(list);
+	return alias;
 }
 
 int

@@ -45,6 +45,7 @@ struct pinion_devargs {
 	uint64_t mr_mempool_reg_en;
 	uint64_t control_period_ms;
 	uint64_t datapath;
+	uint64_t driver_name;
 	uint64_t vf_nl_en;
 	uint64_t allow_duplicate_pattern;
 	uint64_t dv_xmeta_en;
@@ -80,6 +81,8 @@ pinion_devargs_want_devx_rqs(const struct pinion_devargs *devargs)
 
 /* Whether the text, which may be NULL, has a class= key. */
 bool pinion_devargs_name_class(const char *text);
+/* Whether it has driver_name=mlx5_pci. */
+bool pinion_devargs_ask_for_alias(const char *text);
 /* Returns 0, or -EINVAL or -ENOTSUP after a message that names the key. */
 int pinion_devargs_parse(const char *device, const char *text, struct pinion_devargs *devargs);
 

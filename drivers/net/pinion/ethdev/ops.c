@@ -5,11 +5,13 @@
 
 #include "device/devx_tir.h"
 #include "device/log.h"
+#include "ethdev/dumps.h"
 #include "ethdev/filters.h"
 #include "ethdev/flow_ops.h"
 #include "ethdev/ops.h"
 #include "ethdev/rss.h"
 #include "ethdev/xstats.h"
+#include "port/card/module.h"
 #include "port/card/vxlan.h"
 #include "port/counters.h"
 #include "port/datapaths.h"
@@ -269,7 +271,8 @@ is_removed(struct rte_eth_dev *dev)
 	return __atomic_load_n(&pinion_port(dev)->removed, __ATOMIC_RELAXED);
 }
 
-/* These need only shared memory. The flow operations give a secondary a reason for refusing. */
+/* These need only shared memory and the kernel. The flow operations give a secondary a reason for
+ * refusing. */
 #define OPS_OF_ANY_PROCESS                                                                         \
 	.dev_infos_get = get_info, .fw_version_get = get_firmware_version,                         \
 	.is_removed = is_removed, .link_update = pinion_link_update, .rxq_info_get = get_rxq_info, \
@@ -278,7 +281,11 @@ is_removed(struct rte_eth_dev *dev)
 	.dev_supported_ptypes_get = get_packet_types, .rss_hash_conf_get = pinion_rss_get_conf,    \
 	.reta_query = pinion_rss_get_table, .flow_ops_get = pinion_flow_get_ops,                   \
 	.stats_get = get_stats, .stats_reset = pinion_counters_reset,                              \
-	.xstats_get = pinion_xstats_get, .xstats_get_names = pinion_xstats_get_names
+	.xstats_get = pinion_xstats_get, .xstats_get_names = pinion_xstats_get_names,              \
+	.eth_dev_priv_dump = pinion_dump_port,                                                     \
+	.eth_rx_descriptor_dump = pinion_dump_rx_descriptors,                                      \
+	.eth_tx_descriptor_dump = pinion_dump_tx_descriptors,                                      \
+	.get_module_info = pinion_module_get_info, .get_module_eeprom = pinion_module_get_eeprom
 
 /* The rest are left out, as ethdev changes shared data before it calls some of them. */
 const struct eth_dev_ops pinion_secondary_ops = {

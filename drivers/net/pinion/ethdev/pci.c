@@ -14,6 +14,9 @@
 /* The devices that the bus has bound to Pinion, even if their ports are closed. A search tree. */
 static void *bound;
 
+/* ethdev reports the name of the bus's driver, so driver_name=mlx5_pci needs a second one. */
+static struct rte_pci_driver pinion_driver, alias_driver;
+
 static int
 compare_pointers(const void *a, const void *b)
 {
@@ -41,12 +44,37 @@ cut_class(char *text)
 	}
 }
 
+/* In-tree mlx5 finds its ports by the driver's name, and would take our private data for its own.
+ */
+static int
+refuse_to_mix(const struct rte_pci_device *pci, bool as_alias)
+{
+	for (uint16_t id = 0; id < RTE_MAX_ETHPORTS; id++) {
+		const struct rte_device *other = rte_eth_devices[id].device;
+
+		if (rte_eth_devices[id].state == RTE_ETH_DEV_UNUSED || other == NULL ||
+		    other->driver == NULL ||
+		    strncmp(other->driver->name, "mlx5_", strlen("mlx5_")) != 0 ||
+		    (other->driver == &alias_driver.driver) == as_alias)
+			continue;
+		PINION_LOG(
+			ERR, pci->device.name,
+			"driver_name=mlx5_pci and in-tree mlx5 cannot share a process, and %s is "
+			"there already. Remove driver_name or class=",
+			other->name);
+		return -EEXIST;
+	}
+	return 0;
+}
+
 static int
 leave_to_in_tree_driver(const struct rte_pci_device *pci)
 {
 	const struct rte_devargs *given = pci->device.devargs;
 	bool mlx4 = pci->id.device_id < PINION_FIRST_MLX5_DEVICE;
 
+	if (!mlx4 && refuse_to_mix(pci, false) < 0)
+		return -EEXIST;
 	PINION_LOG(WARNING, pci->device.name,
 		   "class= leaves this device to in-tree %s. Remove it to select Pinion",
 		   mlx4 ? "mlx4" : "mlx5");
@@ -66,7 +94,9 @@ probe(struct rte_pci_driver *driver, struct rte_pci_device *pci)
 	int ret;
 
 	/* In-tree mlx5 may be probed again too, as for a representor. */
-	if (pci->device.driver != NULL && pci->device.driver != &driver->driver)
+	if (pci->device.driver != NULL ?
+		    pci->device.driver != &driver->driver :
+		    pinion_devargs_ask_for_alias(text) != (driver == &alias_driver))
 		return 1;
 	if (pinion_devargs_name_class(text) || (given != NULL && given->cls != NULL)) {
 		if (!again)
@@ -79,6 +109,8 @@ probe(struct rte_pci_driver *driver, struct rte_pci_device *pci)
 		PINION_LOG(ERR, name, "devarg ibdev belongs to --vdev net_pinion0. Remove it");
 		ret = -EINVAL;
 	}
+	if (ret == 0 && driver == &alias_driver)
+		ret = refuse_to_mix(pci, true);
 	if (ret < 0)
 		return ret;
 	snprintf(devargs.pci_address, sizeof(devargs.pci_address), PCI_PRI_FMT, pci->addr.domain,
@@ -140,7 +172,10 @@ RTE_INIT(register_ahead_of_in_tree_drivers)
 
 	RTE_BUILD_BUG_ON(offsetof(struct rte_pci_driver, PINION_PCI_LIST_LINK) !=
 			 offsetof(struct PINION_PCI_LIST_ENTRY, next));
+	alias_driver = pinion_driver;
+	alias_driver.driver.name = "mlx5_pci";
 	rte_pci_register(&pinion_driver);
+	rte_pci_register(&alias_driver);
 	if (ours->next.tqe_prev == NULL || *ours->next.tqe_prev != ours) {
 		PINION_LOG(WARNING, "pci",
 			   "this DPDK lists its drivers in an unknown way, so an in-tree driver "

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The telemetry command /pinion/mr,<port>[,<first region>], which lists the port's MRs. */
+/* The telemetry commands: /pinion/version, and /pinion/mr,<port>[,<first region>] for its MRs. */
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -113,8 +113,18 @@ on_mr_command(const char *command __rte_unused, const char *parameters, struct r
 	return ret;
 }
 
+static int
+on_version_command(const char *command __rte_unused, const char *parameters __rte_unused,
+		   struct rte_tel_data *reply)
+{
+	rte_tel_data_start_dict(reply);
+	return rte_tel_data_add_dict_string(reply, "version", PINION_VERSION);
+}
+
 RTE_INIT(register_telemetry)
 {
+	rte_telemetry_register_cmd("/pinion/version", on_version_command,
+				   "Returns Pinion's version. Takes no parameters");
 	rte_telemetry_register_cmd(
 		"/pinion/mr", on_mr_command,
 		"Lists memory regions. Parameters: int port_id, int first (optional)");

@@ -40,7 +40,8 @@ drop_subtree(struct pinion_steering *steering, unsigned int node)
 {
 	unsigned int open_bits = ID_BITS + 1 - rte_fls_u32(node);
 	struct pinion_rule_spec spec = {.priority = PINION_PRIORITY_VLAN_FILTER,
-					.fate = PINION_FATE_DROP};
+					.fate = PINION_FATE_DROP,
+					.filters_vlan = true};
 
 	pinion_match_exactly(&spec.match, PINION_FIRST_CVLAN, PINION_OUTER, 1);
 	pinion_match_masked(&spec.match, PINION_FIRST_TCI, PINION_OUTER, (node << open_bits) - IDS,

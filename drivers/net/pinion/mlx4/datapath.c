@@ -3,6 +3,7 @@
 #include "mlx4/datapath.h"
 #include "mlx4/rx/burst.h"
 #include "mlx4/rx/rq.h"
+#include "mlx4/rx/rxq.h"
 #include "mlx4/tx/burst.h"
 #include "mlx4/tx/sq.h"
 #include "mlx4/tx/txq.h"
@@ -27,6 +28,25 @@ set_limits(struct pinion_config *config)
 	return 0;
 }
 
+PINION_BESIDE_BURSTS static void
+find_rings(enum pinion_direction direction, void *queue, struct pinion_ring *wqes,
+	   struct pinion_ring *cqes)
+{
+	const struct pinion_mlx4_rxq *rxq = queue;
+	const struct pinion_mlx4_txq *txq = queue;
+	const struct pinion_mlx4_cq *cq = direction == PINION_RX ? &rxq->cq : &txq->cq;
+
+	*cqes = pinion_ring_of(cq->first, cq->size, sizeof(*cq->first), cq->index);
+	cqes->stride = cq->stride;
+	if (direction == PINION_TX)
+		*wqes = pinion_ring_of(txq->wqebbs, txq->base.wqe_mask + 1, sizeof(txq->wqebbs[0]),
+				       txq->base.wqe_head);
+	else
+		*wqes = pinion_ring_of(rxq->wqes, rxq->base.size,
+				       rxq->base.segment_stride * sizeof(rxq->wqes[0]),
+				       rxq->base.taken);
+}
+
 static const struct pinion_burst bursts[] = {
 #ifdef PINION_VECTOR_NAME
 	{PINION_RX, PINION_IF_VECTORS, PINION_VECTOR_NAME, pinion_mlx4_rx_vector, NULL},
@@ -38,10 +58,12 @@ static const struct pinion_burst bursts[] = {
 };
 
 const struct pinion_datapath pinion_mlx4_datapath = {
+	.name = "direct",
 	.fits = fits,
 	.open = set_limits,
 	.shares_queues = true,
 	.rx = &pinion_mlx4_rxq_ops,
 	.tx = &pinion_mlx4_txq_ops,
 	.bursts = bursts,
+	.find_rings = find_rings,
 };

@@ -3,6 +3,7 @@
 #include "mlx5/datapath.h"
 #include "mlx5/rx/burst.h"
 #include "mlx5/rx/rq.h"
+#include "mlx5/rx/rxq.h"
 #include "mlx5/tx/burst.h"
 #include "mlx5/tx/sq.h"
 #include "mlx5/tx/txq.h"
@@ -69,6 +70,27 @@ set_limits(struct pinion_config *config)
 	return 0;
 }
 
+PINION_BESIDE_BURSTS static void
+find_rings(enum pinion_direction direction, void *queue, struct pinion_ring *wqes,
+	   struct pinion_ring *cqes)
+{
+	const struct pinion_mlx5_rxq *rxq = queue;
+	const struct pinion_mlx5_txq *txq = queue;
+	const struct pinion_cq *cq = direction == PINION_RX ? &rxq->cq : &txq->cq;
+
+	*cqes = pinion_ring_of(cq->cqes, cq->size, sizeof(cq->cqes[0]), cq->index);
+	if (direction == PINION_TX)
+		*wqes = pinion_ring_of(txq->wqes, txq->base.wqe_mask + 1, MLX5_SEND_WQE_BB,
+				       txq->base.wqe_head);
+	else if (rxq->mprq.buffers != NULL)
+		*wqes = pinion_ring_of(rxq->wqes, rxq->mprq.wqes, sizeof(struct mlx5_mprq_wqe),
+				       rxq->mprq.taken >> rxq->mprq.log_strides);
+	else
+		*wqes = pinion_ring_of(rxq->wqes, rxq->base.size,
+				       rxq->base.segment_stride * sizeof(rxq->wqes[0]),
+				       rxq->base.taken);
+}
+
 static const struct pinion_burst bursts[] = {
 #ifdef PINION_VECTOR_NAME
 	{PINION_RX, PINION_IF_VECTORS, PINION_VECTOR_NAME, pinion_mlx5_rx_vector, NULL},
@@ -86,10 +108,12 @@ static const struct pinion_burst bursts[] = {
 };
 
 const struct pinion_datapath pinion_mlx5_datapath = {
+	.name = "direct",
 	.fits = fits,
 	.open = set_limits,
 	.shares_queues = true,
 	.rx = &pinion_mlx5_rxq_ops,
 	.tx = &pinion_mlx5_txq_ops,
 	.bursts = bursts,
+	.find_rings = find_rings,
 };

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "flow/engine/losses/counters.h"
 #include "port/counters.h"
 #include "queue/rxq.h"
 #include "queue/txq.h"
@@ -148,6 +149,21 @@ pinion_counters_init(struct pinion_port *port)
 	if (port->config.device->caps.queue_counters && read_missed(port, &(uint32_t){0}) < 0)
 		pinion_queue_counter_open(&port->config.missed, port->config.device);
 	__atomic_store_n(&port->counters.missed_baseline, update_missed(port), __ATOMIC_RELAXED);
+	pinion_card_statistics_init(&port->counters.card, &port->netdev);
+}
+
+uint64_t
+pinion_counters_missed(struct pinion_port *port)
+{
+	return since(update_missed(port),
+		     __atomic_load_n(&port->counters.missed_baseline, __ATOMIC_RELAXED));
+}
+
+uint64_t
+pinion_counters_of_rules(struct pinion_port *port, enum pinion_rule_loss cause)
+{
+	return since(pinion_losses_read(&port->steering.engine, cause),
+		     __atomic_load_n(&port->counters.rule_baseline[cause], __ATOMIC_RELAXED));
 }
 
 static void
@@ -227,8 +243,7 @@ pinion_counters_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats,
 	read_since_reset(port, &totals);
 	for (uint16_t i = 0; queues != NULL && i < RTE_DIM(totals.queues); i++)
 		get_queue_stats(&totals, i, queues);
-	stats->imissed = since(update_missed(port),
-			       __atomic_load_n(&port->counters.missed_baseline, __ATOMIC_RELAXED));
+	stats->imissed = pinion_counters_missed(port);
 	stats->ipackets = rx[PINION_PACKETS];
 	stats->ibytes = rx[PINION_BYTES];
 	stats->ierrors = rx[PINION_BAD_PACKETS];
@@ -253,5 +268,10 @@ pinion_counters_reset(struct rte_eth_dev *dev)
 	memcpy(port->counters.queue_baseline, totals.queues, sizeof(totals.queues));
 	pthread_mutex_unlock(&mutex);
 	__atomic_store_n(&port->counters.missed_baseline, update_missed(port), __ATOMIC_RELAXED);
+	for (enum pinion_rule_loss cause = 0; cause < PINION_RULE_LOSSES; cause++)
+		__atomic_store_n(&port->counters.rule_baseline[cause],
+				 pinion_losses_read(&port->steering.engine, cause),
+				 __ATOMIC_RELAXED);
+	pinion_card_statistics_reset(&port->counters.card, &port->netdev);
 	return 0;
 }

@@ -16,6 +16,8 @@ void pinion_counters_release_queue(struct pinion_port *port, enum pinion_directi
 void pinion_counters_guard_pages(void);
 void pinion_counters_sum(struct pinion_port *port, pinion_counts_t sums[PINION_DIRECTIONS]);
 struct pinion_mr_stats pinion_counters_of_cache(const struct pinion_port *port);
+uint64_t pinion_counters_missed(struct pinion_port *port);
+uint64_t pinion_counters_of_rules(struct pinion_port *port, enum pinion_rule_loss cause);
 /* These two are ethdev's basic statistics. */
 int pinion_counters_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats,
 			pinion_queue_stats_t *queues);

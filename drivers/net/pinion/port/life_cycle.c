@@ -4,12 +4,14 @@
 #include <rte_malloc.h>
 
 #include "device/log.h"
+#include "device/trace/points.h"
 #include "flow/engine/rss_context.h"
 #include "flow/flows.h"
 #include "flow/steering.h"
 #include "mlx5/rx/stride_buffers.h"
 #include "port/adapter.h"
 #include "port/ageing.h"
+#include "port/card/summary.h"
 #include "port/card/vxlan.h"
 #include "port/control.h"
 #include "port/counters.h"
@@ -181,9 +183,11 @@ start_queues(struct pinion_port *port)
 	int ret = open_rx_queues(port);
 
 	for (uint16_t i = 0; i < data->nb_rx_queues && ret == 0; i++) {
-		const struct pinion_rxq *rxq = data->rx_queues[i];
+		struct pinion_rxq *rxq = data->rx_queues[i];
 
-		if (!rxq->deferred)
+		if (rxq->deferred)
+			pinion_rxq_idle(rxq);
+		else
 			ret = start_queue(port, PINION_RX, i);
 	}
 	for (uint16_t i = 0; i < data->nb_tx_queues && ret == 0; i++) {
@@ -300,6 +304,8 @@ pinion_port_stop_rxq(struct rte_eth_dev *dev, uint16_t index)
 	ret = pinion_rxq_stop(dev->data->rx_queues[index]);
 	if (ret < 0)
 		pinion_control_run_queue(port, PINION_RX, index);
+	else
+		pinion_rxq_idle(dev->data->rx_queues[index]);
 	return ret;
 }
 
@@ -328,6 +334,7 @@ pinion_port_start(struct rte_eth_dev *dev)
 		ret = pinion_rx_interrupts_open(dev);
 	if (ret == 0)
 		ret = pinion_control_start(port);
+	pinion_trace_port_start(dev->data->port_id, ret);
 	if (ret < 0) {
 		stop_queues(port);
 		return ret;
@@ -340,6 +347,7 @@ pinion_port_start(struct rte_eth_dev *dev)
 		pinion_tx_warn_of_starvation(dev->data->name, port->adapter->control.thread);
 	}
 	pinion_datapath_install_bursts(dev);
+	PINION_LOG(INFO, dev->data->name, "started on %s", pinion_summarise(port, true).text);
 	pinion_link_refresh(port);
 	pinion_gates_announce(port);
 	return 0;
@@ -350,6 +358,7 @@ pinion_port_stop(struct rte_eth_dev *dev)
 {
 	struct pinion_port *port = pinion_port(dev);
 
+	pinion_trace_port_stop(dev->data->port_id);
 	pinion_control_stop(port);
 	stop_queues(port);
 	dev->data->dev_started = 0;
@@ -364,6 +373,7 @@ replace_open_rxq(struct pinion_port *port, struct pinion_rxq *rxq)
 	int ret = port->steering_lost ? -EAGAIN : pinion_rxq_open_like(rxq, old);
 
 	if (ret == 0) {
+		pinion_rxq_idle(rxq);
 		*place = rxq;
 		ret = pinion_rss_contexts_follow_queues(&port->steering.engine);
 		if (ret < 0) {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <dirent.h>
+#include <glob.h>
 #include <limits.h>
 #include <linux/ethtool.h>
 #include <linux/if_packet.h>
@@ -376,6 +377,50 @@ pinion_netdev_listen(const struct pinion_netdev *netdev, int type,
 	if (setsockopt(netdev->socket, SOL_PACKET, option, &membership, sizeof(membership)) < 0)
 		return pinion_errno();
 	return 0;
+}
+
+unsigned int
+pinion_netdev_of_function(const struct pinion_netdev *netdev)
+{
+	return netdev->device->bond[0] != '\0' ? find_below_pci(netdev) : netdev->index;
+}
+
+unsigned int
+pinion_netdev_members(const struct pinion_netdev *netdev, unsigned int *indices, unsigned int room)
+{
+	char pattern[PATH_MAX];
+	unsigned int count = 0;
+	glob_t found;
+
+	indices[0] = netdev->index;
+	if (netdev->device->bond[0] == '\0')
+		return 1;
+	snprintf(pattern, sizeof(pattern), "%s/device/net/*/master/lower_*",
+		 netdev->device->ibdev_path);
+	if (glob(pattern, 0, NULL, &found) != 0)
+		return 0;
+	for (; count < found.gl_pathc && count < room; count++)
+		indices[count] = if_nametoindex(basename(found.gl_pathv[count]) + strlen("lower_"));
+	globfree(&found);
+	return count;
+}
+
+int
+pinion_netdev_ethtool(const struct pinion_netdev *netdev, unsigned int index, void *command)
+{
+	const bool primary = rte_eal_process_type() == RTE_PROC_PRIMARY;
+	const struct pinion_netdev interface = {
+		.index = index,
+		.socket = primary ? netdev->socket : socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0),
+	};
+	int ret;
+
+	if (interface.socket < 0)
+		return pinion_errno();
+	ret = request(&interface, SIOCETHTOOL, &(struct ifreq){.ifr_data = command});
+	if (!primary)
+		close(interface.socket);
+	return ret;
 }
 
 int

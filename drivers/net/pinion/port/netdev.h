@@ -40,6 +40,12 @@ int pinion_netdev_get_link(const struct pinion_netdev *netdev, struct rte_eth_li
 /* Adds or drops a PACKET_MR_* membership. The kernel drops them all when the process ends. */
 int pinion_netdev_listen(const struct pinion_netdev *netdev, int type,
 			 const struct rte_ether_addr *address, bool on);
+/* These three serve a secondary process too. The first differs from `index` only for a bond. */
+unsigned int pinion_netdev_of_function(const struct pinion_netdev *netdev);
+/* Lists a bond's members, or else the interface itself, and returns their number. */
+unsigned int pinion_netdev_members(const struct pinion_netdev *netdev, unsigned int *indices,
+				   unsigned int room);
+int pinion_netdev_ethtool(const struct pinion_netdev *netdev, unsigned int index, void *command);
 /* Frames that found no WQE in their RQ. The card's counter wraps at 32 bits. */
 int pinion_netdev_read_missed(const struct pinion_netdev *netdev, uint32_t *missed);
 

@@ -14,6 +14,7 @@
 #include "base/config.h"
 #include "flow/types.h"
 #include "pinion_compat.h"
+#include "port/card/statistics.h"
 #include "port/netdev.h"
 #include "queue/queue.h"
 
@@ -56,6 +57,8 @@ struct pinion_port_counters {
 	uint64_t baseline[PINION_DIRECTIONS][PINION_COUNTERS];
 	uint64_t queue_baseline[RTE_ETHDEV_QUEUE_STAT_CNTRS][PINION_DIRECTIONS][PINION_COUNTERS];
 	uint64_t missed_baseline;
+	uint64_t rule_baseline[PINION_RULE_LOSSES];
+	struct pinion_card_statistics card;
 };
 
 struct pinion_vxlan_port {

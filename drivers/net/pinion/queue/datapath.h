@@ -39,7 +39,26 @@ struct pinion_burst {
 	pinion_burst_with_uar_fn *run_with_uar;
 };
 
+/* What a burst or the card is writing may come out torn, which a dump can bear. */
+#define PINION_BESIDE_BURSTS __attribute__((no_sanitize("thread")))
+
+/* A ring of WQEs or CQEs, for a dump. */
+struct pinion_ring {
+	const volatile void *entries;
+	uint32_t count; /* a power of two */
+	uint32_t bytes; /* of an entry */
+	uint32_t stride;
+	uint32_t next; /* for the driver to take or, in an SQ, to fill */
+};
+
+static inline struct pinion_ring
+pinion_ring_of(const volatile void *entries, uint32_t count, size_t bytes, uint32_t next)
+{
+	return (struct pinion_ring){entries, count, (uint32_t)bytes, (uint32_t)bytes, next};
+}
+
 struct pinion_datapath {
+	const char *name;
 	/* Whether it can drive this card, and the devargs allow that. */
 	bool (*fits)(const struct pinion_caps *caps, const struct pinion_devargs *devargs);
 	/* Adjusts the limits, which come filled in with the card's. Logs a failure. */
@@ -52,6 +71,9 @@ struct pinion_datapath {
 	const struct pinion_txq_ops *tx;
 	/* In order of preference. Each direction ends with a burst that has no condition. */
 	const struct pinion_burst *bursts;
+	/* For a running queue. It is NULL if the rings are the provider's. */
+	void (*find_rings)(enum pinion_direction direction, void *queue, struct pinion_ring *wqes,
+			   struct pinion_ring *cqes);
 };
 
 /* Returns the first burst for the direction whose conditions all hold. */

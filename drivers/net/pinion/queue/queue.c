@@ -7,6 +7,7 @@
 #include <rte_malloc.h>
 
 #include "device/log.h"
+#include "device/trace/points.h"
 #include "queue/queue.h"
 
 int
@@ -99,4 +100,31 @@ pinion_cqe_error_text(unsigned int syndrome)
 	default:
 		return "an error that Ethernet queues should not have";
 	}
+}
+
+const char *
+pinion_loss_name(enum pinion_direction direction, enum pinion_counter counter)
+{
+	static const char *const names[PINION_DIRECTIONS][PINION_COUNTERS] = {
+		[PINION_RX][PINION_LONG_FRAMES] = "rx_too_long_dropped",
+		[PINION_RX][PINION_FAILED_FRAMES] = "rx_failed_dropped",
+		[PINION_RX][PINION_UNREAD_FRAMES] = "rx_unread_dropped",
+		[PINION_TX][PINION_BAD_PACKETS] = "tx_invalid_dropped",
+		[PINION_TX][PINION_NO_LKEY_PACKETS] = "tx_no_key_dropped",
+		[PINION_TX][PINION_UNREADABLE_PACKETS] = "tx_unreadable_dropped",
+		[PINION_TX][PINION_LOST_PACKETS] = "tx_failed_dropped",
+	};
+
+	return names[direction][counter];
+}
+
+void
+pinion_count_loss(struct pinion_counters *counters, const struct pinion_config *config,
+		  enum pinion_direction direction, uint16_t index, enum pinion_counter cause,
+		  uint32_t packets)
+{
+	if (packets == 0)
+		return;
+	counters->total[cause] += packets;
+	pinion_trace_loss(config->port_id, index, pinion_loss_name(direction, cause), packets);
 }

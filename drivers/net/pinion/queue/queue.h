@@ -36,6 +36,11 @@ enum pinion_counter {
 	PINION_LOST_BYTES,
 	PINION_RECOVERIES,
 	PINION_JOINED_FRAMES, /* that LRO has added to another */
+	/* Rx: the causes of error CQEs, and the good frames that a stop or a restart has discarded.
+	 */
+	PINION_LONG_FRAMES,
+	PINION_FAILED_FRAMES,
+	PINION_UNREAD_FRAMES,
 	PINION_COUNTERS,
 };
 
@@ -44,6 +49,12 @@ struct pinion_counters {
 	uint64_t total[PINION_COUNTERS];
 };
 
+/* Returns the extended statistic for a counter of lost packets, and NULL for any other. */
+const char *pinion_loss_name(enum pinion_direction direction, enum pinion_counter counter);
+/* Counts and traces packets that a queue has lost. Only its owner may call it. */
+void pinion_count_loss(struct pinion_counters *counters, const struct pinion_config *config,
+		       enum pinion_direction direction, uint16_t index, enum pinion_counter cause,
+		       uint32_t packets);
 /* Takes a QP from RESET to the goal, which is RTR or RTS. */
 int pinion_qp_activate(struct ibv_qp *qp, uint8_t verbs_port, enum ibv_qp_state goal);
 int pinion_qp_reset(struct ibv_qp *qp);

@@ -9,6 +9,7 @@
 #include <rte_mbuf_dyn.h>
 
 #include "device/log.h"
+#include "device/trace/points.h"
 #include "queue/rx_control.h"
 #include "queue/rx_segments.h"
 
@@ -317,6 +318,27 @@ fill_ring(struct pinion_rxq *rxq)
 	return -ENOMEM;
 }
 
+void
+pinion_rxq_idle(struct pinion_rxq *rxq)
+{
+	if (rxq->idles || rxq->cq_object == NULL || !rxq->config->device->caps.queue_counters)
+		return;
+	rxq->idles = (rxq->devx.rq.object != NULL ? pinion_devx_rq_run(&rxq->devx) :
+						    pinion_rxq_set_wq_state(rxq, IBV_WQS_RDY)) == 0;
+}
+
+static int
+run(struct pinion_rxq *rxq)
+{
+	int ret = rxq->idles ? rxq->ops->reset(rxq) : 0;
+
+	if (ret < 0)
+		return ret;
+	rxq->idles = false;
+	rxq->has_run = true;
+	return rxq->ops->run(rxq);
+}
+
 int
 pinion_rxq_start(struct pinion_rxq *rxq)
 {
@@ -326,9 +348,9 @@ pinion_rxq_start(struct pinion_rxq *rxq)
 		ret = fill_ring(rxq);
 	if (ret == 0) {
 		rxq->ops->prepare_fields(rxq);
-		ret = rxq->ops->run(rxq);
+		ret = run(rxq);
 		if (ret < 0) {
-			rxq->ops->reset(rxq);
+			rxq->idles &= rxq->ops->reset(rxq) < 0;
 			pinion_log_create_failure(rxq->config->device, "an Rx queue", ret);
 		}
 	}
@@ -353,7 +375,10 @@ pinion_rxq_stop(struct pinion_rxq *rxq)
 void
 pinion_rxq_destroy_rings(struct pinion_rxq *rxq)
 {
+	if (rxq->has_run)
+		rxq->ops->discard(rxq);
 	rxq->ops->destroy(rxq);
+	rxq->has_run = rxq->idles = false;
 	rxq->wq = NULL;
 	rxq->cq_object = NULL;
 }
@@ -442,7 +467,7 @@ restart(struct pinion_rxq *rxq, bool is_reset)
 	if (ret == 0) {
 		move_mbufs_to_start(rxq);
 		pinion_rx_segments_renew(rxq);
-		ret = rxq->ops->run(rxq);
+		ret = run(rxq);
 	}
 	if (ret < 0) {
 		if (rxq->recovery_attempts == 1)
@@ -452,6 +477,7 @@ restart(struct pinion_rxq *rxq, bool is_reset)
 	rxq->recovery_attempts = 0;
 	rxq->syndrome = 0;
 	rxq->counters.total[PINION_RECOVERIES]++;
+	pinion_trace_queue_restart(rxq->config->port_id, "Rx", rxq->index);
 	pinion_queue_change_state(&rxq->state, PINION_QUEUE_FAILED, PINION_QUEUE_RUNNING);
 }
 

@@ -27,6 +27,8 @@ void pinion_rxq_close(struct pinion_rxq *rxq);
 /* These fill the ring of an open queue, and empty it. A failure changes nothing. */
 int pinion_rxq_start(struct pinion_rxq *rxq);
 int pinion_rxq_stop(struct pinion_rxq *rxq);
+/* For a stopped queue. An RQ in RESET drops its frames uncounted, but an empty one misses them. */
+void pinion_rxq_idle(struct pinion_rxq *rxq);
 /* For the control thread: restarts the queue if it has failed. */
 void pinion_rxq_recover(struct pinion_rxq *rxq);
 /* Makes the RQ strip VLAN tags or not, as the queue's offloads say. */

@@ -125,6 +125,8 @@ struct pinion_rxq {
 	bool frame_error_logged;
 	bool cq_broken; /* the CQ and the RQ are to be created anew */
 	bool strips;	/* whether the RQ has been told to strip VLAN tags */
+	bool has_run;	/* since its rings were made */
+	bool idles;	/* it is stopped, and its RQ is ready but empty */
 	unsigned int recovery_attempts;
 	bool deferred; /* not started with the port */
 };
@@ -143,6 +145,9 @@ struct pinion_rxq_ops {
 	int (*run)(struct pinion_rxq *rxq);
 	/* Makes the card let go of the buffers, and discards the CQEs that are left. */
 	int (*reset)(struct pinion_rxq *rxq);
+	/* Only discards them. Each frame counts as lost, also that of a CQE that stopped the queue.
+	 */
+	void (*discard)(struct pinion_rxq *rxq);
 	/* Arms the CQ, for an interrupt at the next packet. */
 	int (*arm)(struct pinion_rxq *rxq);
 	const char *(*error_text)(unsigned int syndrome);
@@ -150,6 +155,22 @@ struct pinion_rxq_ops {
 	pinion_rx_count_t (*queue_count)(void *queue);
 	int (*descriptor_status)(void *queue, uint16_t offset);
 };
+
+static inline void
+pinion_rxq_lose(struct pinion_rxq *rxq, enum pinion_counter cause, uint32_t frames)
+{
+	pinion_count_loss(&rxq->counters, rxq->config, PINION_RX, rxq->index, cause, frames);
+}
+
+/* Does that for an error CQE, which mlx4 and mlx5 number alike. A flushed WQE had no frame. */
+static inline void
+pinion_rxq_lose_to(struct pinion_rxq *rxq, uint8_t syndrome, uint32_t frames)
+{
+	if (syndrome == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR)
+		pinion_rxq_lose(rxq, PINION_LONG_FRAMES, frames);
+	else if (syndrome != MLX5_CQE_SYNDROME_WR_FLUSH_ERR)
+		pinion_rxq_lose(rxq, PINION_FAILED_FRAMES, frames);
+}
 
 static inline uint64_t
 pinion_rxq_offloads(const struct pinion_rxq *rxq)

@@ -8,6 +8,7 @@
 #include <rte_malloc.h>
 
 #include "device/log.h"
+#include "device/trace/points.h"
 #include "mr/epoch.h"
 #include "queue/rxq.h"
 #include "queue/tx_control.h"
@@ -273,7 +274,8 @@ count_lost_and_rewind(struct pinion_txq *txq)
 {
 	struct pinion_tx_amount lost = txq->ops->count_from(txq, txq->ops->progress(txq).first);
 
-	txq->counters.total[PINION_LOST_PACKETS] += lost.packets;
+	pinion_count_loss(&txq->counters, txq->config, PINION_TX, txq->index, PINION_LOST_PACKETS,
+			  lost.packets);
 	txq->counters.total[PINION_LOST_BYTES] += lost.bytes;
 	txq->ops->rewind(txq);
 	txq->done = txq->signalled_head = txq->head;
@@ -364,6 +366,7 @@ pinion_txq_recover(struct pinion_txq *txq)
 	if (ret < 0)
 		return;
 	txq->counters.total[PINION_RECOVERIES]++;
+	pinion_trace_queue_restart(txq->config->port_id, "Tx", txq->index);
 	pinion_queue_change_state(&txq->state, PINION_QUEUE_FAILED, PINION_QUEUE_RUNNING);
 }
 

@@ -100,7 +100,7 @@ pinion_tx_prepare(void *queue, struct rte_mbuf **packets, uint16_t count)
 static enum pinion_tx_outcome
 drop(struct pinion_txq *txq, struct rte_mbuf *head, enum pinion_counter reason)
 {
-	txq->counters.total[reason]++;
+	pinion_count_loss(&txq->counters, txq->config, PINION_TX, txq->index, reason, 1);
 	tx_free_soon(txq, head);
 	return PINION_TX_DROPPED;
 }

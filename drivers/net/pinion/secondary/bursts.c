@@ -160,6 +160,17 @@ tx_status(void *handle, uint16_t offset)
 								    visit.handle->uar, offset));
 }
 
+int
+pinion_secondary_query(uint16_t port_id, enum pinion_direction direction, uint16_t index,
+		       int (*function)(void *queue, void *argument), void *argument)
+{
+	struct visit visit;
+	void *queue =
+		enter_gate(&visit, &pinion_handles[port_id][direction][index], PINION_ROLE_QUERY);
+
+	return queue == NULL ? -EINVAL : leave_gate(&visit, function(queue, argument));
+}
+
 /* For this call ethdev passes the primary's queue. */
 int
 pinion_secondary_tx_done_cleanup(void *queue, uint32_t limit)

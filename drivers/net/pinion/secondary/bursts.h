@@ -29,5 +29,8 @@ extern struct pinion_handle pinion_handles[RTE_MAX_ETHPORTS][PINION_DIRECTIONS][
 /* Leads the calls of ethdev's fast path through the handles. */
 void pinion_secondary_install_bursts(struct rte_eth_dev *dev, uint16_t port_id);
 int pinion_secondary_tx_done_cleanup(void *queue, uint32_t limit);
+/* Returns what the function does for a queue, which cannot stop meanwhile, or else -EINVAL. */
+int pinion_secondary_query(uint16_t port_id, enum pinion_direction direction, uint16_t index,
+			   int (*function)(void *queue, void *argument), void *argument);
 
 #endif /* PINION_SECONDARY_BURSTS_H */

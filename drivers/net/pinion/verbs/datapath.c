@@ -29,6 +29,7 @@ static const struct pinion_burst bursts[] = {
 
 /* The provider keeps a queue's state in this process's own memory, so the queues are not shared. */
 const struct pinion_datapath pinion_verbs_datapath = {
+	.name = "verbs",
 	.fits = fits,
 	.open = open_port,
 	.rx = &pinion_verbs_rxq_ops,

@@ -134,14 +134,46 @@ run(struct pinion_rxq *base)
 	return ret;
 }
 
+static __rte_noinline void
+count_lost(struct pinion_verbs_rxq *rxq, const struct ibv_wc *wc, const struct ibv_wc *end)
+{
+	for (; wc < end; wc++) {
+		if (wc->status == IBV_WC_LOC_LEN_ERR)
+			pinion_rxq_lose(&rxq->base, PINION_LONG_FRAMES, 1);
+		else if (wc->status != IBV_WC_SUCCESS)
+			pinion_rxq_lose(&rxq->base, PINION_FAILED_FRAMES,
+					wc->status != IBV_WC_WR_FLUSH_ERR);
+		else if (rxq->datagram.header == 0 || !pinion_datagram_is_echo(&rxq->datagram, wc))
+			pinion_rxq_lose(&rxq->base, PINION_UNREAD_FRAMES, 1);
+	}
+}
+
+static void
+discard(struct pinion_rxq *base)
+{
+	struct ibv_wc completions[PINION_VERBS_BATCH];
+	int got;
+
+	while ((got = ibv_poll_cq(base->cq_object, RTE_DIM(completions), completions)) > 0) {
+		count_lost(verbs_rxq(base), completions, completions + got);
+		/* If a stop fails, the queue runs on from here. */
+		while (got-- > 0 && base->taken != base->posted &&
+		       pinion_queue_is(&base->state, PINION_QUEUE_HALTED))
+			rx_skip(base);
+	}
+}
+
 static int
 reset(struct pinion_rxq *base)
 {
 	struct ibv_qp *qp = verbs_rxq(base)->datagram.qp;
-	int ret = qp != NULL ? pinion_qp_reset(qp) : pinion_rxq_reset_wq(base);
+	int ret;
 
+	/* A provider's reset takes the completions out of the CQ unseen. */
+	discard(base);
+	ret = qp != NULL ? pinion_qp_reset(qp) : pinion_rxq_reset_wq(base);
 	if (ret == 0)
-		pinion_verbs_drain(base->cq_object);
+		discard(base);
 	return ret;
 }
 
@@ -158,6 +190,7 @@ const struct pinion_rxq_ops pinion_verbs_rxq_ops = {
 	.prepare_fields = prepare_fields,
 	.run = run,
 	.reset = reset,
+	.discard = discard,
 	.arm = arm,
 	.error_text = ibv_wc_status_str,
 };
@@ -179,10 +212,13 @@ refill(struct pinion_verbs_rxq *rxq, size_t segments, bool received)
 	return true;
 }
 
-/* Takes a work completion that has no good packet. Returns whether the burst may go on. */
+/* Takes a work completion that has no good packet. Returns whether the burst may go on to `end`. */
 static bool
-take_error(struct pinion_verbs_rxq *rxq, enum ibv_wc_status status)
+take_error(struct pinion_verbs_rxq *rxq, const struct ibv_wc *wc, const struct ibv_wc *end)
 {
+	const enum ibv_wc_status status = wc->status;
+
+	count_lost(rxq, wc, status == IBV_WC_LOC_LEN_ERR ? wc + 1 : end);
 	rxq->base.counters.total[PINION_BAD_PACKETS]++;
 	/* The card goes on after an overlong frame. If it does not, the next one is flushed. */
 	if (status != IBV_WC_LOC_LEN_ERR) {
@@ -224,7 +260,7 @@ receive(struct pinion_verbs_rxq *rxq, struct rte_mbuf **packets, uint16_t count,
 		for (const struct ibv_wc *wc = completions; healthy && wc < completions + got;
 		     wc++) {
 			if (unlikely(wc->status != IBV_WC_SUCCESS)) {
-				healthy = take_error(rxq, wc->status);
+				healthy = take_error(rxq, wc, completions + got);
 			} else if (header != 0 && pinion_datagram_is_echo(datagram, wc)) {
 				rx_skip(&rxq->base);
 			} else {

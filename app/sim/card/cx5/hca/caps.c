@@ -49,6 +49,8 @@ set_general_caps(const struct card *card, void *caps)
 	SET(log_max_current_mc_list, __builtin_ctz(MAX_LISTED_ADDRESSES / 2));
 	SET(disable_local_lb_uc, 1);
 	SET(disable_local_lb_mc, 1);
+	SET(nic_receive_steering_discard, 1);
+	SET(eth_wqe_too_small, 1);
 	if (card_has(card, SIM_FEATURE_DEVX)) {
 		SET(log_max_uctx, 16);
 		SET(log_max_umem, 24);

@@ -15,6 +15,7 @@
 #include "card/cx5/hca/keys.h"
 #include "card/cx5/hca/layouts.h"
 #include "card/cx5/hca/port.h"
+#include "card/cx5/port/readings.h"
 #include "card/cx5/port/vxlan.h"
 #include "card/receive.h"
 #include "card/rss.h"
@@ -209,7 +210,8 @@ static const struct kernel_operation {
 	{{OP_MODIFY_NIC_VPORT_CONTEXT, BYTES(modify_vport_in) + BYTES(vport_context),
 	  cmd_modify_vport},
 	 NO_OBJECT},
-	{{OP_QUERY_VPORT_COUNTER, HEADER, accept}, NO_OBJECT},
+	{{OP_QUERY_VPORT_COUNTER, HEADER, cmd_query_vport_counter}, NO_OBJECT},
+	{{OP_QUERY_VNIC_ENV, HEADER, cmd_query_vnic_env}, NO_OBJECT},
 	{{OP_QUERY_ESW_FUNCTIONS, HEADER, accept}, NO_OBJECT},
 	{{OP_QUERY_ESW_VPORT_CONTEXT, HEADER, accept}, NO_OBJECT},
 	{{OP_MODIFY_ESW_VPORT_CONTEXT, HEADER, accept}, NO_OBJECT},

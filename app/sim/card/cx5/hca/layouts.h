@@ -35,6 +35,7 @@ enum kernel_opcode {
 	OP_MODIFY_ESW_VPORT_CONTEXT = 0x753,
 	OP_MODIFY_NIC_VPORT_CONTEXT = 0x755,
 	OP_QUERY_HCA_VPORT_PKEY = 0x765,
+	OP_QUERY_VNIC_ENV = 0x76f,
 	OP_QUERY_VPORT_COUNTER = 0x770,
 	OP_DEALLOC_Q_COUNTER = 0x772,
 	OP_DEALLOC_PD = 0x801,
@@ -83,7 +84,9 @@ struct mlx5_ifc_kernel_hca_cap_bits {
 	uint8_t umr_extended_translation_offset[0x1];
 	uint8_t unused_at_119[0x1];
 	uint8_t log_max_klm_list_size[0x6];
-	uint8_t unused_at_120[0x80];
+	uint8_t unused_at_120[0x12];
+	uint8_t eth_wqe_too_small[0x1];
+	uint8_t unused_at_133[0x6d];
 	uint8_t vport_group_manager[0x1];
 	uint8_t unused_at_1a1[0x6];
 	uint8_t eswitch_manager[0x1];
@@ -108,7 +111,9 @@ struct mlx5_ifc_kernel_hca_cap_bits {
 	uint8_t max_wqe_sz_rq[0x10];
 	uint8_t unused_at_2c0[0x63];
 	uint8_t log_max_transport_domain[0x5];
-	uint8_t unused_at_328[0x3b];
+	uint8_t unused_at_328[0x18];
+	uint8_t nic_receive_steering_discard[0x1];
+	uint8_t unused_at_341[0x22];
 	uint8_t log_max_rq[0x5];
 	uint8_t unused_at_368[0x3];
 	uint8_t log_max_sq[0x5];

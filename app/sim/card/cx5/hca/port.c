@@ -8,6 +8,7 @@
 #include "card/cx5/hca/function.h"
 #include "card/cx5/hca/layouts.h"
 #include "card/cx5/hca/port.h"
+#include "card/cx5/port/readings.h"
 #include "net/frame.h"
 
 #define FIRST_GUID UINT64_C(0x02706900006e0000)
@@ -15,6 +16,7 @@
 enum {
 	HEADER_BYTES = DEVX_ST_SZ_BYTES(mbox_in),
 	REGISTER_WRITE = 0,
+	REGISTER_PMLP = 0x5002,
 	REGISTER_PMTU = 0x5003,
 	REGISTER_PTYS = 0x5004,
 	REGISTER_PAOS = 0x5006,
@@ -22,6 +24,7 @@ enum {
 	REGISTER_PPCNT = 0x5008,
 	REGISTER_NODE_DESCRIPTION = 0x6001,
 	REGISTER_HOST_ENDIANNESS = 0x7004,
+	REGISTER_MCIA = 0x9014,
 	SHORTEST_PORT_REGISTER = 16,
 	/* The port's MTU counts the Ethernet header, one VLAN tag and the FCS. */
 	MTU_OVERHEAD = ETH_HLEN + VLAN_TAG_BYTES + ETH_FCS_LEN,
@@ -92,9 +95,15 @@ write_register(struct card *card, uint32_t id, const void *in)
 }
 
 static bool
-read_register(const struct card *card, uint32_t id, void *out)
+read_register(const struct card *card, uint32_t id, const void *in, void *out)
 {
 	switch (id) {
+	case REGISTER_PPCNT:
+		read_ppcnt(card, in, out);
+		return true;
+	case REGISTER_MCIA:
+		read_mcia(card, in, out);
+		return true;
 	case REGISTER_PMTU:
 		DEVX_SET(pmtu, out, max_mtu, MAX_PORT_MTU);
 		DEVX_SET(pmtu, out, admin_mtu, card->netdev.mtu + MTU_OVERHEAD);
@@ -116,7 +125,7 @@ read_register(const struct card *card, uint32_t id, void *out)
 		return true;
 	default:
 		/* These read as zeros. */
-		return id == REGISTER_PPCNT || id == REGISTER_NODE_DESCRIPTION ||
+		return id == REGISTER_PMLP || id == REGISTER_NODE_DESCRIPTION ||
 		       id == REGISTER_HOST_ENDIANNESS;
 	}
 }
@@ -132,7 +141,8 @@ cmd_access_register(struct command *command)
 		return STATUS_BAD_INPUT_LENGTH;
 	if (DEVX_GET(mbox_in, command->in, op_mod) == REGISTER_WRITE)
 		status = write_register(command->card, id, command->in + HEADER_BYTES);
-	return read_register(command->card, id, (uint8_t *)command->out + HEADER_BYTES) ?
+	return read_register(command->card, id, command->in + HEADER_BYTES,
+			     (uint8_t *)command->out + HEADER_BYTES) ?
 		       status :
 		       STATUS_BAD_PARAMETER;
 }

@@ -4,6 +4,7 @@
 #include "device/log.h"
 #include "flow/engine/actions.h"
 #include "flow/engine/counters.h"
+#include "flow/engine/losses/counters.h"
 #include "flow/engine/rss_context.h"
 #include "flow/engine/tables.h"
 
@@ -43,6 +44,7 @@ int
 pinion_dr_install(struct pinion_rule_part *part)
 {
 	const struct pinion_rule *rule = pinion_part_rule(part);
+	const struct pinion_loss_counter *losses = pinion_loss_counter_for(part);
 	struct mlx5dv_dr_action *actions[1 + PINION_MAX_ACTIONS + 1];
 	union pinion_match_parameters value;
 	struct pinion_match match;
@@ -51,6 +53,8 @@ pinion_dr_install(struct pinion_rule_part *part)
 
 	if (rule->counter != NULL)
 		actions[count++] = rule->counter->action;
+	else if (losses != NULL)
+		actions[count++] = losses->action;
 	for (unsigned int i = 0; i < rule->action_count; i++)
 		actions[count++] = rule->actions[i]->dr;
 	ret = rule->fate == PINION_FATE_RECEIVE ? get_destination(part, &actions[count++]) : 0;

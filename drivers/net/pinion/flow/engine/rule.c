@@ -9,6 +9,7 @@
 #include "flow/engine/counters.h"
 #include "flow/engine/dr.h"
 #include "flow/engine/duplicates.h"
+#include "flow/engine/losses/counters.h"
 #include "flow/engine/rss_context.h"
 #include "flow/engine/rule.h"
 #include "flow/engine/tables.h"
@@ -32,6 +33,7 @@ pinion_engine_close(struct pinion_engine *engine)
 	pinion_domain_close(&engine->domains[PINION_RX]);
 	pinion_domain_close(&engine->domains[PINION_TX]);
 	pinion_flow_counters_close(engine);
+	pinion_losses_close(engine);
 }
 
 static const struct pinion_rss *
@@ -210,6 +212,7 @@ assemble(const struct draft *draft, const struct pinion_rule_spec *spec, bool by
 				     .fate = spec->fate,
 				     .flow_type = spec->flow_type,
 				     .by_dr = by_dr,
+				     .filters_vlan = spec->filters_vlan,
 				     .action_count = draft->action_count};
 	memcpy(rule->actions, draft->actions, actions_size);
 	for (unsigned int i = 0; i < draft->part_count; i++) {

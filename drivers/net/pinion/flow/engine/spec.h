@@ -94,6 +94,7 @@ struct pinion_rule_spec {
 	enum pinion_level hashed_level;
 	struct pinion_rss rss;
 
+	bool filters_vlan; /* what it drops counts as the VLAN filter's */
 	bool counts;
 	uint32_t age_timeout; /* in seconds, or 0 */
 	void *age_context;

@@ -3,6 +3,7 @@
 #include "flow/engine/tables.h"
 #include "device/log.h"
 #include "flow/engine/intern.h"
+#include "flow/engine/losses/counters.h"
 
 static struct mlx5dv_dr_domain *
 create_domain(const struct pinion_domain *domain)
@@ -80,7 +81,10 @@ pinion_table_open(struct pinion_table *table)
 	if (ret < 0 || table->dr != NULL)
 		return ret;
 	table->dr = mlx5dv_dr_table_create(table->domain->dr, table->group);
-	return table->dr == NULL ? pinion_errno() : 0;
+	if (table->dr == NULL)
+		return pinion_errno();
+	pinion_losses_watch_table(table);
+	return 0;
 }
 
 void
@@ -88,6 +92,7 @@ pinion_table_put(struct pinion_table *table)
 {
 	if (table == NULL || --table->users > 0)
 		return;
+	pinion_losses_forget_table(table);
 	if (table->dr != NULL)
 		mlx5dv_dr_table_destroy(table->dr);
 	tdelete(table, &table->domain->tables, compare_tables);

@@ -35,6 +35,12 @@ struct pinion_table {
 	uint32_t matcher_count;
 	void *matchers;
 	struct mlx5dv_dr_table *dr;
+	/* The last rule, which counts what no other takes. */
+	struct {
+		struct mlx5dv_dr_action *drop;
+		struct mlx5dv_dr_matcher *matcher;
+		struct mlx5dv_dr_rule *rule;
+	} miss;
 };
 
 /* A mask at one priority of a table. The card looks each up once, however many rules have it. */
@@ -75,7 +81,8 @@ struct pinion_rule {
 	uint32_t tag;
 	uint8_t fate;
 	uint8_t flow_type;
-	bool by_dr; /* mlx5dv_dr installs it, and not verbs */
+	bool by_dr : 1; /* mlx5dv_dr installs it, and not verbs */
+	bool filters_vlan : 1;
 	uint8_t action_count;
 	struct pinion_action *actions[];
 };
@@ -107,9 +114,11 @@ pinion_part_rule(const struct pinion_rule_part *part)
 	return RTE_PTR_SUB(part, part->offset);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `part`. */
 #define PINION_FOREACH_PART(part, rule)                                                            \
 	for (struct pinion_rule_part *part = pinion_first_part(rule); (part) != NULL;              \
 	     (part) = pinion_next_part(part))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* An indirect action: an RSS context, or a counter that counts or ages. */
 struct rte_flow_action_handle {
@@ -134,12 +143,30 @@ struct pinion_flow_counters {
 	bool event_outstanding; /* the application has not asked for the aged rules since */
 };
 
+enum pinion_rule_loss {
+	PINION_LOSS_VLAN,
+	PINION_LOSS_RX_RULE,
+	PINION_LOSS_GROUP_MISS,
+	PINION_LOSS_TX_RULE,
+	PINION_RULE_LOSSES,
+};
+
+struct pinion_loss_counter {
+	struct mlx5dv_devx_obj *object; /* NULL until a rule needs it */
+	struct mlx5dv_dr_action *action;
+	uint32_t id;
+	uint64_t first_reading;
+	uint64_t packets;
+};
+
 struct pinion_engine {
 	const struct pinion_config *config;
 	struct pinion_domain domains[PINION_DIRECTIONS];
 	LIST_HEAD(, pinion_rss_context) rss_contexts;
 	void *rss_settings;
 	struct pinion_flow_counters counters;
+	struct pinion_loss_counter losses[PINION_RULE_LOSSES];
+	bool loss_refusal_logged;
 	/* These are asked of the card when a rule first needs them. */
 	bool knows_transport_domain;
 	uint32_t transport_domain;

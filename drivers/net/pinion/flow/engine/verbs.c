@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "device/log.h"
+#include "flow/engine/losses/counters.h"
 #include "flow/engine/rss_context.h"
 #include "flow/engine/tables.h"
 #include "flow/engine/verbs.h"
@@ -148,7 +149,7 @@ create_plain_flow(const struct pinion_rule_part *part, const struct pinion_match
 
 static struct ibv_flow *
 create_with_matcher(const struct pinion_rule_part *part, const struct pinion_match *match,
-		    const struct pinion_tir *tir)
+		    const struct pinion_tir *tir, const struct pinion_loss_counter *losses)
 {
 	const struct pinion_rule *rule = pinion_part_rule(part);
 	struct pinion_matcher *matcher = part->matcher;
@@ -169,6 +170,9 @@ create_with_matcher(const struct pinion_rule_part *part, const struct pinion_mat
 	else if (tir->qp == NULL)
 		actions[0] = (struct mlx5dv_flow_action_attr){.type = MLX5DV_FLOW_ACTION_DEST_DEVX,
 							      .obj = tir->devx};
+	if (losses != NULL)
+		actions[1] = (struct mlx5dv_flow_action_attr){
+			.type = MLX5DV_FLOW_ACTION_COUNTERS_DEVX, .obj = losses->object};
 	pinion_match_export(match->mask, &bits);
 	if (matcher->kernel == NULL)
 		matcher->kernel = mlx5dv_create_flow_matcher(
@@ -176,14 +180,16 @@ create_with_matcher(const struct pinion_rule_part *part, const struct pinion_mat
 	if (matcher->kernel == NULL)
 		return NULL;
 	pinion_match_export(match->value, &bits);
-	return mlx5dv_create_flow(matcher->kernel, &bits.dv,
-				  rule->tag != 0 && rule->fate != PINION_FATE_DROP ? 2 : 1,
-				  actions);
+	return mlx5dv_create_flow(
+		matcher->kernel, &bits.dv,
+		(rule->fate == PINION_FATE_DROP ? losses != NULL : rule->tag != 0) ? 2 : 1,
+		actions);
 }
 
 int
 pinion_verbs_install(struct pinion_rule_part *part)
 {
+	const struct pinion_loss_counter *losses;
 	struct pinion_match match;
 	struct pinion_tir *tir;
 	bool plain, may_merge;
@@ -198,8 +204,14 @@ pinion_verbs_install(struct pinion_rule_part *part)
 					 may_merge, &tir);
 	if (ret < 0)
 		return ret;
+	plain = plain && tir->qp != NULL;
+	/* So does a counter. */
+	losses = plain && pinion_match_is_multicast(&match) ? NULL : pinion_loss_counter_for(part);
 	pinion_part_match_for_table(part, &match);
-	part->flow = plain && tir->qp != NULL ? create_plain_flow(part, &match, tir->qp) :
-						create_with_matcher(part, &match, tir);
+	if (!plain || losses != NULL)
+		part->flow = create_with_matcher(part, &match, tir, losses);
+	/* Before Linux 5.8, only a plain flow can drop. */
+	if (plain && (losses == NULL || (part->flow == NULL && errno == EPROTONOSUPPORT)))
+		part->flow = create_plain_flow(part, &match, tir->qp);
 	return part->flow == NULL ? pinion_errno() : 0;
 }

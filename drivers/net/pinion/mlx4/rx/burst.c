@@ -69,6 +69,7 @@ rx_take_error(struct pinion_mlx4_rxq *rxq, const volatile struct mlx4_cqe *cqe)
 		pinion_queue_fail(&rxq->base.state);
 		return false;
 	}
+	pinion_rxq_lose_to(&rxq->base, syndrome, 1);
 	__atomic_store_n(&rxq->base.frame_syndrome, syndrome, __ATOMIC_RELAXED);
 	rx_skip(&rxq->base);
 	rxq->cq.index++;

@@ -127,6 +127,24 @@ run(struct pinion_rxq *base)
 	return 0;
 }
 
+static void
+discard(struct pinion_rxq *base)
+{
+	struct pinion_mlx4_cq *cq = &pinion_mlx4_rxq(base)->cq;
+	const volatile struct mlx4_cqe *cqe;
+	uint32_t unread = 0;
+
+	for (; (cqe = cq_peek(cq, cq->index)) != NULL; cq->index++) {
+		if (cqe_is_error(cqe))
+			pinion_rxq_lose_to(
+				base, ((const volatile struct mlx4_err_cqe *)cqe)->syndrome, 1);
+		else
+			unread++;
+	}
+	pinion_rxq_lose(base, PINION_UNREAD_FRAMES, unread);
+	cq_release(cq);
+}
+
 /* libmlx4 zeroes the RQ's doorbell record. */
 static int
 reset(struct pinion_rxq *base)
@@ -134,7 +152,7 @@ reset(struct pinion_rxq *base)
 	int ret = pinion_rxq_reset_wq(base);
 
 	if (ret == 0)
-		pinion_mlx4_cq_discard(&pinion_mlx4_rxq(base)->cq);
+		discard(base);
 	return ret;
 }
 
@@ -204,6 +222,7 @@ const struct pinion_rxq_ops pinion_mlx4_rxq_ops = {
 	.prepare_fields = prepare_fields,
 	.run = run,
 	.reset = reset,
+	.discard = discard,
 	.arm = arm,
 	.error_text = pinion_cqe_error_text,
 	.queue_count = count_ready,

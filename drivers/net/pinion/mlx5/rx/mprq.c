@@ -200,6 +200,7 @@ pinion_mprq_take_any(struct pinion_mlx5_rxq *rxq, struct rte_mbuf *m)
 	/* Such a frame could not be copied when no spare is free, so it is never delivered. */
 	if (length > rxq->base.segments[0].room) {
 		rxq->base.counters.total[PINION_BAD_PACKETS]++;
+		pinion_rxq_lose(&rxq->base, PINION_LONG_FRAMES, 1);
 		return false;
 	}
 	m->pkt_len = length;

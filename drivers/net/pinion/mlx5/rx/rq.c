@@ -183,20 +183,12 @@ static int
 reset(struct pinion_rxq *base)
 {
 	struct pinion_mlx5_rxq *rxq = pinion_mlx5_rxq(base);
-	/*
-	 * A process that was killed in a burst leaves session_left at any value, so it is not
-	 * counted on.
-	 */
-	uint32_t rest_of_session = rxq->session_end - rxq->cq.index;
 	int ret = base->devx.rq.object != NULL ? pinion_devx_rq_reset(&base->devx) :
 						 pinion_rxq_reset_wq(base);
 
 	if (ret < 0)
 		return ret;
-	pinion_cq_discard(&rxq->cq, rxq->session_left > 0 && rest_of_session <= base->size ?
-					    rest_of_session :
-					    0);
-	rxq->session_left = rxq->session_done = rxq->excess_bytes = 0;
+	pinion_rx_discard(base);
 	*rxq->db_record = 0;
 	rte_io_wmb();
 	return 0;
@@ -237,6 +229,7 @@ const struct pinion_rxq_ops pinion_mlx5_rxq_ops = {
 	.prepare_fields = pinion_rx_prepare_fields,
 	.run = run,
 	.reset = reset,
+	.discard = pinion_rx_discard,
 	.arm = arm,
 	.error_text = pinion_cqe_error_text,
 	.queue_count = pinion_rx_count_ready,

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <string.h>
+
+#include <rte_eal.h>
+
+#include "device/log.h"
+#include "device/prm.h"
+#include "flow/engine/losses/counters.h"
+
+#define LAST_PRIORITY UINT16_MAX
+
+static void
+log_refusal(struct pinion_engine *engine, int error)
+{
+	if (!engine->loss_refusal_logged)
+		PINION_LOG(NOTICE, engine->config->name,
+			   "some frames that rules drop go uncounted, as the card refuses a "
+			   "counter: %s",
+			   strerror(-error));
+	engine->loss_refusal_logged = true;
+}
+
+static int
+query(struct mlx5dv_devx_obj *object, uint32_t id, uint64_t *packets)
+{
+	uint32_t in[DEVX_ST_SZ_DW(query_flow_counter_in)] = {0};
+	struct {
+		rte_be64_t head[2], packets, octets;
+	} out = {0};
+	int ret;
+
+	DEVX_SET(query_flow_counter_in, in, head.opcode, PINION_CMD_QUERY_FLOW_COUNTER);
+	DEVX_SET(query_flow_counter_in, in, flow_counter_id, id);
+	ret = -mlx5dv_devx_obj_query(object, in, sizeof(in), &out, sizeof(out));
+	*packets = rte_be_to_cpu_64(out.packets);
+	return ret;
+}
+
+static int
+create(const struct pinion_device *device, struct pinion_loss_counter *counter)
+{
+	uint32_t in[DEVX_ST_SZ_DW(alloc_flow_counter_in)] = {0};
+	uint32_t out[DEVX_ST_SZ_DW(alloc_flow_counter_out)] = {0};
+	struct mlx5dv_devx_obj *object;
+	int ret;
+
+	DEVX_SET(alloc_flow_counter_in, in, opcode, PINION_CMD_ALLOC_FLOW_COUNTER);
+	object = mlx5dv_devx_obj_create(device->context, in, sizeof(in), out, sizeof(out));
+	if (object == NULL)
+		return pinion_errno();
+	counter->id = DEVX_GET(alloc_flow_counter_out, out, flow_counter_id);
+	ret = query(object, counter->id, &counter->first_reading);
+	counter->action = ret == 0 ? mlx5dv_dr_action_create_flow_counter(object, 0) : NULL;
+	if (counter->action == NULL) {
+		ret = ret < 0 ? ret : pinion_errno();
+		mlx5dv_devx_obj_destroy(object);
+		return ret;
+	}
+	__atomic_store_n(&counter->object, object, __ATOMIC_RELEASE);
+	return 0;
+}
+
+static const struct pinion_loss_counter *
+get(struct pinion_engine *engine, enum pinion_rule_loss cause)
+{
+	struct pinion_loss_counter *counter = &engine->losses[cause];
+	int ret;
+
+	if (engine->config->device->caps.max_flow_counters == 0)
+		return NULL;
+	ret = counter->object != NULL ? 0 : create(engine->config->device, counter);
+	if (ret < 0)
+		log_refusal(engine, ret);
+	return ret < 0 ? NULL : counter;
+}
+
+const struct pinion_loss_counter *
+pinion_loss_counter_for(const struct pinion_rule_part *part)
+{
+	const struct pinion_rule *rule = pinion_part_rule(part);
+	const struct pinion_domain *domain = part->matcher->table->domain;
+
+	if (rule->fate != PINION_FATE_DROP || rule->counter != NULL)
+		return NULL;
+	if (rule->filters_vlan)
+		return get(domain->engine, PINION_LOSS_VLAN);
+	return get(domain->engine,
+		   domain->direction == PINION_RX ? PINION_LOSS_RX_RULE : PINION_LOSS_TX_RULE);
+}
+
+void
+pinion_losses_watch_table(struct pinion_table *table)
+{
+	const struct pinion_match everything = {0};
+	const struct pinion_loss_counter *counter;
+	union pinion_match_parameters bits;
+
+	if (table->group == PINION_ROOT_GROUP || table->domain->direction != PINION_RX)
+		return;
+	counter = get(table->domain->engine, PINION_LOSS_GROUP_MISS);
+	if (counter == NULL)
+		return;
+	pinion_match_export(everything.mask, &bits);
+	table->miss.drop = mlx5dv_dr_action_create_drop();
+	if (table->miss.drop != NULL)
+		table->miss.matcher = mlx5dv_dr_matcher_create(
+			table->dr, LAST_PRIORITY, pinion_match_sections(&everything), &bits.dv);
+	if (table->miss.matcher != NULL)
+		table->miss.rule = mlx5dv_dr_rule_create(
+			table->miss.matcher, &bits.dv, 2,
+			(struct mlx5dv_dr_action *[]){counter->action, table->miss.drop});
+	if (table->miss.rule == NULL)
+		log_refusal(table->domain->engine, pinion_errno());
+}
+
+void
+pinion_losses_forget_table(struct pinion_table *table)
+{
+	if (table->miss.rule != NULL) {
+		mlx5dv_dr_rule_destroy(table->miss.rule);
+		table->domain->unsettled = true;
+	}
+	if (table->miss.matcher != NULL)
+		mlx5dv_dr_matcher_destroy(table->miss.matcher);
+	if (table->miss.drop != NULL)
+		mlx5dv_dr_action_destroy(table->miss.drop);
+}
+
+uint64_t
+pinion_losses_read(struct pinion_engine *engine, enum pinion_rule_loss cause)
+{
+	struct pinion_loss_counter *counter = &engine->losses[cause];
+	struct mlx5dv_devx_obj *object = __atomic_load_n(&counter->object, __ATOMIC_ACQUIRE);
+	uint64_t reading;
+
+	if (object != NULL && rte_eal_process_type() == RTE_PROC_PRIMARY &&
+	    query(object, counter->id, &reading) == 0)
+		__atomic_store_n(&counter->packets, reading - counter->first_reading,
+				 __ATOMIC_RELAXED);
+	return __atomic_load_n(&counter->packets, __ATOMIC_RELAXED);
+}
+
+void
+pinion_losses_close(struct pinion_engine *engine)
+{
+	for (size_t i = 0; i < RTE_DIM(engine->losses); i++) {
+		if (engine->losses[i].object == NULL)
+			continue;
+		mlx5dv_dr_action_destroy(engine->losses[i].action);
+		mlx5dv_devx_obj_destroy(engine->losses[i].object);
+		engine->losses[i].object = NULL;
+	}
+}
