@@ -29,6 +29,7 @@ alert tcp any any -> any 5001 (msg:"connection"; flow:to_server; flags:S,12; sid
 
 def configure(folder, driver):
     """JSON is YAML too."""
+    devargs = ",driver_name=mlx5_pci" * (driver == "pinion")
     settings = {
         "default-log-dir": str(folder),
         "outputs": [{"eve-log": {"enabled": True, "filename": "eve.json",
@@ -43,7 +44,7 @@ def configure(folder, driver):
             {"worker-cpu-set": {"cpu": [f"0-{2 * QUEUES - 1}"], "mode": "balanced"}}]},
         "dpdk": {
             "eal-params": {"no-huge": "", "m": 512, "l": min(os.sched_getaffinity(0)),
-                           "a": CARDS,
+                           "a": [card + devargs for card in CARDS],
                            **({"d": PLUGIN} if driver == "pinion" else {})},
             "interfaces": [
                 {"interface": card, "copy-iface": peer, "copy-mode": "ips", "threads": QUEUES,

@@ -20,14 +20,18 @@ static struct rte_flow_error error;
 /* Leaves the port configured, with the card paused. Each program drops the offloads that it lacks.
  */
 static void
-configure(uint16_t queues, struct rte_eth_conf conf)
+configure_as(const char *name, uint16_t queues, struct rte_eth_conf conf)
 {
+	char devargs[64];
+	const struct port_options options = {
+		.devargs = is_pinion ? devargs : NULL, .queues = queues, .descriptors = 256};
 	struct rte_eth_dev_info info;
 
+	snprintf(devargs, sizeof(devargs), "driver_name=%s", name);
 	pause_card(true);
-	CHECK_OK(port_probe(&flow_port,
-			    (struct port_options){.queues = queues, .descriptors = 256}));
+	CHECK_OK(port_probe(&flow_port, options));
 	info = port_info(&flow_port);
+	CHECK(strcmp(info.driver_name, is_pinion ? name : "mlx5_pci") == 0);
 	conf.rxmode.offloads &= info.rx_offload_capa;
 	conf.txmode.offloads &= info.tx_offload_capa;
 	flow_port.options.rx_offloads = conf.rxmode.offloads;
@@ -83,7 +87,7 @@ open_for_suricata(void)
 					 .rss_hf = RTE_ETH_RSS_IPV4 | RTE_ETH_RSS_IPV6},
 	};
 
-	configure(QUEUES, conf);
+	configure_as("mlx5_pci", QUEUES, conf);
 	CHECK_OK(rte_eth_allmulticast_enable(flow_port.id));
 	CHECK_OK(rte_eth_dev_set_mtu(flow_port.id, RTE_ETHER_MTU));
 	start();
@@ -243,7 +247,7 @@ open_for_trex(uint16_t queues, struct rte_eth_conf conf)
 
 	conf.rxmode.offloads = RTE_ETH_RX_OFFLOAD_SCATTER;
 	conf.txmode.offloads |= TX_CHECKSUMS | RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
-	configure(queues, conf);
+	configure_as("net_mlx5", queues, conf);
 	CHECK_OK(rte_eth_stats_reset(flow_port.id));
 	start();
 	CHECK_OK(rte_eth_dev_mac_addr_add(flow_port.id, &address, 0));
@@ -340,6 +344,58 @@ SCENARIO(trex_stateful_rss, .needs = "flow-rules promiscuous", .tags = "flow mlx
 	port_close(&flow_port);
 }
 
+/* Of unicast, multicast and broadcast frames. */
+static uint64_t
+sum_of_kinds(const char *direction, const char *unit)
+{
+	static const char *const kinds[] = {"unicast", "multicast", "broadcast"};
+	char name[RTE_ETH_XSTATS_NAME_SIZE];
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < RTE_DIM(kinds); i++) {
+		snprintf(name, sizeof(name), "%s_%s_%s", direction, kinds[i], unit);
+		sum += xstat(&flow_port, name);
+	}
+	return sum;
+}
+
+/* It counts what its rule drops by the card's counters, and adds each frame's FCS by itself. */
+SCENARIO(trex_statistics, .needs = "flow-rules promiscuous", .tags = "flow")
+{
+	static const char *const errors[] = {
+		"rx_missed_errors",	"rx_mbuf_allocation_errors",
+		"rx_out_of_buffer",	"rx_wqe_errors",
+		"rx_phy_crc_errors",	"rx_phy_in_range_len_errors",
+		"rx_phy_symbol_errors", "tx_phy_errors",
+	};
+	struct frame frame = frame_of(4, IPPROTO_UDP);
+	struct rte_mbuf *m;
+	int count;
+
+	open_for_trex(2, (struct rte_eth_conf){0});
+	/* It asks for their number and their places only once. */
+	count = rte_eth_xstats_get(flow_port.id, NULL, 0);
+	RULE(INGRESS(0, 0), PATTERN(EMPTY_ETHERNET), ACTIONS(DO(DROP)));
+	CHECK_OK(rte_eth_dev_rx_queue_stop(flow_port.id, DROP_QUEUE));
+	CHECK_EQUAL(queue_for(frame), LOST);
+	frame.destination_mac.addr_bytes[0] = RTE_ETHER_GROUP_ADDR;
+	CHECK_EQUAL(queue_for(frame), LOST);
+	memset(&frame.destination_mac, 0xff, sizeof(frame.destination_mac));
+	CHECK_EQUAL(queue_for(frame), LOST);
+	/* The wire brings this one back. */
+	m = packet(flow_port.stream, flow_port.pool, FRAME_BYTES);
+	CHECK_EQUAL(rte_eth_tx_burst(flow_port.id, 0, &m, 1), 1);
+	WAIT_FOR(sum_of_kinds("rx", "packets") == 4);
+
+	CHECK_EQUAL(sum_of_kinds("rx", "bytes"), 4 * FRAME_BYTES);
+	CHECK_EQUAL(sum_of_kinds("tx", "packets"), 1);
+	CHECK_EQUAL(sum_of_kinds("tx", "bytes"), FRAME_BYTES);
+	for (size_t i = 0; i < RTE_DIM(errors); i++)
+		CHECK_EQUAL(xstat(&flow_port, errors[i]), 0);
+	CHECK_EQUAL(rte_eth_xstats_get(flow_port.id, NULL, 0), count);
+	port_close(&flow_port);
+}
+
 /*
  * TRex's fork of DPDK has mbufs that are never freed, although their refcnt is 1. A test builds the
  * driver with such an rte_mbuf.h, in which this word marks them.
@@ -355,9 +411,9 @@ SCENARIO(trex_constant_mbufs, .unlisted = true)
 		constants[i] = segment(pool, 200);
 		constants[i]->dynfield1[RTE_DIM(constants[i]->dynfield1) - 1] = 1;
 	}
-	for (uint16_t count = 1; count <= RTE_DIM(constants); count++)
+	for (size_t count = 1; count <= RTE_DIM(constants); count++)
 		for (int chained = 0; chained < 2; chained++) {
-			for (uint16_t i = 0; i < count; i++)
+			for (size_t i = 0; i < count; i++)
 				burst[i] = fill(port.stream,
 						chained ? chain(segment(pool, 64), constants[i]) :
 							  constants[i]);
@@ -386,7 +442,7 @@ open_for_vpp(void)
 	};
 	struct rte_eth_rss_reta_entry64 table[RETA_GROUPS];
 
-	configure(QUEUES, conf);
+	configure_as("mlx5_pci", QUEUES, conf);
 	CHECK_OK(rte_eth_dev_set_mtu(flow_port.id, VPP_MTU));
 	start();
 	CHECK_OK(rte_eth_allmulticast_enable(flow_port.id));

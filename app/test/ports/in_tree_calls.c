@@ -45,7 +45,7 @@ check_harmless(const char *name, uint16_t port, uint32_t first, uint32_t second)
 
 SCENARIO(in_tree_functions_change_nothing, .needs = "cx5 pinion", .tags = "once")
 {
-	struct port port = port_open((struct port_options){0});
+	struct port port = port_open((struct port_options){.devargs = "driver_name=mlx5_pci"});
 
 	in_tree = dlopen("librte_net_mlx5.so", RTLD_NOW);
 	CHECK(in_tree != NULL);

@@ -23,7 +23,7 @@
 struct syntax {
 	const char *accepts;
 	bool (*read)(const char *text, uint64_t *value); /* NULL for a choice of words */
-	const char *words[2];
+	const char *words[3];
 	/* In-tree mlx5 reads any word as 0, so such command lines are in use, and only get a
 	 * warning. */
 	bool lenient;
@@ -133,8 +133,12 @@ read_value(const struct syntax *syntax, const char *text, uint64_t *value)
 {
 	if (syntax->read != NULL)
 		return syntax->read(text, value);
-	*value = strcasecmp(text, syntax->words[1]) == 0;
-	return *value || strcasecmp(text, syntax->words[0]) == 0;
+	for (size_t i = 0; i < RTE_DIM(syntax->words) && syntax->words[i] != NULL; i++)
+		if (strcasecmp(text, syntax->words[i]) == 0) {
+			*value = i;
+			return true;
+		}
+	return false;
 }
 
 static const struct syntax number = {"a number from 0 to 4294967295", .read = read_number};
@@ -153,14 +157,14 @@ static const struct syntax period = {"1 to 1000 milliseconds", .read = read_peri
 static const struct syntax backend = {"verbs or devx", .words = {"verbs", "devx"}};
 static const struct syntax miss = {"copy or drop", .words = {"copy", "drop"}};
 static const struct syntax datapath = {"direct or verbs", .words = {"direct", "verbs"}};
-static const struct syntax driver_name = {"net_pinion or mlx5_pci",
-					  .words = {"net_pinion", "mlx5_pci"}};
+static const struct syntax driver_name = {"net_pinion, mlx5_pci or net_mlx5",
+					  .words = {"net_pinion", "mlx5_pci", "net_mlx5"}};
 static const struct syntax port = {"0 or 1", .read = read_port};
 
 const char pinion_devargs_help[] =
 	"mr_backend=verbs|devx mr_budget=<size> mr_miss=copy|drop mr_mempool_reg_en=0|1 "
 	"datapath=direct|verbs port=0|1 ibdev=<name> vf_nl_en=0|1 control_period_ms=<1-1000> "
-	"cmd_fd=<int> pd_handle=<int> driver_name=net_pinion|mlx5_pci "
+	"cmd_fd=<int> pd_handle=<int> driver_name=net_pinion|mlx5_pci|net_mlx5 "
 	"allow_duplicate_pattern=0|1 dv_xmeta_en=<0-2> "
 	"rx_vec_en=0|1 rxq_cqe_comp_en=<0-4> rxq_pkt_pad_en=0|1 mprq_en=0|1 rxqs_min_mprq=<int> "
 	"mprq_log_stride_num=<int> mprq_log_stride_size=<int> mprq_max_memcpy_len=<int> "
@@ -398,17 +402,17 @@ pinion_devargs_name_class(const char *text)
 	return found;
 }
 
-bool
-pinion_devargs_ask_for_alias(const char *text)
+const char *
+pinion_devargs_driver_name(const char *text)
 {
 	struct rte_kvargs *list = text == NULL ? NULL : rte_kvargs_parse(text, NULL);
-	uint64_t alias = 0;
+	uint64_t choice = 0;
 
 	for (unsigned int i = 0; list != NULL && i < list->count; i++)
 		if (list->pairs[i].key != NULL && strcmp(list->pairs[i].key, "driver_name") == 0)
-			read_value(&driver_name, trim(list->pairs[i].value), &alias);
+			read_value(&driver_name, trim(list->pairs[i].value), &choice);
 	rte_kvargs_free(list);
-	return alias;
+	return driver_name.words[choice];
 }
 
 int

@@ -81,8 +81,8 @@ pinion_devargs_want_devx_rqs(const struct pinion_devargs *devargs)
 
 /* Whether the text, which may be NULL, has a class= key. */
 bool pinion_devargs_name_class(const char *text);
-/* Whether it has driver_name=mlx5_pci. */
-bool pinion_devargs_ask_for_alias(const char *text);
+/* The name that its driver_name asks for. That is our own if it has none, or a bad one. */
+const char *pinion_devargs_driver_name(const char *text);
 /* Returns 0, or -EINVAL or -ENOTSUP after a message that names the key. */
 int pinion_devargs_parse(const char *device, const char *text, struct pinion_devargs *devargs);
 

@@ -14,8 +14,8 @@
 /* The devices that the bus has bound to Pinion, even if their ports are closed. A search tree. */
 static void *bound;
 
-/* ethdev reports the name of the bus's driver, so driver_name=mlx5_pci needs a second one. */
-static struct rte_pci_driver pinion_driver, alias_driver;
+/* ethdev reports the name of the bus's driver, so each value of driver_name needs one. */
+static struct rte_pci_driver pinion_driver, alias_driver, trex_alias_driver;
 
 static int
 compare_pointers(const void *a, const void *b)
@@ -96,7 +96,7 @@ probe(struct rte_pci_driver *driver, struct rte_pci_device *pci)
 	/* In-tree mlx5 may be probed again too, as for a representor. */
 	if (pci->device.driver != NULL ?
 		    pci->device.driver != &driver->driver :
-		    pinion_devargs_ask_for_alias(text) != (driver == &alias_driver))
+		    strcmp(pinion_devargs_driver_name(text), driver->driver.name) != 0)
 		return 1;
 	if (pinion_devargs_name_class(text) || (given != NULL && given->cls != NULL)) {
 		if (!again)
@@ -172,10 +172,13 @@ RTE_INIT(register_ahead_of_in_tree_drivers)
 
 	RTE_BUILD_BUG_ON(offsetof(struct rte_pci_driver, PINION_PCI_LIST_LINK) !=
 			 offsetof(struct PINION_PCI_LIST_ENTRY, next));
-	alias_driver = pinion_driver;
+	alias_driver = trex_alias_driver = pinion_driver;
 	alias_driver.driver.name = "mlx5_pci";
+	/* TRex's fork of DPDK gives in-tree mlx5 this name. */
+	trex_alias_driver.driver.name = "net_mlx5";
 	rte_pci_register(&pinion_driver);
 	rte_pci_register(&alias_driver);
+	rte_pci_register(&trex_alias_driver);
 	if (ours->next.tqe_prev == NULL || *ours->next.tqe_prev != ours) {
 		PINION_LOG(WARNING, "pci",
 			   "this DPDK lists its drivers in an unknown way, so an in-tree driver "

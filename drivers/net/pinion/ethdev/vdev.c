@@ -22,8 +22,7 @@ probe(struct rte_vdev_device *vdev)
 		ret = -EINVAL;
 	}
 	if (ret == 0 && devargs.driver_name != 0) {
-		PINION_LOG(ERR, name,
-			   "devarg driver_name=mlx5_pci is only for PCI devices. Remove it");
+		PINION_LOG(ERR, name, "devarg driver_name is only for PCI devices. Remove it");
 		ret = -EINVAL;
 	}
 	return ret < 0 ? ret : pinion_probe(&vdev->device, &devargs, NULL);
