@@ -25,6 +25,7 @@ RUN_ELSEWHERE = {
     r"devtools/prepare-guest|--kernel linux": "kernel/test_guest.py",
     r"rxe|\btry[01]\b": "kernel/test_kernel.py",
     r"ovs-vsctl": "applications/test_openvswitch.py",
+    r"^PINION_SURICATA=": "applications/test_suricata.py",
     r"dpdk-dumpcap": "applications/test_secondaries.py",
 }
 # These need SR-IOV, a container engine or a service manager, so nothing runs them.
