@@ -46,7 +46,6 @@ offer_tunnels(const struct pinion_caps *caps, struct pinion_limits *limits)
 			limits->tx_offloads |= kinds[i].tso;
 		}
 	}
-	limits->rx_tunnels = pinion_caps_parse_tunnels(caps);
 	limits->rx_offloads |= limits->rx_tunnels ? PINION_RX_OUTER_CHECKSUMS : 0;
 }
 
@@ -58,6 +57,7 @@ set_limits(struct pinion_config *config)
 
 	limits->tx_chain = PINION_TX_MAX_CHAIN;
 	limits->rx_metadata = limits->flow_metadata = true;
+	limits->rx_tunnels = pinion_caps_parse_tunnels(caps);
 	limits->rx_offloads |= RTE_ETH_RX_OFFLOAD_RSS_HASH |
 			       (caps->checksums ? RTE_ETH_RX_OFFLOAD_CHECKSUM : 0) |
 			       (caps->vlan_strip ? RTE_ETH_RX_OFFLOAD_VLAN_STRIP : 0) |
