@@ -26,7 +26,8 @@ IGNORED = table("Keys that have no effect")
 REFUSED = table("Keys that fail the probe")
 # A bad value for one of these only gets a warning.
 LENIENT = {"mprq_en", "mprq_log_stride_num", "mprq_log_stride_size", "mprq_max_memcpy_len",
-           "rxqs_min_mprq", "rxq_pkt_pad_en", "sq_db_nc", "tx_db_nc", "lro_timeout_usec"}
+           "rxqs_min_mprq", "rxq_pkt_pad_en", "sq_db_nc", "tx_db_nc", "lro_timeout_usec",
+           "allow_duplicate_pattern"}
 LISTED = [*IN_EFFECT, *IGNORED, *REFUSED]
 
 
