@@ -111,6 +111,38 @@ SCENARIO(flow_duplicates, NEEDS_GROUPS, .tags = "flow mlx5 real-card", ON_A_REAL
 	port_close(&flow_port);
 }
 
+/* A rule with RSS has a match for each kind of traffic, and only the widest has an elder. */
+SCENARIO(flow_duplicates_with_rss, NEEDS_GROUPS, .tags = "flow",
+	 .devargs = "allow_duplicate_pattern=1")
+{
+	const struct packet tcp = packet_of(frame_of(4, IPPROTO_TCP));
+
+	open_flow_port(0);
+	for (uint32_t group = 0; group <= 1; group++) {
+		const struct rte_flow_attr at = INGRESS(group, 0);
+		struct rte_flow *oldest, *second, *third;
+
+		start_over_in(at);
+		oldest = RULE(at, EVERYTHING, ACTIONS(QUEUE(1)));
+		second = RULE(at, EVERYTHING,
+			      ACTIONS(RSS(RTE_ETH_RSS_TCP | RTE_ETH_RSS_UDP, &all_queues[2], 1)));
+		third = RULE(at, EVERYTHING, ACTIONS(RSS(RTE_ETH_RSS_IP, &all_queues[3], 1)));
+		CHECK(QUEUE_OF(to_port(1)) == 1 && QUEUE_OF(tcp) == 1);
+		port_restart(&flow_port);
+		CHECK(QUEUE_OF(to_port(1)) == 1 && QUEUE_OF(tcp) == 1);
+		destroy(oldest);
+		CHECK(QUEUE_OF(to_port(1)) == 2 && QUEUE_OF(tcp) == 2);
+		CHECK_EQUAL(QUEUE_OF(packet_of(frame_of(4, IPPROTO_IGMP))), 2);
+
+		/* This one waits for a match of the third, which is not on the card itself. */
+		RULE(at, PATTERN(ANY(IPV4)), ACTIONS(DO(DROP)));
+		destroy(third);
+		destroy(second);
+		CHECK_EQUAL(QUEUE_OF(tcp), LOST);
+	}
+	port_close(&flow_port);
+}
+
 #define SET_TAG(number, value, bits)                                                               \
 	ACTION(SET_TAG, set_tag, .index = (number), .data = (value), .mask = (bits))
 #define SET_META(value, bits) ACTION(SET_META, set_meta, .data = (value), .mask = (bits))

@@ -59,8 +59,8 @@ pinion_dump_rule(const struct pinion_rule *rule, const char *owner, FILE *file)
 		fprintf(file,
 			"\n  priority %u.%u%s:", part->matcher->priority / PINION_RULE_PRIORITIES,
 			part->matcher->priority % PINION_RULE_PRIORITIES,
-			part->waits		? ", waiting" :
-			part->installed == NULL ? ", off the card" :
+			!part->wanted		? ", off the card" :
+			part->installed == NULL ? ", waiting" :
 						  "");
 		pinion_match_print(&match, file);
 	}

@@ -70,56 +70,90 @@ remove_part(struct pinion_rule_part *part)
 	part->installed = NULL;
 }
 
+/* The last part has the rule's own match. If that has an elder, the narrower parts wait too. */
+static bool
+is_duplicate(const struct pinion_rule *rule)
+{
+	const struct pinion_rule_part *part = pinion_first_part(rule);
+
+	while (!part->last)
+		part = pinion_next_part(part);
+	return part->waits;
+}
+
+static int
+install_due_parts(struct pinion_rule *rule)
+{
+	int ret = 0;
+
+	if (is_duplicate(rule))
+		return 0;
+	PINION_FOREACH_PART(part, rule)
+		if (ret == 0 && part->wanted && !part->waits && part->installed == NULL)
+			ret = install_part(part);
+	return ret;
+}
+
 int
 pinion_rule_install(struct pinion_rule *rule)
 {
-	PINION_FOREACH_PART(part, rule) {
-		int ret = part->waits ? 0 : install_part(part);
+	int ret;
 
-		if (ret < 0) {
-			pinion_rule_remove(rule);
-			return ret;
-		}
-	}
-	return 0;
+	PINION_FOREACH_PART(part, rule)
+		part->wanted = true;
+	ret = install_due_parts(rule);
+	if (ret < 0)
+		pinion_rule_remove(rule);
+	return ret;
 }
 
 void
 pinion_rule_remove(struct pinion_rule *rule)
 {
-	PINION_FOREACH_PART(part, rule)
+	PINION_FOREACH_PART(part, rule) {
+		part->wanted = false;
 		remove_part(part);
+	}
 }
 
+/* Installs what has waited for the rule's parts. */
 static void
-hand_over(struct pinion_rule_part *part, struct pinion_rule_part *heir)
+hand_over(struct pinion_rule *rule)
 {
-	const struct pinion_table *table = part->matcher->table;
-	int ret;
+	const struct pinion_table *table = pinion_rule_table(rule);
+	struct pinion_rule *heirs[PINION_TRAFFIC_CLASSES];
+	unsigned int count = 0;
 
+	PINION_FOREACH_PART(part, rule) {
+		const struct pinion_rule_part *heir =
+			part->listed ? pinion_part_unlist(part) : NULL;
+
+		if (heir != NULL)
+			heirs[count++] = pinion_part_rule(heir);
+	}
 	/* Software steering can hold both for a moment, so that no frame falls between them. */
 	if (table->group == PINION_ROOT_GROUP)
-		remove_part(part);
-	ret = install_part(heir);
-	if (ret < 0)
-		PINION_LOG(ERR, table->domain->engine->config->name,
-			   "a duplicate flow rule cannot take the place of its elder: %s",
-			   strerror(-ret));
+		pinion_rule_remove(rule);
+	for (unsigned int i = 0; i < count; i++) {
+		int ret = install_due_parts(heirs[i]);
+
+		if (ret < 0)
+			PINION_LOG(ERR, table->domain->engine->config->name,
+				   "a duplicate flow rule cannot take the place of its elder: %s",
+				   strerror(-ret));
+	}
 }
 
 void
 pinion_rule_destroy(struct pinion_rule *rule)
 {
-	struct pinion_rule_part *part = rule != NULL ? pinion_first_part(rule) : NULL, *next;
-
 	if (rule == NULL)
 		return;
-	for (; part != NULL; part = next) {
-		struct pinion_rule_part *heir = part->listed ? pinion_part_unlist(part) : NULL;
-
-		if (heir != NULL && part->installed != NULL)
-			hand_over(part, heir);
-		remove_part(part);
+	hand_over(rule);
+	pinion_rule_remove(rule);
+	/* A part's size is its matcher's to tell. */
+	for (struct pinion_rule_part *part = pinion_first_part(rule), *next; part != NULL;
+	     part = next) {
 		next = pinion_next_part(part);
 		pinion_matcher_put(part->matcher);
 	}

@@ -68,6 +68,7 @@ struct pinion_rule_part {
 	uint8_t hashed;	 /* IBV_RX_HASH_* */
 	bool last : 1;
 	bool listed : 1;
+	bool wanted : 1;    /* on the card, unless it waits */
 	bool waits : 1;	    /* for an older part with the same match to go */
 	rte_be32_t value[]; /* only the words that the mask covers */
 };
