@@ -225,6 +225,43 @@ SCENARIO(flow_age, NEEDS_GROUPS, .tags = "once mlx5 real-card races", ON_A_REAL_
 	port_close(&flow_port);
 }
 
+static bool restarts_are_over;
+
+static int
+change_rules(uint16_t port, enum rte_eth_event_type event, void *argument_, void *unused)
+{
+	count_event(port, event, argument_, unused);
+	while (!__atomic_load_n(&restarts_are_over, __ATOMIC_ACQUIRE)) {
+		struct rte_flow *flows[8];
+
+		for (size_t i = 0; i < RTE_DIM(flows); i++)
+			flows[i] = RULE(INGRESS(0, 0), TO_UDP_PORT(100 + i),
+					ACTIONS(QUEUE(i % QUEUES)));
+		for (size_t i = 0; i < RTE_DIM(flows); i++)
+			destroy(flows[i]);
+		rte_delay_us_sleep(50);
+	}
+	return 0;
+}
+
+/* The driver picks the event's moment, so the application cannot keep it apart from a stop. */
+SCENARIO(flow_aged_event_meets_a_restart, NEEDS_GROUPS, .tags = "once races", .slow = true)
+{
+	open_flow_port(0);
+	CHECK_OK(rte_eth_dev_callback_register(flow_port.id, RTE_ETH_EVENT_FLOW_AGED, change_rules,
+					       NULL));
+	RULE(INGRESS(0, 0), TO_UDP_PORT(1), ACTIONS(AGE(1, NULL), QUEUE(1)));
+	WAIT_FOR(events_while_sending_to(2) == 1);
+	for (unsigned int i = 0; i < repeats(100, 2000); i++)
+		CHECK_OK(rte_eth_dev_stop(flow_port.id) || rte_eth_dev_start(flow_port.id));
+	__atomic_store_n(&restarts_are_over, true, __ATOMIC_RELEASE);
+	WAIT_FOR(rte_eth_dev_callback_unregister(flow_port.id, RTE_ETH_EVENT_FLOW_AGED,
+						 change_rules, NULL) == 0);
+	CHECK_EQUAL(QUEUE_OF(packet_of(udp_to(1))), 1);
+	CHECK_EQUAL(QUEUE_OF(packet_of(udp_to(101))), 0);
+	port_close(&flow_port);
+}
+
 static struct rte_flow_action_handle *
 indirect(struct rte_flow_action action)
 {

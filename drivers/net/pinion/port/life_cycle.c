@@ -176,6 +176,25 @@ open_rx_queues(struct pinion_port *port)
 	return ret;
 }
 
+/* The callback for aged rules may be changing rules at any time, also during a start or a stop. */
+static int
+install_rules(struct pinion_port *port)
+{
+	PINION_HOLD_STEERING(port);
+	int ret = pinion_flows_start(&port->steering, PINION_TX);
+
+	return ret < 0 ? ret : pinion_steering_start(&port->steering);
+}
+
+static void
+remove_rules(struct pinion_port *port)
+{
+	PINION_HOLD_STEERING(port);
+
+	pinion_flows_stop(&port->steering, PINION_TX);
+	pinion_steering_stop(&port->steering);
+}
+
 static int
 start_queues(struct pinion_port *port)
 {
@@ -198,9 +217,7 @@ start_queues(struct pinion_port *port)
 		if (!txq->deferred)
 			ret = start_queue(port, PINION_TX, i);
 	}
-	if (ret == 0)
-		ret = pinion_flows_start(&port->steering, PINION_TX);
-	return ret < 0 ? ret : pinion_steering_start(&port->steering);
+	return ret < 0 ? ret : install_rules(port);
 }
 
 /* Once no port of the adapter sends, the MRs that only Tx uses are destroyed. New Rx pools may need
@@ -260,8 +277,7 @@ stop_queues(struct pinion_port *port)
 		pinion_control_halt_queue(port, PINION_TX, i);
 		pinion_txq_stop(data->tx_queues[i], deadline);
 	}
-	pinion_flows_stop(&port->steering, PINION_TX);
-	pinion_steering_stop(&port->steering);
+	remove_rules(port);
 	pinion_rx_interrupts_close(pinion_port_dev(port));
 	close_rx_queues(port);
 	release_idle_mrs(port);

@@ -28,6 +28,8 @@ pinion_port_update_config(struct pinion_port *port)
 {
 	const struct rte_eth_dev_data *data = port->data;
 	struct pinion_config *config = &port->config;
+	/* The callback for aged rules may be making a rule by it. */
+	PINION_HOLD_STEERING(port);
 
 	config->rx_offloads = data->dev_conf.rxmode.offloads;
 	config->tx_offloads = data->dev_conf.txmode.offloads |
