@@ -311,11 +311,9 @@ SCENARIO(flow_rules_change_under_traffic, NEEDS_GROUPS, .tags = "flow mlx5 races
 			flows[i] = RULE(at, TO_ADDRESS(0x0a000000 + i * 7919),
 					ACTIONS(DO(COUNT), QUEUE(1)));
 			if (i % 50 == 0) {
-				const uint32_t seen = __atomic_load_n(&traffic.stream->received,
-								      __ATOMIC_RELAXED);
+				const uint64_t seen = account(0).rx_frames;
 
-				WAIT_FOR(__atomic_load_n(&traffic.stream->received,
-							 __ATOMIC_RELAXED) != seen);
+				WAIT_FOR(account(0).rx_frames != seen);
 			}
 		}
 		for (uint32_t i = 0; i < RULES; i++)
