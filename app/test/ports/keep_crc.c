@@ -69,8 +69,8 @@ try_lengths(struct rte_mempool *rx_pool, uint64_t offloads)
 		(struct port_options){.pool = rx_pool,
 				      .descriptors = 512,
 				      .rx_offloads = RTE_ETH_RX_OFFLOAD_KEEP_CRC | offloads});
-	uint64_t bytes = send_round(&port, pool, LONGEST_FRAME, 3),
-		 strangers_bytes = strangers.bytes;
+	const uint64_t strangers_bytes = strangers.bytes;
+	uint64_t bytes = send_round(&port, pool, LONGEST_FRAME, 3);
 
 	/* The CRC ends before a buffer's end, at it, across it, and wholly behind it. */
 	for (uint16_t length = SMALL_ROOM - 6; length <= SMALL_ROOM + 2; length++)

@@ -438,10 +438,11 @@ tunnel_seen_at(uint16_t number)
 SCENARIO(further_vxlan_port, .needs = "cx5 direct checksum devx promiscuous",
 	 .tags = "tx real-card linux", .offloads = "rx:OUTER_IPV4_CKSUM")
 {
-	struct request request = request_of(TUNNEL_VXLAN, 4, frame_of(6, IPPROTO_TCP));
+	struct request request;
 	struct rte_mbuf *m;
 
 	open_tx(CHECKSUMS);
+	request = request_of(TUNNEL_VXLAN, 4, frame_of(6, IPPROTO_TCP));
 	CHECK_EQUAL(tunnel_seen_at(8472), 0);
 	CHECK_OK(ADD_PORT(VXLAN, 8472));
 	CHECK_OK(ADD_PORT(VXLAN, 8472));

@@ -18,7 +18,7 @@ from pathlib import Path
 from harness import TOP
 from pmd_bench import hugepages
 from pmd_bench.application import Failure
-from scenario import command_for
+from scenario import command_for, joined
 
 from . import benchmark, plan
 from .interface import Interface
@@ -92,7 +92,7 @@ def get_consent(port: Port, interface: Interface, arguments: argparse.Namespace)
 
 
 def play(port: Port, test: plan.Test, plug: bool) -> Result:
-    command = command_for(test.scenario, devargs=test.devargs,
+    command = command_for(test.scenario, devargs=joined(test.devargs, test.scenario.devargs),
                           options=["--device", port.device, "--plug" if plug else "--loopback"])
     problem, stdout, stderr = run_dpdk(command)
     if failed := re.search("FAILED at (.*)", stderr):
