@@ -102,7 +102,7 @@ print_txq(const struct dump *dump, void *queue)
 	return 0;
 }
 
-static void
+PINION_BESIDE_BURSTS static void
 dump_queues(struct rte_eth_dev *dev, enum pinion_direction direction, FILE *file)
 {
 	const bool rx = direction == PINION_RX;

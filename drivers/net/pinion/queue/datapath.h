@@ -39,9 +39,6 @@ struct pinion_burst {
 	pinion_burst_with_uar_fn *run_with_uar;
 };
 
-/* What a burst or the card is writing may come out torn, which a dump can bear. */
-#define PINION_BESIDE_BURSTS __attribute__((no_sanitize("thread")))
-
 /* A ring of WQEs or CQEs, for a dump. */
 struct pinion_ring {
 	const volatile void *entries;

@@ -14,6 +14,9 @@
 /* A UD QP accepts only the datagrams that come with this Q_Key. */
 #define PINION_QKEY 0x70696e6fu
 
+/* What a burst or the card is writing may come out torn, which a dump or an estimate can bear. */
+#define PINION_BESIDE_BURSTS __attribute__((no_sanitize("thread")))
+
 /* Only a running queue's rings belong to its burst. */
 enum pinion_queue_state {
 	PINION_QUEUE_HALTED,

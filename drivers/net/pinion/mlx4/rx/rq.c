@@ -185,7 +185,7 @@ descriptors_in_a_wqe(const struct pinion_mlx4_rxq *rxq)
 	return rxq->base.mbufs_asked / rxq->base.size;
 }
 
-static pinion_rx_count_t
+PINION_BESIDE_BURSTS static pinion_rx_count_t
 count_ready(void *queue)
 {
 	const struct pinion_mlx4_rxq *rxq = queue;

@@ -78,7 +78,7 @@ pinion_rx_discard(struct pinion_rxq *base)
 }
 
 /* Counts the packets that have arrived, but stops once it has passed the limit. */
-static uint32_t
+PINION_BESIDE_BURSTS static uint32_t
 count_ready(const struct pinion_mlx5_rxq *rxq, uint32_t limit)
 {
 	uint32_t count = rxq->session_left;
