@@ -10,7 +10,8 @@ from harness import PLUGIN, environment, run
 BUILT_FOR = ".".join(
     subprocess.check_output(["pkg-config", "--modversion", "libdpdk"], text=True).split(".")[:2])
 YEAR, MONTH = map(int, BUILT_FOR.split("."))
-THREAD_LOCALS = "__thread int per_lcore__lcore_id, per_lcore__rte_errno, per_lcore__thread_id;"
+THREAD_LOCALS = ("__thread int per_lcore__lcore_id, per_lcore__rte_errno, per_lcore__thread_id,"
+                 "per_lcore_trace_point_sz; __thread void *per_lcore_trace_mem;")
 
 
 def load_beside(tmp_path, source, status=1):
