@@ -248,8 +248,9 @@ check_card(const char *function)
 	double bus_gbps;
 
 	if (!exists(function)) {
-		report(ERROR, "no-such-device", "lspci -D -d 15b3: lists the cards.",
-		       "%s has no such function", pci_sysfs());
+		report(ERROR, "no-such-device",
+		       "Run pinion-doctor without an address, to see the cards that there are.",
+		       "%s has no device with this address", pci_sysfs());
 		return;
 	}
 	if (!is_known(function)) {

@@ -102,7 +102,7 @@ HOSTS = [
     Host("netlink-forbidden", "error", "netlink", "fault netlink", tried=True),
 
     Host("no-card", "error", "no ConnectX", "echo 0x8086 >$pci/vendor", tried=True),
-    Host("no-such-device", "error", "no such function", arguments="F0:00.0 f0:0.1"),
+    Host("no-such-device", "error", "no device with this address", arguments="F0:00.0 f0:0.1"),
     Host("card-unknown", "error", "15b3:1999", options="--pci-id 1999", tried=True),
     Host("numa", "ok", "node 0, with the processors 0-1023", TWO_NODES),
     Host("numa-unknown", "warning", "NUMA", TWO_NODES + "echo -1 >$pci/numa_node"),
