@@ -118,7 +118,7 @@ pinion_stride_buffers_review(void)
 			__atomic_store_n(&buffers->may_attach, false, __ATOMIC_RELAXED);
 			PINION_LOG(NOTICE, rxq->config->name,
 				   "multi-packet Rx queue %u copies every frame, as a port has "
-				   "fast free",
+				   "the Tx offload MBUF_FAST_FREE",
 				   rxq->index);
 		}
 	}
