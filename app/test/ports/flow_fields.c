@@ -140,7 +140,8 @@ plain(uint8_t version, uint8_t protocol)
 	EACH(F("ipv6 class", 4, 8), F("ipv6 label", 12, 20), F("ipv6 protocol", 48, 8),            \
 	     F("ipv6 hops", 56, 8), F("ipv6 source", 64, 128), F("ipv6 destination", 192, 128))
 #define TCP_FIELDS                                                                                 \
-	EACH(F("tcp source", 0, 16), F("tcp destination", 16, 16), F("tcp flags", 104, 8))
+	EACH(F("tcp source", 0, 16), F("tcp destination", 16, 16), F("tcp flags", 104, 8),         \
+	     {"tcp sequence", 32, 32, NO_WITNESS}, {"tcp acknowledgement", 64, 32, NO_WITNESS})
 #define UDP_FIELDS EACH(F("udp source", 0, 16), F("udp destination", 16, 16))
 
 static void
@@ -153,6 +154,15 @@ try_ip(void)
 			F("eth type", 96, 16)));
 	try_fields(PATTERN(ANY(ETH), ANY(IPV4)), plain(4, IPPROTO_UDP), IP_AT, IPV4_FIELDS);
 	try_fields(PATTERN(ANY(ETH), ANY(IPV6)), udp6, IP_AT, IPV6_FIELDS);
+	/* In-tree mlx5 waits for a capability that the software card does not report. */
+	if (is_pinion)
+		TRY_PRESENCE(PATTERN(ANY(ETH), MATCH(IPV4, ipv4, hdr.version_ihl, 0x47, 0xff)),
+			     packet_of(WITH(frame_of(4, IPPROTO_UDP), ip_options, 8)),
+			     plain(4, IPPROTO_UDP),
+			     packet_of(WITH(frame_of(4, IPPROTO_UDP), ip_options, 16)), udp6);
+	TRY_PRESENCE(PATTERN(ANY(ETH),
+			     MATCH(IPV6, ipv6, hdr.vtc_flow, RTE_BE32(0x6685a5a5), UINT32_MAX)),
+		     udp6, plain(6, IPPROTO_UDP), plain(4, IPPROTO_UDP));
 	try_fields(PATTERN(ANY(ETH), ANY(IPV4), ANY(TCP)), plain(4, IPPROTO_TCP), IP_AT + 20,
 		   TCP_FIELDS);
 	try_fields(PATTERN(ANY(ETH), ANY(IPV6), ANY(TCP)), plain(6, IPPROTO_TCP), IP_AT + 40,

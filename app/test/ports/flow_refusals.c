@@ -130,6 +130,8 @@ check_reasons_of_patterns(void)
 		      "\377\377\377\377\377\377");
 
 	BAD_PATTERN(ENOTSUP, "item sctp: it is not supported", PATTERN(ANY(IPV4), ANY(SCTP)));
+	BAD_PATTERN(EINVAL, "item ipv4: the field version contradicts",
+		    PATTERN(MATCH(IPV4, ipv4, hdr.version_ihl, 0x65, 0xff)));
 	BAD_PATTERN(ENOTSUP, "item ipv4: the field packet_id cannot be matched",
 		    PATTERN(MATCH(IPV4, ipv4, hdr.packet_id, 1, 1)));
 	BAD_PATTERN(ENOTSUP, "item ipv4: the card tells only whether",

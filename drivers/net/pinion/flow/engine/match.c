@@ -37,6 +37,7 @@ static const struct {
 	[PINION_TCP_FLAGS] =       HEADER("tcp_flags", 0x97, 9),
 	[PINION_TCP_SPORT] =       HEADER("tcp_sport", 0xa0, 16),
 	[PINION_TCP_DPORT] =       HEADER("tcp_dport", 0xb0, 16),
+	[PINION_IPV4_IHL] =        HEADER("ipv4_ihl", 0xd0, 4),
 	[PINION_TTL] =             HEADER("ttl", 0xd8, 8),
 	[PINION_UDP_SPORT] =       HEADER("udp_sport", 0xe0, 16),
 	[PINION_UDP_DPORT] =       HEADER("udp_dport", 0xf0, 16),
@@ -72,6 +73,8 @@ static const struct {
 	[PINION_REG_C0] =          {"reg_c_0", {MISC2 + 0x160}, 32},
 	[PINION_REG_A] =           {"reg_a", {MISC2 + 0x180}, 32},
 
+	[PINION_TCP_SEQ] =         {"tcp_seq_num", {MISC3 + 0x20, MISC3 + 0x0}, 32},
+	[PINION_TCP_ACK] =         {"tcp_ack_num", {MISC3 + 0x60, MISC3 + 0x40}, 32},
 	[PINION_GPE_VNI] =         {"vxlan_gpe_vni", {MISC3 + 0x88}, 24},
 	[PINION_GPE_PROTOCOL] =    {"vxlan_gpe_next_protocol", {MISC3 + 0xa0}, 8},
 	[PINION_GPE_FLAGS] =       {"vxlan_gpe_flags", {MISC3 + 0xa8}, 8},

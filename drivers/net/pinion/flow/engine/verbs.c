@@ -26,6 +26,32 @@ outer(const rte_be32_t *words, enum pinion_field field)
 	return pinion_field_get(words, field, PINION_OUTER);
 }
 
+static bool
+verbs_has(enum pinion_field field)
+{
+	switch (field) {
+	case PINION_SMAC:
+	case PINION_DMAC:
+	case PINION_ETHER_TYPE:
+	case PINION_FIRST_TCI:
+	case PINION_FIRST_CVLAN:
+	case PINION_IP_VERSION:
+	case PINION_IP_PROTOCOL:
+	case PINION_TRAFFIC_CLASS:
+	case PINION_SRC_IPV4:
+	case PINION_DST_IPV4:
+	case PINION_SRC_IPV6:
+	case PINION_DST_IPV6:
+	case PINION_TCP_SPORT:
+	case PINION_TCP_DPORT:
+	case PINION_UDP_SPORT:
+	case PINION_UDP_DPORT:
+		return true;
+	default:
+		return false;
+	}
+}
+
 bool
 pinion_verbs_can_express(const struct pinion_match *match)
 {
@@ -35,11 +61,11 @@ pinion_verbs_can_express(const struct pinion_match *match)
 	for (unsigned int i = PINION_MATCH_SECTION_WORDS; i < PINION_MATCH_WORDS; i++)
 		if (match->mask[i] != 0)
 			return false;
+	for (enum pinion_field field = PINION_NO_FIELD + 1; field < PINION_FIELDS; field++)
+		if (!verbs_has(field) && outer(match->mask, field) != 0)
+			return false;
 	return outer(match->mask, PINION_FIRST_CVLAN) == tagged &&
-	       outer(match->value, PINION_FIRST_CVLAN) == tagged &&
-	       outer(match->mask, PINION_FIRST_SVLAN) == 0 &&
-	       outer(match->mask, PINION_FRAGMENT) == 0 && outer(match->mask, PINION_TTL) == 0 &&
-	       outer(match->mask, PINION_TCP_FLAGS) == 0;
+	       outer(match->value, PINION_FIRST_CVLAN) == tagged;
 }
 
 /* A verbs flow is its attributes followed by its specifications, without padding. */

@@ -335,6 +335,16 @@ refuse_ranges(const struct pattern *pattern)
 	return 0;
 }
 
+/* The item's type has matched the version already, so its field can only agree. */
+static bool
+has_own_version(const struct pattern *pattern)
+{
+	const uint32_t version = pattern->kind == PINION_IPV4 ? 4 : 6;
+
+	return ((pinion_read_bits(&pattern->spec, 0, 4) ^ version) &
+		pinion_read_bits(&pattern->mask, 0, 4)) == 0;
+}
+
 static int
 take_field(const struct pattern *pattern, const struct pinion_header_field *field,
 	   unsigned int offset)
@@ -356,8 +366,10 @@ take_field(const struct pattern *pattern, const struct pinion_header_field *fiel
 	ret = check_profile(pattern);
 	if (ret < 0)
 		return ret;
-	if (pinion_match_from_header(pattern->match, target, pattern->level, &pattern->spec,
-				     &pattern->mask, offset))
+	if (target == PINION_IP_VERSION ?
+		    has_own_version(pattern) :
+		    pinion_match_from_header(pattern->match, target, pattern->level, &pattern->spec,
+					     &pattern->mask, offset))
 		return 0;
 	return pinion_refuse(pattern->parser, EINVAL, "the field %s contradicts the pattern",
 			     field->name);
