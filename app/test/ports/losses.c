@@ -239,7 +239,8 @@ SCENARIO(losses_at_the_port, .needs = "pinion", .tags = "port linux")
 SCENARIO(losses_by_steering, .needs = "pinion flow-rules devx software-steering promiscuous",
 	 .tags = "flow linux")
 {
-	struct frame stranger = udp_to(1);
+	struct frame stranger = udp_to(1), own = udp_to(1);
+	struct rte_flow_error error;
 
 	open_flow_port(RTE_ETH_RX_OFFLOAD_VLAN_FILTER);
 	port = flow_port;
@@ -249,6 +250,14 @@ SCENARIO(losses_by_steering, .needs = "pinion flow-rules devx software-steering 
 	arrive(stranger, 4);
 	arrive(udp_to(1), 2);
 	CHECK_LOST("rx_no_rule_dropped", 4);
+
+	/* In isolated mode the kernel takes the port's own address, which is no loss. */
+	CHECK_OK(rte_eth_macaddr_get(port.id, &own.destination_mac));
+	CHECK_OK(rte_flow_isolate(port.id, true, &error));
+	inject_frame(&own);
+	arrive(stranger, 3);
+	CHECK_LOST("rx_no_rule_dropped", 3);
+	CHECK_OK(rte_flow_isolate(port.id, false, &error));
 
 	CHECK_OK(rte_eth_dev_vlan_filter(port.id, 5, 1));
 	arrive(frame_with_tag(udp_to(1), 5), 2);

@@ -55,7 +55,9 @@ look_up(const struct journey *journey, const struct flow_table *table, struct pa
 	}
 	if (packet->egress)
 		verdict_deliver(journey->verdict, packet, NULL);
-	journey->verdict->missed = table == NULL;
+	/* The netdev takes its frames even if no table stands behind its own. */
+	journey->verdict->missed =
+		table == NULL && !port_netdev_claims(&port->netdev, packet->frame->bytes);
 	return NULL;
 }
 
