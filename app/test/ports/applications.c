@@ -13,7 +13,7 @@
 	 RTE_ETH_RSS_NONFRAG_IPV6_TCP | RTE_ETH_RSS_NONFRAG_IPV6_UDP)
 #define RETA_GROUPS (RTE_ETH_RSS_RETA_SIZE_512 / RTE_ETH_RETA_GROUP_SIZE)
 #define SOURCE_IS(a, b, c, d, mask)                                                                \
-	MATCH(IPV4, ipv4, hdr.src_addr, RTE_BE32(RTE_IPV4(a, b, c, d)), RTE_BE32(mask))
+	MATCH(IPV4, ipv4, hdr.src_addr, RTE_BE32(RTE_IPV4((uint32_t)(a), b, c, d)), RTE_BE32(mask))
 
 static struct rte_flow_error error;
 

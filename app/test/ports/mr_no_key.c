@@ -292,11 +292,11 @@ SCENARIO(events_arrive_while_an_rx_pool_grows, .needs = "verbs-mr", .tags = "onc
 	capture_log();
 	CHECK(sim->fail_queue(0, SIM_TX, 0, SIM_CQ_ERROR));
 	WAIT_FOR(log_has("Tx queue 0 restarts after a fatal event"));
-	release_log();
 	let_registration_go();
 	WAIT_FOR(arrives(&port));
 	CHECK_EQUAL(keys_covering(chunk, second), 1);
 	port_close(&port);
+	release_log();
 	pool_free(pool);
 	area_free(area, first + MIB + second);
 }

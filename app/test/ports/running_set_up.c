@@ -6,6 +6,13 @@
 
 #include "rules.h"
 
+/* ThreadSanitizer cannot see a pool's ring, so the two queues do not share one. */
+static struct port
+open_for_two_threads(void)
+{
+	return port_open((struct port_options){.queues = 2, .second_pool = POOL(6144)});
+}
+
 static void
 check_stream_works(struct stream *stream)
 {
@@ -23,7 +30,7 @@ set_up_rx(const struct port *port, uint16_t queue, uint16_t descriptors, struct 
 
 SCENARIO(tx_queue_set_up_while_running, .tags = "port races sample real-card linux")
 {
-	struct port port = port_open((struct port_options){.queues = 2});
+	struct port port = open_for_two_threads();
 	struct background other = {.stream = &port.stream[0]};
 	struct rte_eth_txq_info info;
 
@@ -40,13 +47,14 @@ SCENARIO(tx_queue_set_up_while_running, .tags = "port races sample real-card lin
 	background_stop(&other);
 	CHECK_EQUAL(port_stats(&port).opackets, port.stream[0].sent + port.stream[1].sent);
 	port_close(&port);
+	pool_free(port.options.second_pool);
 }
 
 /* Only DevX can put a new RQ into the RQTs that rules lead to. LRO is a sign of that. */
 SCENARIO(rx_queue_set_up_while_running, .needs = "cx5 devx",
 	 .tags = "port rx races real-card linux", .offloads = "rx:TCP_LRO")
 {
-	struct port port = port_open((struct port_options){.queues = 2});
+	struct port port = open_for_two_threads();
 	struct background other = {.stream = &port.stream[0]};
 	struct rte_mempool *pool = NULL;
 	uint64_t objects = 0;
@@ -78,6 +86,7 @@ SCENARIO(rx_queue_set_up_while_running, .needs = "cx5 devx",
 	check_stream_works(&port.stream[1]);
 	port_close(&port);
 	pool_free(pool);
+	pool_free(port.options.second_pool);
 }
 
 SCENARIO(rules_follow_a_new_rx_queue, .needs = "cx5 direct devx vlan-strip", .tags = "flow")
