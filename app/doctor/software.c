@@ -163,7 +163,7 @@ check_driver_folder(const char *plugin)
 		       "To keep a device on the in-tree driver, add class=eth to its devargs.",
 		       "Every DPDK program on this host loads Pinion, with no -d");
 	else
-		report(WARNING, "plugin-twice",
+		report(ERROR, "plugin-twice",
 		       "Leave -d out, or remove the other copy, which pinion-autoload may have "
 		       "linked.",
 		       "Every DPDK program also loads %s, and two copies would each probe every "

@@ -75,7 +75,7 @@ HOSTS = [
     Host("plugin-world-writable", "note", "/mnt/open,",
          IN_OPEN_FOLDER + "LD_LIBRARY_PATH=/mnt/open:$LD_LIBRARY_PATH", tried=True),
     Host("autoload", "note", "Every DPDK program", "own_pmds; ln -s $drivers/$plugin $pmds"),
-    Host("plugin-twice", "warning", "two copies", "own_pmds; cp $drivers/$plugin $pmds",
+    Host("plugin-twice", "error", "two copies", "own_pmds; cp $drivers/$plugin $pmds",
          tried=True),
     Host("mempool-driver", "warning", "mempool driver", "own_pmds; rm $pmds/*mempool_ring*"),
     Host("dpdk-unknown", "warning", "DPDK 77.11", "other_dpdk 77; plugin=/mnt/plugin.so"),
