@@ -166,8 +166,7 @@ check_driver_folder(const char *plugin)
 		report(ERROR, "plugin-twice",
 		       "Leave -d out, or remove the other copy, which pinion-autoload may have "
 		       "linked.",
-		       "Every DPDK program also loads %s, and two copies would each probe every "
-		       "card",
+		       "Every DPDK program also loads %s, and EAL does not start with two copies",
 		       automatic);
 }
 
