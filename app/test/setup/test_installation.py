@@ -178,8 +178,10 @@ def test_plugin_exports_the_functions_of_its_header_and_nothing_else(installed):
 def test_archive_keeps_out_of_the_names_of_applications(from_archive):
     names = run(["nm", "--extern-only", "--defined-only", "--format=just-symbols",
                  from_archive.libdir / ARCHIVE]).split()
+    # DPDK's macro puts the two underscores before a trace point's name.
+    ours = "pinion_", "rte_pmd_pinion_", "__pinion_trace_"
     assert names
-    assert [name for name in names if not name.startswith(("pinion_", "rte_pmd_pinion_"))] == []
+    assert [name for name in names if not name.startswith(ours)] == []
 
 
 @pytest.mark.slow
