@@ -47,7 +47,8 @@ def _costs(options: str, counts: list[int], processes: int) -> dict[tuple[str, i
         for count in [1, *counts]:
             for driver in (PINION, RIVAL):
                 runs.setdefault((driver, count), []).append(_run(driver, options, count))
-    medians = {key: Cost(*map(median, zip(*same))) for key, same in runs.items()}
+    medians = {key: Cost(median(cost.seconds for cost in same),
+                         median(cost.megabytes for cost in same)) for key, same in runs.items()}
     return {(driver, count): Cost(cost.seconds - medians[driver, 1].seconds,
                                   cost.megabytes - medians[driver, 1].megabytes)
             for (driver, count), cost in medians.items()}

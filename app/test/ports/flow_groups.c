@@ -160,7 +160,7 @@ static const struct rte_flow_item_tag whole_tag = {UINT32_MAX, UINT8_MAX},
 SCENARIO(flow_tags, NEEDS_GROUPS, .tags = "flow mlx5 real-card", ON_A_REAL_CARD)
 {
 	open_flow_port(0);
-	for (uint8_t index = 0; index < (is_pinion ? 4 : 3); index++) {
+	for (uint8_t index = 0, tags = is_pinion ? 4 : 3; index < tags; index++) {
 		const uint8_t other = index == 0;
 
 		start_over_in(INGRESS(1, 0));

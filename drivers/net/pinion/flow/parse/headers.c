@@ -60,7 +60,7 @@ const struct pinion_header pinion_headers[PINION_HEADER_KINDS] = {
 		&(const struct rte_flow_item_ipv6_frag_ext){.hdr.next_header = UINT8_MAX},
 		FIELDS(MATCHED("next_header", 8, IP_PROTOCOL), OTHER("reserved", 8),
 		       MATCHED("frag_data", 16, FRAGMENT), OTHER("id", 32)),
-		AFTER(IPV6)},
+		AFTER(IPV6), .tunnel = false},
 	[PINION_TCP] = {ITEM(TCP, tcp),
 		FIELDS(MATCHED("src_port", 16, TCP_SPORT), MATCHED("dst_port", 16, TCP_DPORT),
 		       MATCHED("sent_seq", 32, TCP_SEQ), MATCHED("recv_ack", 32, TCP_ACK),
