@@ -45,7 +45,9 @@ fork_waiting_child(int *release)
 	return child;
 }
 
-SCENARIO(fork_under_traffic, .tags = "port mlx5 real-card soft-roce", .memory = "no-huge legacy")
+/* In-tree mlx5's software steering registers pages of malloc, which fork protection then hides. */
+SCENARIO(fork_under_traffic, .tags = "port mlx5 real-card soft-roce", .memory = "no-huge legacy",
+	 .mlx5_devargs = "dv_flow_en=0")
 {
 	const unsigned int mbufs = 1024;
 	char *area = area_mappable(pool_size(mbufs));
