@@ -188,10 +188,13 @@ drop_for_want_of_lkey(struct pinion_txq *txq, const struct pinion_tx_packet *pac
 	return drop(txq, packet->head, PINION_NO_LKEY_PACKETS);
 }
 
-/* Drops the packet unless the processor may read these bytes of it, as far as the cache knows. */
+/*
+ * Drops the packet unless the processor may read these bytes of it, as far as the cache knows.
+ * Bytes for which this burst has found an lkey were queued before any unmap, and are still sent.
+ */
 static enum pinion_tx_outcome
 check_readable(struct pinion_txq *txq, const struct pinion_tx_packet *packet, uintptr_t address,
-	       uint32_t length)
+	       uint32_t length, bool had_lkey)
 {
 	unsigned int reasons;
 
@@ -206,7 +209,7 @@ check_readable(struct pinion_txq *txq, const struct pinion_tx_packet *packet, ui
 		return PINION_TX_MUST_WAIT;
 	/* An unmapped range that has an lkey again is in use, as a pool. */
 	if (reasons == PINION_NO_COPY_UNMAPPED &&
-	    pinion_mr_table_lookup(txq->mr_table, address, length) != NULL)
+	    (had_lkey || pinion_mr_table_lookup(txq->mr_table, address, length) != NULL))
 		return PINION_TX_READY;
 	pinion_tx_report_miss(txq, address, NULL);
 	return drop_for_want_of_lkey(txq, packet);
@@ -214,7 +217,8 @@ check_readable(struct pinion_txq *txq, const struct pinion_tx_packet *packet, ui
 
 /* Does that for the first bytes of the packet, which the caller is to copy whatever their lkey. */
 static enum pinion_tx_outcome
-check_front_readable(struct pinion_txq *txq, const struct pinion_tx_packet *packet, uint32_t length)
+check_front_readable(struct pinion_txq *txq, const struct pinion_tx_packet *packet, uint32_t length,
+		     bool had_lkeys)
 {
 	enum pinion_tx_outcome outcome = PINION_TX_READY;
 
@@ -223,7 +227,8 @@ check_front_readable(struct pinion_txq *txq, const struct pinion_tx_packet *pack
 		uint32_t part = RTE_MIN(length, (uint32_t)m->data_len);
 
 		if (part > 0 && RTE_MBUF_HAS_EXTBUF(m))
-			outcome = check_readable(txq, packet, rte_pktmbuf_mtod(m, uintptr_t), part);
+			outcome = check_readable(txq, packet, rte_pktmbuf_mtod(m, uintptr_t), part,
+						 had_lkeys);
 		length -= part;
 	}
 	return outcome;
@@ -264,7 +269,7 @@ add_data(struct pinion_txq *txq, struct pinion_tx_packet *packet, struct rte_mbu
 		return PINION_TX_MUST_WAIT;
 	if (verdict == PINION_VERDICT_DROP || txq->bounce == NULL)
 		return drop_for_want_of_lkey(txq, packet);
-	outcome = check_readable(txq, packet, address, length);
+	outcome = check_readable(txq, packet, address, length, false);
 	if (outcome != PINION_TX_READY)
 		return outcome;
 	copy = reserve_bounce(txq, packet, length);
@@ -300,8 +305,8 @@ pinion_tx_gather(struct pinion_txq *txq, struct pinion_tx_packet *packet, uint32
 		outcome = add_data(txq, packet, m, skipped, left - 1);
 	}
 	if (unlikely(packet->external) && outcome == PINION_TX_READY)
-		return check_front_readable(txq, packet,
-					    RTE_MAX(offset, bytes_always_read(txq, packet)));
+		return check_front_readable(
+			txq, packet, RTE_MAX(offset, bytes_always_read(txq, packet)), offset == 0);
 	return outcome;
 }
 
@@ -324,7 +329,7 @@ pinion_tx_gather_with_front(struct pinion_txq *txq, struct pinion_tx_packet *pac
 	 */
 	if (txq->bounce == NULL)
 		return drop(txq, packet->head, PINION_BAD_PACKETS);
-	outcome = check_front_readable(txq, packet, packet->length);
+	outcome = check_front_readable(txq, packet, packet->length, false);
 	if (outcome != PINION_TX_READY)
 		return outcome;
 	packet->count = 0;
