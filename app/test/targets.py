@@ -193,8 +193,8 @@ def suite_of(scenario, target):
         tags |= {"all"} if scenario.slow else {"all", "quick"}
     if not target.fits(scenario):
         return None
-    # A guest takes too long to fetch and to boot for the fast suite.
-    at_best = "slow" if target.kernel == "linux" else "fast"
+    # A guest takes too long to fetch and to boot for the fast suite, and a sanitizer to build.
+    at_best = "slow" if target.kernel == "linux" or target.sanitizer else "fast"
     if target == home_of(scenario):
         return at_best if scenario == named(scenario.name) else "slow"
     if tags & set(target.plays.split()):
