@@ -41,6 +41,8 @@ def test_calls_have_the_same_results(linux, name):
 def test_memory_rules(linux):
     """test_kernel.py holds the stand-in to the same table."""
     guest = linux()
+    # The test before this one may have left the card paused.
+    guest.run(["pinion-sim-control", "reset"])
     output = guest.run([*WITHOUT_IPC_LOCK, BUILD / "app/test/kernel/memory-rules", "mlx5_0"])
     assert answers_in(output) == {**answers_of(guest.release), **MLX5_DIFFERS}
 
