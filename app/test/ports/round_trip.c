@@ -154,20 +154,6 @@ round_trip(struct packet packet)
 	return outcome;
 }
 
-struct rte_flow *
-rule_at(const char *file, int line, struct rte_flow_attr attr, const struct rte_flow_item *pattern,
-	const struct rte_flow_action *actions)
-{
-	struct rte_flow_error error = {0};
-	struct rte_flow *flow = NULL;
-
-	if (rte_flow_validate(flow_port.id, &attr, pattern, actions, &error) == 0)
-		flow = rte_flow_create(flow_port.id, &attr, pattern, actions, &error);
-	if (flow == NULL)
-		fail_at(file, line, "the rule is refused: %s", error.message ?: "no reason");
-	return flow;
-}
-
 void
 start_over_in(struct rte_flow_attr attr)
 {

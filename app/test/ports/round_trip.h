@@ -59,11 +59,6 @@ struct outcome round_trip(struct packet packet);
 	((struct rte_flow_attr){.group = (number), .priority = (rank), .egress = 1})
 #define JUMP(number) ACTION(JUMP, jump, .group = (number))
 #define EVERYTHING PATTERN(ANY(ETH))
-/* Validates and creates a rule, which must succeed. */
-#define RULE(...) rule_at(__FILE__, __LINE__, __VA_ARGS__)
-struct rte_flow *rule_at(const char *file, int line, struct rte_flow_attr attr,
-			 const struct rte_flow_item *pattern,
-			 const struct rte_flow_action *actions);
 /*
  * Destroys all rules. Then all frames of the direction go to the attribute's group, and those that
  * no other rule takes there are sent, or reach queue 0.

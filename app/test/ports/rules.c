@@ -18,10 +18,9 @@ open_flow_port(uint64_t offloads)
 }
 
 struct rte_flow *
-add_rule_at(const char *file, int line, uint32_t priority, const struct rte_flow_item *pattern,
-	    const struct rte_flow_action *actions)
+rule_at(const char *file, int line, struct rte_flow_attr attr, const struct rte_flow_item *pattern,
+	const struct rte_flow_action *actions)
 {
-	const struct rte_flow_attr attr = {.ingress = 1, .priority = priority};
 	struct rte_flow_error error = {0};
 	struct rte_flow *flow = NULL;
 

@@ -42,10 +42,13 @@ extern struct port flow_port;
 
 /* RSS is on, but its table sends everything to queue 0, so other queues get only what rules say. */
 void open_flow_port(uint64_t offloads);
-#define add_rule(...) add_rule_at(__FILE__, __LINE__, __VA_ARGS__)
-struct rte_flow *add_rule_at(const char *file, int line, uint32_t priority,
-			     const struct rte_flow_item *pattern,
-			     const struct rte_flow_action *actions);
+#define add_rule(rank, ...)                                                                        \
+	RULE((struct rte_flow_attr){.ingress = 1, .priority = (rank)}, __VA_ARGS__)
+/* Validates and creates a rule, which must succeed. */
+#define RULE(...) rule_at(__FILE__, __LINE__, __VA_ARGS__)
+struct rte_flow *rule_at(const char *file, int line, struct rte_flow_attr attr,
+			 const struct rte_flow_item *pattern,
+			 const struct rte_flow_action *actions);
 void flush(void);
 void destroy(struct rte_flow *flow);
 struct frame udp_to(uint16_t destination_port);
