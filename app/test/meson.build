@@ -8,6 +8,7 @@ endif
 scenario_list = declare_dependency(link_with: static_library('scenario', 'scenario.c'),
                                    include_directories: include_directories('.'))
 
+subdir('sanitizers')
 subdir('card')
 subdir('ports')
 subdir('kernel')

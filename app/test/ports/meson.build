@@ -8,7 +8,7 @@ rig_args = ['-DALLOW_EXPERIMENTAL_API', '-fno-strict-aliasing']
 # The scenarios ask what became of the keys of addresses that they have freed.
 rig_args += cc.get_supported_arguments('-Wno-use-after-free')
 rig = static_library('rig', files('main.c', 'memory.c', 'ports.c', 'real_card.c', 'traffic.c'),
-                     c_args: rig_args, dependencies: rig_deps)
+                     link_with: sanitizer_aids, c_args: rig_args, dependencies: rig_deps)
 
 scenarios = files('ethdev.c', 'forwarding.c', 'heap.c', 'life_cycle.c', 'maps.c', 'pools.c', 'rings.c')
 if host_machine.cpu_family() == 'x86_64'
