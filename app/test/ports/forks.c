@@ -4,10 +4,11 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "frames.h"
+#include "round_trip.h"
 
 #define DESCRIPTORS 1024
 
@@ -80,6 +81,52 @@ SCENARIO(fork_under_traffic, .tags = "port mlx5 real-card soft-roce", .memory = 
 	port_close(&port);
 	pool_free(anonymous);
 	area_free(area, pool_size(mbufs));
+}
+
+static char *
+start_of_heap(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	char line[PATH_MAX];
+
+	CHECK(maps != NULL);
+	do
+		CHECK(fgets(line, sizeof(line), maps) != NULL);
+	while (strstr(line, "[heap]") == NULL);
+	fclose(maps);
+	return (char *)(uintptr_t)strtoull(line, NULL, 16);
+}
+
+static bool
+child_inherits(void *start, size_t length)
+{
+	pid_t child = fork();
+	int status;
+
+	CHECK(child >= 0);
+	/* This fails if any of the pages is not mapped. */
+	if (child == 0)
+		_exit(msync(start, length, MS_ASYNC) == 0 ? 0 : 1);
+	CHECK(waitpid(child, &status, 0) == child && WIFEXITED(status));
+	return WEXITSTATUS(status) == 0;
+}
+
+/* libmlx5's software steering registers a few bytes from malloc(), whose neighbours are ours. */
+SCENARIO(fork_with_groups, NEEDS_GROUPS, .tags = "once")
+{
+	const size_t page = getpagesize();
+	char *secret = mmap(NULL, page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *heap = start_of_heap();
+
+	CHECK(secret != MAP_FAILED);
+	CHECK_OK(madvise(secret, page, MADV_DONTFORK));
+	open_flow_port(0);
+	RULE(INGRESS(0, 0), EVERYTHING, ACTIONS(JUMP(1)));
+	RULE(INGRESS(1, 0), TO_UDP_PORT(53), ACTIONS(QUEUE(HIT)));
+	RULE(EGRESS(1, 0), TO_UDP_PORT(54), ACTIONS(DO(DROP)));
+	CHECK(child_inherits(heap, (char *)sbrk(0) - heap));
+	CHECK(!child_inherits(secret, page));
+	port_close(&flow_port);
 }
 
 /* The kernel judges this thread's capabilities, and the card has a setting in their place. */

@@ -58,6 +58,10 @@ def test_registration_goes_around_fork_protection(play, name, backend):
     play(named(name), devargs=f"mr_backend={backend}", env={"RDMAV_FORK_SAFE": "1"})
 
 
+def test_a_child_keeps_the_heap_when_in_tree_mlx5_was_loaded_first(play):
+    play(named("fork_with_groups"), eal=["-d", "librte_net_mlx5.so"])
+
+
 @pytest.mark.slow
 def test_sixteen_million_packets_through_one_queue(play):
     play(named("index_wrap", argument="24"))

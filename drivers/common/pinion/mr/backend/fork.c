@@ -11,7 +11,9 @@
  */
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
@@ -108,4 +110,78 @@ pinion_fork_unmark(uintptr_t start, size_t length)
 	if (pinion_fork_protection_is_waste())
 		madvise((void *)first, RTE_ALIGN_CEIL(start + length, page_size) - first,
 			MADV_DOFORK);
+}
+
+struct mapping {
+	uintptr_t start;
+	uintptr_t end;
+};
+
+/* Lists the mappings with MADV_DONTFORK in order, up to one that ends at 0. NULL if it cannot. */
+static struct mapping *
+marked_mappings(void)
+{
+	FILE *smaps = fopen("/proc/self/smaps", "re"), *list;
+	char *line = NULL, *mappings = NULL, *rest;
+	struct mapping mapping = {0};
+	size_t line_size, size;
+	bool whole;
+
+	if (smaps == NULL)
+		return NULL;
+	list = open_memstream(&mappings, &size);
+	while (list != NULL && getline(&line, &line_size, smaps) > 0) {
+		uintptr_t start = strtoul(line, &rest, 16);
+
+		if (rest[0] == '-')
+			mapping = (struct mapping){start, strtoul(rest + 1, NULL, 16)};
+		else if (strstr(line, "VmFlags:") == line && strstr(line, " dc") != NULL)
+			fwrite(&mapping, sizeof(mapping), 1, list);
+	}
+	whole = feof(smaps) && !ferror(list) &&
+		fwrite(&(struct mapping){0}, sizeof(mapping), 1, list) == 1;
+	if (list != NULL)
+		fclose(list);
+	fclose(smaps);
+	free(line);
+	if (whole)
+		return (struct mapping *)mappings;
+	free(mappings);
+	return NULL;
+}
+
+/* Older marks may be the application's. The kernel joins a new one with any that it touches. */
+static void
+unmark_all_but(const struct mapping *marked, const struct mapping *older)
+{
+	for (; marked->end != 0; marked++) {
+		uintptr_t start = marked->start;
+
+		while (start < marked->end) {
+			uintptr_t end;
+
+			while (older->end != 0 && older->end <= start)
+				older++;
+			end = older->end == 0 ? marked->end : RTE_MIN(older->start, marked->end);
+			if (start < end)
+				pinion_fork_unmark(start, end - start);
+			start = older->end == 0 ? marked->end : older->end;
+		}
+	}
+}
+
+void *
+pinion_fork_call_unmarked(void *(*function)(void *), void *argument)
+{
+	struct mapping *before = pinion_fork_protection_is_waste() ? marked_mappings() : NULL;
+	void *result = function(argument);
+	const int error = errno;
+	struct mapping *after = before == NULL ? NULL : marked_mappings();
+
+	if (after != NULL)
+		unmark_all_but(after, before);
+	free(after);
+	free(before);
+	errno = error;
+	return result;
 }

@@ -15,5 +15,7 @@ int pinion_fork_protect(uintptr_t start, size_t length);
 void pinion_fork_release(uintptr_t start, size_t length);
 /* Removes the MADV_DONTFORK mark from a range that rdma-core has just registered. */
 void pinion_fork_unmark(uintptr_t start, size_t length);
+/* Calls a function that has rdma-core register memory of its own, and removes those marks too. */
+void *pinion_fork_call_unmarked(void *(*function)(void *), void *argument);
 
 #endif /* PINION_MR_BACKEND_FORK_H */

@@ -4,14 +4,26 @@
 #include "device/log.h"
 #include "flow/engine/intern.h"
 #include "flow/engine/losses/counters.h"
+#include "mr/backend/fork.h"
 
-static struct mlx5dv_dr_domain *
-create_domain(const struct pinion_domain *domain)
+static void *
+create_domain(void *argument)
 {
-	return mlx5dv_dr_domain_create(domain->engine->config->device->context,
-				       domain->direction == PINION_RX ?
-					       MLX5DV_DR_DOMAIN_TYPE_NIC_RX :
-					       MLX5DV_DR_DOMAIN_TYPE_NIC_TX);
+	const struct pinion_domain *domain = argument;
+	struct ibv_context *context = domain->engine->config->device->context;
+	const enum mlx5dv_dr_domain_type type = domain->direction == PINION_RX ?
+							MLX5DV_DR_DOMAIN_TYPE_NIC_RX :
+							MLX5DV_DR_DOMAIN_TYPE_NIC_TX;
+	struct mlx5dv_dr_domain *dr = mlx5dv_dr_domain_create(context, type);
+
+	/*
+	 * libmlx5 takes a failed query for a card without software steering, and we would keep that
+	 * domain for good. An empty sync tells, and such a domain is cheap to make again.
+	 */
+	if (dr == NULL || mlx5dv_dr_domain_sync(dr, 0) == 0)
+		return dr;
+	mlx5dv_dr_domain_destroy(dr);
+	return mlx5dv_dr_domain_create(context, type);
 }
 
 static int
@@ -19,15 +31,11 @@ open_domain(struct pinion_domain *domain)
 {
 	if (domain->dr != NULL)
 		return 0;
-	domain->dr = create_domain(domain);
 	/*
-	 * libmlx5 takes a failed query for a card without software steering, and we would keep that
-	 * domain for good. An empty sync tells, and such a domain is cheap to make again.
+	 * libmlx5 registers doorbell records from malloc(). Fork protection would keep their pages
+	 * from a child, with whatever else lies there.
 	 */
-	if (domain->dr != NULL && mlx5dv_dr_domain_sync(domain->dr, 0) != 0) {
-		mlx5dv_dr_domain_destroy(domain->dr);
-		domain->dr = create_domain(domain);
-	}
+	domain->dr = pinion_fork_call_unmarked(create_domain, domain);
 	return domain->dr == NULL ? pinion_errno() : 0;
 }
 
