@@ -17,6 +17,7 @@ common_sources = files(
         'mr/application/grant.c',
         'mr/application/map.c',
         'mr/application/pd.c',
+        'mr/application/pools.c',
         'mr/backend/devx.c',
         'mr/backend/dmabuf.c',
         'mr/backend/fork.c',

@@ -19,6 +19,7 @@
 #include <rte_malloc.h>
 
 #include "device/log.h"
+#include "mr/application/pools.h"
 #include "mr/mr.h"
 
 #define CALLBACK_NAME "net_pinion"

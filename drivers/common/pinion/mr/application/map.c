@@ -16,6 +16,7 @@
 #include "device/log.h"
 #include "mr/application/grant.h"
 #include "mr/application/map.h"
+#include "mr/application/pools.h"
 #include "mr/backend/devx.h"
 #include "mr/messages.h"
 #include "mr/miss.h"
