@@ -88,12 +88,29 @@ add_link_modes(struct ethtool_link_settings *settings)
 	}
 }
 
+/* mlx4_en clears the port's counters when its interface comes up. */
+static void
+before_new_flags(const struct ifreq *interface)
+{
+	struct card *card = card_named(interface->ifr_name);
+
+	if (card == NULL || !sim.shared->connectx3 || !(interface->ifr_flags & IFF_UP))
+		return;
+	sim_lock();
+	netdev_read(card);
+	if (!(card->netdev.flags & IFF_UP))
+		card->port->counters = (struct port_counters){0};
+	sim_unlock();
+}
+
 int
 ethtool_before_ioctl(unsigned long request, struct ifreq *interface)
 {
 	const struct card *card = request == SIOCETHTOOL ? card_named(interface->ifr_name) : NULL;
 	int result;
 
+	if (request == SIOCSIFFLAGS)
+		before_new_flags(interface);
 	if (card == NULL)
 		return -ENOTTY;
 	sim_lock();

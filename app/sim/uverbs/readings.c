@@ -51,6 +51,11 @@ static const struct statistic of_mlx4[] = {
 	{"rx_length_errors", AT(oversize)},
 	{"rx_crc_errors", AT(lost[SIM_LOSS_BAD_FCS])},
 	{"rx_fifo_errors", AT(lost[SIM_LOSS_CONGESTION])},
+	{"rx_in_range_length_error", AT(lost[SIM_LOSS_BAD_LENGTH_FIELD])},
+	{"rx_packets_phy", AT(wire[SIM_RX].frames)},
+	{"rx_bytes_phy", AT(wire[SIM_RX].bytes)},
+	{"tx_packets_phy", AT(wire[SIM_TX].frames)},
+	{"tx_bytes_phy", AT(wire[SIM_TX].bytes)},
 };
 
 unsigned int

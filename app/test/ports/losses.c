@@ -201,7 +201,7 @@ SCENARIO(losses_at_the_port, .needs = "pinion", .tags = "port linux")
 	} kinds[] = {
 		{SIM_LOSS_BAD_FCS, "rx_phy_crc_errors", true},
 		{SIM_LOSS_CONGESTION, "rx_phy_discard_dropped", true},
-		{SIM_LOSS_BAD_LENGTH_FIELD, "rx_phy_in_range_len_errors", false},
+		{SIM_LOSS_BAD_LENGTH_FIELD, "rx_phy_in_range_len_errors", true},
 		{SIM_LOSS_UNDERSIZE, "rx_phy_undersize_dropped", false},
 		{SIM_LOSS_FRAGMENT, "rx_phy_fragment_dropped", false},
 		{SIM_LOSS_SMALL_BUFFER, "rx_small_buffer_dropped", false},
@@ -231,6 +231,14 @@ SCENARIO(losses_at_the_port, .needs = "pinion", .tags = "port linux")
 		depart(udp_to(1), 3);
 		sim->set_cable(0, true);
 		CHECK_LOST("tx_phy_discard_dropped", 3);
+	} else {
+		/* This clears the card's counters, of which the one below stood at 3. */
+		CHECK_OK(rte_eth_dev_set_link_down(port.id) || rte_eth_dev_set_link_up(port.id));
+		WAIT_FOR(link_of(port.id).link_status);
+		arrive(of_length(2000), 2);
+		depart(udp_to(1), 1);
+		CHECK_XSTAT(&port, "tx_phy_packets", 1);
+		CHECK_LOST("rx_phy_oversize_dropped", 2);
 	}
 	port_close(&port);
 	pool_free(pool);

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-foreach unit : ['devargs', 'epoch', 'extents', 'dpdk_internals',
+foreach unit : ['card_statistics', 'devargs', 'epoch', 'extents', 'dpdk_internals',
                 'mr_table', 'relaxed_ordering', 'tx_watch']
     executable(unit, unit + '.c', dependencies: [cmocka, pinion_internals])
 endforeach

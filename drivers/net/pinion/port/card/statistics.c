@@ -36,15 +36,15 @@ static const struct {
 	VPORT("tx", "packets"),
 	{"rx_wqe_errors", "rx_wqe_err", NULL},
 	{"rx_phy_crc_errors", "rx_crc_errors_phy", "rx_crc_errors"},
-	{"rx_phy_in_range_len_errors", "rx_in_range_len_errors_phy", NULL},
+	{"rx_phy_in_range_len_errors", "rx_in_range_len_errors_phy", "rx_in_range_length_error"},
 	{"rx_phy_symbol_errors", "rx_symbol_err_phy", NULL},
 	{"tx_phy_errors", "tx_errors_phy", NULL},
-	{"tx_phy_packets", "tx_packets_phy", NULL},
-	{"rx_phy_packets", "rx_packets_phy", NULL},
+	{"tx_phy_packets", "tx_packets_phy", "tx_packets_phy"},
+	{"rx_phy_packets", "rx_packets_phy", "rx_packets_phy"},
 	{"tx_phy_discard_packets", "tx_discards_phy", NULL},
 	{"rx_phy_discard_packets", "rx_discards_phy", NULL},
-	{"tx_phy_bytes", "tx_bytes_phy", NULL},
-	{"rx_phy_bytes", "rx_bytes_phy", NULL},
+	{"tx_phy_bytes", "tx_bytes_phy", "tx_bytes_phy"},
+	{"rx_phy_bytes", "rx_bytes_phy", "rx_bytes_phy"},
 	PRIORITY(0),
 	PRIORITY(1),
 	PRIORITY(2),
@@ -129,21 +129,41 @@ add_interface(struct reading *reading, const struct pinion_netdev *netdev, unsig
 	return ok;
 }
 
+/*
+ * A counter falls when it wraps, as some have 32 bits, or when it is cleared, as mlx4_en does when
+ * the interface comes up. It has then counted from 0. A bond's sum does not tell how far.
+ */
+static uint64_t
+growth(const struct pinion_netdev *netdev, uint64_t before, uint64_t now)
+{
+	if (now >= before)
+		return now - before;
+	return netdev->device->bond[0] == '\0' ? now : 0;
+}
+
 /* Returns a mask of those that it has found. The others keep their values. */
 static uint64_t
 refresh(struct pinion_card_statistics *statistics, const struct pinion_netdev *netdev)
 {
 	unsigned int members[MAX_BOND_MEMBERS];
 	unsigned int count = pinion_netdev_members(netdev, members, RTE_DIM(members));
+	uint64_t before[RTE_DIM(table)];
 	struct reading reading = {0};
 
+	for (size_t i = 0; i < RTE_DIM(table); i++)
+		before[i] = __atomic_load_n(&statistics->latest[i], __ATOMIC_ACQUIRE);
 	for (unsigned int i = 0; i < count; i++)
 		if (!add_interface(&reading, netdev, members[i]))
 			return 0;
+	/* Of two readers at once only the first stores, or the older reading would seem a fall. */
 	for (size_t i = 0; i < RTE_DIM(table); i++)
-		if (reading.found & RTE_BIT64(i))
-			__atomic_store_n(&statistics->latest[i], reading.values[i],
-					 __ATOMIC_RELAXED);
+		if ((reading.found & RTE_BIT64(i)) &&
+		    __atomic_compare_exchange_n(&statistics->latest[i], &before[i],
+						reading.values[i], false, __ATOMIC_ACQ_REL,
+						__ATOMIC_ACQUIRE))
+			__atomic_fetch_add(&statistics->since_reset[i],
+					   growth(netdev, before[i], reading.values[i]),
+					   __ATOMIC_RELAXED);
 	return reading.found;
 }
 
@@ -154,7 +174,7 @@ pinion_card_statistics_init(struct pinion_card_statistics *statistics,
 	/* Any other interface only carries the port's datagrams. */
 	if (netdev->device->caps.raw_packet_qps)
 		statistics->present = refresh(statistics, netdev);
-	memcpy(statistics->baseline, statistics->latest, sizeof(statistics->baseline));
+	memset(statistics->since_reset, 0, sizeof(statistics->since_reset));
 }
 
 void
@@ -164,9 +184,7 @@ pinion_card_statistics_reset(struct pinion_card_statistics *statistics,
 	if (statistics->present != 0)
 		refresh(statistics, netdev);
 	for (size_t i = 0; i < RTE_DIM(table); i++)
-		__atomic_store_n(&statistics->baseline[i],
-				 __atomic_load_n(&statistics->latest[i], __ATOMIC_RELAXED),
-				 __ATOMIC_RELAXED);
+		__atomic_store_n(&statistics->since_reset[i], 0, __ATOMIC_RELAXED);
 }
 
 unsigned int
@@ -180,6 +198,14 @@ pinion_card_statistics_name(const struct pinion_card_statistics *statistics, con
 	return count;
 }
 
+/* These two count nothing, but give a share of the last second. */
+static bool
+is_percentage(const char *name)
+{
+	return strcmp(name, "outbound_pci_stalled_rd") == 0 ||
+	       strcmp(name, "outbound_pci_stalled_wr") == 0;
+}
+
 void
 pinion_card_statistics_read(struct pinion_card_statistics *statistics,
 			    const struct pinion_netdev *netdev, uint64_t *values)
@@ -187,11 +213,10 @@ pinion_card_statistics_read(struct pinion_card_statistics *statistics,
 	if (statistics->present != 0)
 		refresh(statistics, netdev);
 	for (size_t i = 0; i < RTE_DIM(table); i++) {
-		uint64_t latest = __atomic_load_n(&statistics->latest[i], __ATOMIC_RELAXED);
-		uint64_t baseline = __atomic_load_n(&statistics->baseline[i], __ATOMIC_RELAXED);
+		const uint64_t *kept =
+			is_percentage(table[i].name) ? statistics->latest : statistics->since_reset;
 
-		/* A bond's sum falls when a member leaves. */
 		if (statistics->present & RTE_BIT64(i))
-			*values++ = latest - RTE_MIN(latest, baseline);
+			*values++ = __atomic_load_n(&kept[i], __ATOMIC_RELAXED);
 	}
 }

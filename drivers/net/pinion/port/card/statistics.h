@@ -15,7 +15,7 @@
 struct pinion_card_statistics {
 	uint64_t present; /* a mask, fixed by the probe so that ids never move */
 	uint64_t latest[PINION_MAX_CARD_STATISTICS];
-	uint64_t baseline[PINION_MAX_CARD_STATISTICS];
+	uint64_t since_reset[PINION_MAX_CARD_STATISTICS];
 };
 
 void pinion_card_statistics_init(struct pinion_card_statistics *statistics,
