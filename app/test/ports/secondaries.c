@@ -52,6 +52,45 @@ reset_statistics(void)
 }
 
 static void
+see_the_dropped(void)
+{
+	WAIT_FOR(xstat(PORT, "rx_rule_dropped") == (uint64_t)shared()->result);
+}
+
+static void
+drop_one(void)
+{
+	const struct frame frame = frame_of(4, IPPROTO_UDP);
+
+	inject_frame(&frame);
+	sim->step();
+	shared()->result++;
+}
+
+/* The primary never reads its statistics here, until the end. */
+SCENARIO(secondary_sees_what_rules_drop, .needs = "pinion flow-rules devx promiscuous",
+	 .tags = "once secondary", .memory = "huge")
+{
+	const struct rte_flow_item all[] = {{.type = RTE_FLOW_ITEM_TYPE_ETH}, {0}};
+	const struct rte_flow_action drop[] = {{.type = RTE_FLOW_ACTION_TYPE_DROP}, {0}};
+	struct rte_flow_error error;
+
+	begin_with_secondary((struct port_options){0});
+	CHECK(rte_flow_create(PORT->id, &(struct rte_flow_attr){.ingress = 1}, all, drop, &error));
+	pause_card(true);
+	drop_one();
+	in_secondary(see_the_dropped);
+	drop_one();
+	CHECK_OK(rte_eth_dev_stop(PORT->id));
+	in_secondary(see_the_dropped);
+	CHECK_OK(rte_eth_dev_start(PORT->id));
+	/* A secondary does not wait for ever, so a busy host may need another try. */
+	WAIT_FOR((drop_one(), in_secondary(reset_statistics), xstat(PORT, "rx_rule_dropped") == 0));
+	pause_card(false);
+	end_with_secondary();
+}
+
+static void
 close_port(void)
 {
 	/* In-tree mlx5 has no such call here. */

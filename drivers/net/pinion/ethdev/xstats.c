@@ -55,8 +55,10 @@ make_list(struct pinion_port *port, bool with_values, struct list *list)
 	pinion_counts_t sums[PINION_DIRECTIONS] = {0};
 
 	list->count = 0;
-	if (with_values)
+	if (with_values) {
+		pinion_counters_ask_primary(port);
 		pinion_counters_sum(port, sums);
+	}
 	for (size_t i = 0; i < RTE_DIM(queue_xstats); i++)
 		add(list, queue_xstats[i].name,
 		    sums[queue_xstats[i].direction][queue_xstats[i].counter]);

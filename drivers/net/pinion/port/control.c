@@ -9,6 +9,7 @@
 #include "mlx5/rx/stride_buffers.h"
 #include "mr/pool.h"
 #include "port/control.h"
+#include "port/counters.h"
 #include "port/gates.h"
 #include "queue/rx_control.h"
 #include "queue/rx_segments.h"
@@ -181,6 +182,7 @@ look_after(struct pinion_port *port)
 {
 	bool busy = recover_queues(port);
 
+	pinion_counters_answer(port, false);
 	return pinion_gates_report_pools(port) || busy;
 }
 

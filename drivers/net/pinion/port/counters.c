@@ -9,13 +9,17 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <rte_cycles.h>
+
 #include "flow/engine/losses/counters.h"
 #include "port/counters.h"
+#include "port/gates.h"
 #include "queue/rxq.h"
 #include "queue/txq.h"
 
 #define READ_ATTEMPTS 100
 #define READ_NAP_US 100
+#define ANSWER_PATIENCE_MS 1000
 
 /* Orders the threads of one process. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -144,6 +148,50 @@ update_missed(struct pinion_port *port)
 }
 
 void
+pinion_counters_answer(struct pinion_port *port, bool unasked)
+{
+	uint64_t request = __atomic_load_n(&port->counters.last_request, __ATOMIC_SEQ_CST);
+
+	if (!unasked && request == port->counters.last_answered)
+		return;
+	if (port->config.missed.object != NULL)
+		update_missed(port);
+	for (enum pinion_rule_loss cause = 0; cause < PINION_RULE_LOSSES; cause++)
+		pinion_losses_read(&port->steering.engine, cause);
+	__atomic_store_n(&port->counters.last_answered, request, __ATOMIC_RELEASE);
+}
+
+static bool
+is_answered(const struct pinion_port *port, uint64_t request)
+{
+	return __atomic_load_n(&port->counters.last_answered, __ATOMIC_ACQUIRE) >= request;
+}
+
+void
+pinion_counters_ask_primary(struct pinion_port *port)
+{
+	struct pinion_port_counters *counters = &port->counters;
+	uint64_t deadline, request;
+
+	if (rte_eal_process_type() == RTE_PROC_PRIMARY ||
+	    (port->config.missed.object == NULL && !pinion_losses_in_use(&port->steering.engine)))
+		return;
+	/* A primary that is stopped or dead is waited for only once. */
+	if (!is_answered(port, __atomic_load_n(&counters->last_given_up, __ATOMIC_RELAXED)))
+		return;
+	request = __atomic_add_fetch(&counters->last_request, 1, __ATOMIC_SEQ_CST);
+	deadline = rte_get_timer_cycles() + rte_get_timer_hz() * ANSWER_PATIENCE_MS / 1000;
+	pinion_bell_ring(&port->adapter->control.bell);
+	while (!is_answered(port, request) && __atomic_load_n(&port->served, __ATOMIC_RELAXED)) {
+		if (rte_get_timer_cycles() > deadline) {
+			__atomic_store_n(&counters->last_given_up, request, __ATOMIC_RELAXED);
+			return;
+		}
+		usleep(READ_NAP_US);
+	}
+}
+
+void
 pinion_counters_init(struct pinion_port *port)
 {
 	if (port->config.device->caps.queue_counters && read_missed(port, &(uint32_t){0}) < 0)
@@ -243,6 +291,8 @@ pinion_counters_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats,
 	read_since_reset(port, &totals);
 	for (uint16_t i = 0; queues != NULL && i < RTE_DIM(totals.queues); i++)
 		get_queue_stats(&totals, i, queues);
+	if (port->config.missed.object != NULL)
+		pinion_counters_ask_primary(port);
 	stats->imissed = pinion_counters_missed(port);
 	stats->ipackets = rx[PINION_PACKETS];
 	stats->ibytes = rx[PINION_BYTES];
@@ -261,6 +311,7 @@ pinion_counters_reset(struct rte_eth_dev *dev)
 	struct pinion_port *port = pinion_port(dev);
 	struct totals totals;
 
+	pinion_counters_ask_primary(port);
 	__atomic_store_n(&port->adapter->mr_stats.failures, 0, __ATOMIC_RELAXED);
 	pthread_mutex_lock(&mutex);
 	read_totals(port, &totals);

@@ -16,6 +16,13 @@ void pinion_counters_release_queue(struct pinion_port *port, enum pinion_directi
 void pinion_counters_guard_pages(void);
 void pinion_counters_sum(struct pinion_port *port, pinion_counts_t sums[PINION_DIRECTIONS]);
 struct pinion_mr_stats pinion_counters_of_cache(const struct pinion_port *port);
+/*
+ * Only the primary can read a counter of DevX or verbs. In a secondary this has the control thread
+ * do so, and in the primary it does nothing.
+ */
+void pinion_counters_ask_primary(struct pinion_port *port);
+/* For the control thread, and `unasked` for a port's stop, after which nobody answers. */
+void pinion_counters_answer(struct pinion_port *port, bool unasked);
 uint64_t pinion_counters_missed(struct pinion_port *port);
 uint64_t pinion_counters_of_rules(struct pinion_port *port, enum pinion_rule_loss cause);
 /* These two are ethdev's basic statistics. */

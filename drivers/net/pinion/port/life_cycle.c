@@ -377,6 +377,7 @@ pinion_port_stop(struct rte_eth_dev *dev)
 	pinion_trace_port_stop(dev->data->port_id);
 	pinion_control_stop(port);
 	stop_queues(port);
+	pinion_counters_answer(port, true);
 	dev->data->dev_started = 0;
 	return 0;
 }

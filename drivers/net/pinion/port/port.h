@@ -59,6 +59,9 @@ struct pinion_port_counters {
 	uint64_t missed_baseline;
 	uint64_t rule_baseline[PINION_RULE_LOSSES];
 	struct pinion_card_statistics card;
+	/* Secondaries' requests to read the counters that only the primary can, by their numbers.
+	 */
+	uint64_t last_request, last_answered, last_given_up;
 };
 
 struct pinion_vxlan_port {

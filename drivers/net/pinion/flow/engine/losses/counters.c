@@ -127,6 +127,15 @@ pinion_losses_forget_table(struct pinion_table *table)
 		mlx5dv_dr_action_destroy(table->miss.drop);
 }
 
+bool
+pinion_losses_in_use(const struct pinion_engine *engine)
+{
+	for (size_t i = 0; i < RTE_DIM(engine->losses); i++)
+		if (__atomic_load_n(&engine->losses[i].object, __ATOMIC_RELAXED) != NULL)
+			return true;
+	return false;
+}
+
 uint64_t
 pinion_losses_read(struct pinion_engine *engine, enum pinion_rule_loss cause)
 {

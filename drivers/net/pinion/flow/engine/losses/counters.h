@@ -14,6 +14,7 @@ const struct pinion_loss_counter *pinion_loss_counter_for(const struct pinion_ru
 /* To the card, a miss in a group is a drop like any other. So a last rule counts them. */
 void pinion_losses_watch_table(struct pinion_table *table);
 void pinion_losses_forget_table(struct pinion_table *table);
+bool pinion_losses_in_use(const struct pinion_engine *engine);
 /* Any thread may call it. A secondary process gets what the primary last read. */
 uint64_t pinion_losses_read(struct pinion_engine *engine, enum pinion_rule_loss cause);
 /* No rule may be left. */
