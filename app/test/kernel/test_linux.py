@@ -10,7 +10,7 @@ from examples import EXAMPLES, check_output, command_of
 from harness import CARDS, PLUGIN, TOP, run
 from kernel.guest import ALL_DRIVERS, PATIENCE, guest_environment
 from pmd_bench.application import APPLICATION
-from scenario import BACKENDS, DRIVER_NAMES, tagged
+from scenario import BACKENDS, DRIVER_NAMES, named, tagged
 from targets import each_run
 
 # Usage: sh -ec WITH_IN_TREE_MLX5 sh COMMAND...
@@ -72,6 +72,11 @@ def test_the_demo():
     output = run([TOP / "devtools/demo", "--kernel", "linux"], env=guest_environment(),
                  timeout=PATIENCE)
     assert "--kernel linux" in output and "packets through net_pinion" in output
+
+
+@pytest.mark.long
+def test_drops_are_counted_without_devx(linux):
+    linux(without="devx").play(named("losses_by_plain_flows"))
 
 
 @each_run("kernel", "cx5")

@@ -293,6 +293,34 @@ SCENARIO(losses_by_steering, .needs = "pinion flow-rules devx software-steering 
 	port_close(&port);
 }
 
+/* These rules are plain verbs flows, whose counters only Linux's own drivers have. */
+SCENARIO(losses_by_plain_flows, .needs = "pinion cx5 linux", .tags = "once")
+{
+	struct frame group = udp_to(1);
+
+	group.destination_mac.addr_bytes[0] |= 1;
+	open_flow_port(RTE_ETH_RX_OFFLOAD_VLAN_FILTER);
+	port = flow_port;
+	for (int round = 0; round < 2; round++) {
+		RULE(INGRESS(0, 0), PATTERN(MATCH(ETH, eth, hdr.dst_addr.addr_bytes[0], 1, 1)),
+		     ACTIONS(DO(DROP)));
+		RULE(INGRESS(0, 1), TO_UDP_PORT(2), ACTIONS(DO(DROP)));
+		arrive(group, 3);
+		arrive(udp_to(2), 2);
+		arrive(udp_to(1), 1);
+		CHECK_LOST("rx_rule_dropped", 5);
+		/* The count outlasts the rules that made it. */
+		arrive(group, 4);
+		flush();
+		arrive(group, 1);
+		CHECK_LOST("rx_rule_dropped", 4);
+	}
+	CHECK_OK(rte_eth_promiscuous_disable(port.id) || rte_eth_dev_vlan_filter(port.id, 5, 1));
+	arrive(frame_with_tag(udp_to(1), 6), 3);
+	CHECK_LOST("rx_vlan_dropped", 3);
+	port_close(&port);
+}
+
 static void
 check_traffic(const char *kind, uint64_t sent, uint64_t received)
 {

@@ -69,8 +69,7 @@ make_list(struct pinion_port *port, bool with_values, struct list *list)
 		for (enum pinion_counter i = 0; i < PINION_COUNTERS; i++)
 			if (pinion_loss_name(direction, i) != NULL)
 				add(list, pinion_loss_name(direction, i), sums[direction][i]);
-	for (enum pinion_rule_loss i = 0; i < PINION_RULE_LOSSES && caps->max_flow_counters > 0;
-	     i++)
+	for (enum pinion_rule_loss i = 0; i < PINION_RULE_LOSSES && caps->flow_tables; i++)
 		add(list, rule_losses[i], with_values ? pinion_counters_of_rules(port, i) : 0);
 	if (caps->queue_counters)
 		add(list, "rx_out_of_buffer", with_values ? pinion_counters_missed(port) : 0);

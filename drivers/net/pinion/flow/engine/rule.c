@@ -66,7 +66,7 @@ remove_part(struct pinion_rule_part *part)
 	if (pinion_part_rule(part)->by_dr)
 		pinion_dr_remove(part);
 	else
-		ibv_destroy_flow(part->flow);
+		pinion_losses_destroy_flow(part);
 	part->installed = NULL;
 }
 

@@ -158,6 +158,9 @@ struct pinion_loss_counter {
 	uint32_t id;
 	uint64_t first_reading;
 	uint64_t packets;
+	/* A plain verbs flow can have only this kind. */
+	struct ibv_counters *of_verbs;
+	uint64_t verbs_packets;
 };
 
 struct pinion_engine {

@@ -72,6 +72,7 @@ pinion_verbs_can_express(const struct pinion_match *match)
 struct verbs_flow {
 	struct ibv_flow_attr attr;
 	uint8_t specs[sizeof(struct ibv_flow_spec) * 5];
+	struct ibv_qp *qp;
 };
 
 static void *
@@ -140,6 +141,19 @@ add_match(struct verbs_flow *flow, const struct pinion_match *match)
 }
 
 static struct ibv_flow *
+create_with_counter(void *described, struct ibv_counters *counter)
+{
+	const struct ibv_flow_spec_counter_action count = {IBV_FLOW_SPEC_ACTION_COUNT,
+							   sizeof(count), counter};
+	struct verbs_flow flow = *(const struct verbs_flow *)described;
+
+	/* Its place may not be aligned for a pointer. */
+	if (counter != NULL)
+		memcpy(add_spec(&flow, count.type, count.size), &count, sizeof(count));
+	return ibv_create_flow(flow.qp, &flow.attr);
+}
+
+static struct ibv_flow *
 create_plain_flow(const struct pinion_rule_part *part, const struct pinion_match *match,
 		  struct ibv_qp *qp)
 {
@@ -149,6 +163,7 @@ create_plain_flow(const struct pinion_rule_part *part, const struct pinion_match
 		.attr = {.type = rule->flow_type,
 			 .size = sizeof(flow.attr),
 			 .port = config->verbs_port},
+		.qp = qp,
 	};
 
 	if (rule->flow_type != IBV_FLOW_ATTR_NORMAL)
@@ -170,7 +185,7 @@ create_plain_flow(const struct pinion_rule_part *part, const struct pinion_match
 
 		tag->tag_id = rule->tag;
 	}
-	return ibv_create_flow(qp, &flow.attr);
+	return pinion_losses_create_flow(part, create_with_counter, &flow);
 }
 
 static struct ibv_flow *
@@ -231,7 +246,7 @@ pinion_verbs_install(struct pinion_rule_part *part)
 	if (ret < 0)
 		return ret;
 	plain = plain && tir->qp != NULL;
-	/* So does a counter. */
+	/* So does a counter of DevX. */
 	losses = plain && pinion_match_is_multicast(&match) ? NULL : pinion_loss_counter_for(part);
 	pinion_part_match_for_table(part, &match);
 	if (!plain || losses != NULL)
