@@ -71,6 +71,25 @@ path_in(const char *listing, const char *name)
 	return text("%.*s", (int)(end - line), line);
 }
 
+/* Returns the library, or the version of one, that the loader has complained of, or NULL. */
+static const char *
+lacking_in(const char *listing)
+{
+	static const char no_file[] = "loading shared libraries: ", no_version[] = ": version `";
+	const char *name = strstr(listing, no_file), *version = strstr(listing, no_version);
+
+	if (name != NULL) {
+		name += strlen(no_file);
+		return text("%.*s", (int)strcspn(name, ":\n"), name);
+	}
+	if (version == NULL)
+		return NULL;
+	/* The library's path comes just before. */
+	name = last_part(text("%.*s", (int)(version - listing), listing));
+	version += strlen(no_version);
+	return text("version %.*s of %s", (int)strcspn(version, "'\n"), version, name);
+}
+
 /* Returns the file or the first folder above it that anyone may write to, as EAL does, or NULL. */
 static const char *
 find_world_writable(const char *file)
@@ -129,7 +148,12 @@ check_program(const char *program, unsigned int release)
 {
 	const char *listing = list_libraries(program, NULL);
 
-	if (path_in(listing, EAL) == NULL)
+	if (lacking_in(listing) != NULL)
+		report(ERROR, "program-libraries",
+		       "Install that library, or run the doctor with the program's "
+		       "LD_LIBRARY_PATH.",
+		       "%s needs %s, which the loader cannot find", program, lacking_in(listing));
+	else if (path_in(listing, EAL) == NULL)
 		report(WARNING, "program-static",
 		       "If it has DPDK linked in statically, link Pinion in too: pkg-config "
 		       "--static "
@@ -175,7 +199,7 @@ check_plugin(const char *plugin, const char *program)
 {
 	const char *listing = list_libraries(resolved("/proc/self/exe"), plugin);
 	const char *path = path_in(listing, plugin), *open_folder;
-	const char *lacking = strstr(listing, "loading shared libraries: ");
+	const char *lacking = lacking_in(listing);
 	const bool by_path = strchr(plugin, '/') != NULL;
 	unsigned int release;
 
@@ -186,11 +210,9 @@ check_plugin(const char *plugin, const char *program)
 		return;
 	}
 	if (lacking != NULL) {
-		lacking += strlen("loading shared libraries: ");
 		report(ERROR, "plugin-libraries",
-		       "Install that library, or build Pinion against the DPDK that this host has.",
-		       "%s needs %.*s, which the loader cannot find", plugin,
-		       (int)strcspn(lacking, ":\n"), lacking);
+		       "Install that library, or build Pinion against those that this host has.",
+		       "%s needs %s, which the loader cannot find", plugin, lacking);
 		return;
 	}
 	if (path == NULL || path_in(listing, EAL) == NULL) {

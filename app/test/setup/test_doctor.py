@@ -41,6 +41,17 @@ other_dpdk() {{
     cc /mnt/main.c -o /mnt/program $link
     cc -shared -fPIC /mnt/main.c -o /mnt/plugin.so $link
 }}
+# It makes /mnt/plugin.so, for a newer release of a library than the host has.
+older_library() {{
+    library() {{
+        echo "$1 {{ f; }};" >/mnt/map
+        echo 'void f(void) {{}}' | cc -shared -xc - -o /mnt/libx.so -Wl,--version-script=/mnt/map
+    }}
+    library X_2
+    echo 'void f(void); void g(void) {{ f(); }}' | cc -shared -fPIC -xc - -o /mnt/plugin.so \\
+        -Wl,--no-as-needed,-rpath,/mnt -L/mnt -lx -L$libdir -lrte_eal
+    library X_1
+}}
 # It lets a host change the folder from which EAL loads every driver.
 pmds=$(echo $libdir/dpdk/pmds-*)
 own_pmds() {{
@@ -70,6 +81,8 @@ HOSTS = [
          "lacking dac_override,-dac_read_search", tried=True),
     Host("plugin-libraries", "error", "needs librte_eal.so.99",
          "other_dpdk 23; rm /mnt/librte_eal.so.99; plugin=/mnt/plugin.so", tried=True),
+    Host("plugin-libraries", "error", "needs version X_2 of libx.so",
+         "older_library; plugin=/mnt/plugin.so", tried=True),
     Host("plugin-world-writable", "error", "/mnt/open,",
          IN_OPEN_FOLDER + "plugin=/mnt/open/$plugin", tried=True),
     Host("plugin-world-writable", "note", "/mnt/open,",
@@ -82,6 +95,8 @@ HOSTS = [
     Host("program", "ok", "that DPDK too", arguments=f"--program {APPLICATION}"),
     Host("program-dpdk", "error", "runs DPDK 21.11", "other_dpdk 21",
          arguments="--program /mnt/program"),
+    Host("program-libraries", "error", "needs librte_eal.so.99",
+         "other_dpdk 21; rm /mnt/librte_eal.so.99", arguments="--program /mnt/program"),
     Host("program-static", "warning", "no shared DPDK", arguments="--program /bin/sh"),
     Host("rdma-core-old", "warning", "release 39",
          "cp $(pkg-config --variable=libdir libibverbs)/libibverbs.so "
