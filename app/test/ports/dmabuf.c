@@ -187,6 +187,9 @@ SCENARIO(a_dmabuf_is_never_inlined, .needs = "cx5", .tags = "mr tx sample",
 		check_dropped(&port,
 			      chain(segment(port.pool, 8), buffer_at(&port, &memory, 0, 100)),
 			      "tx_unreadable_dropped");
+	/* All of this one would be inline. */
+	if (reads_headers)
+		check_dropped(&port, buffer_at(&port, &memory, 0, 18), "tx_unreadable_dropped");
 	CHECK_XSTAT(&port, "tx_copied_packets", 0);
 	port_close(&port);
 	device_memory_free(&memory);

@@ -210,13 +210,16 @@ tx_post_inline_sends(struct pinion_mlx5_txq *txq, struct rte_mbuf **packets, uin
 		if (unlikely(m->nb_segs != 1 || !tx_length_fits(base, length) ||
 			     wqe + segments > end))
 			break;
-		if (whole) {
-			*tx_mbufs_at(base, --freed) = m;
-		} else {
+		/* Only its range tells whether the processor can read an external buffer. */
+		if (!whole || unlikely(RTE_MBUF_HAS_EXTBUF(m))) {
 			range = tx_lookup_range(base, range, (uintptr_t)data, length,
 						reach_for(txq->min_inline));
 			if (unlikely(range == NULL))
 				break;
+		}
+		if (whole) {
+			*tx_mbufs_at(base, --freed) = m;
+		} else {
 			tx_set_data_seg(&wqe[segments - 1], (uintptr_t)data + inlined,
 					length - inlined, range->lkey);
 			*tx_mbufs_at(base, base->head++) = m;
