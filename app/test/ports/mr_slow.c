@@ -122,6 +122,35 @@ SCENARIO(nothing_waits_for_a_port_that_waits, .needs = "verbs-mr", .tags = "once
 	area_free(job.area, MIB);
 }
 
+static void *
+set_up_tx_queue(void *self)
+{
+	struct job *job = self;
+
+	CHECK_OK(rte_eth_tx_queue_setup(job->port->id, 0, 1024, SOCKET_ID_ANY, NULL));
+	__atomic_store_n(&job->result, 1, __ATOMIC_SEQ_CST);
+	return NULL;
+}
+
+/* A new set-up frees the old queue, in which the control thread still has a miss to tick off. */
+SCENARIO(a_tx_queue_outlasts_its_miss, .needs = "verbs-mr", .tags = "once", .memory = "huge")
+{
+	struct port port = port_open((struct port_options){0});
+	struct job job = {.port = &port};
+	char *block = hold_control_thread(&port);
+
+	CHECK_OK(rte_eth_dev_tx_queue_stop(port.id, 0));
+	CHECK_OK(pthread_create(&job.thread, NULL, set_up_tx_queue, &job));
+	/* If the thread is late, this test merely shows less. */
+	usleep(100000);
+	CHECK_EQUAL(__atomic_load_n(&job.result, __ATOMIC_SEQ_CST), 0);
+	CHECK_EQUAL(end_job(&job), 1);
+	CHECK_OK(rte_eth_dev_tx_queue_start(port.id, 0));
+	send_at(port.stream, block + 4 * MIB, LONG_FRAME);
+	port_close(&port);
+	rte_free(block);
+}
+
 SCENARIO(a_sibling_port_does_not_wait, .needs = "two-ports verbs-mr", .tags = "once",
 	 .memory = "huge")
 {

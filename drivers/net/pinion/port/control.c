@@ -366,8 +366,6 @@ pinion_control_report_event(struct pinion_port *port, const struct ibv_cq *cq,
 void
 pinion_control_lock_queues(struct pinion_port *port)
 {
-	if (port->served)
-		pthread_mutex_lock(&port->adapter->control.mutex);
 	pthread_mutex_lock(&port->steering_mutex);
 	pthread_mutex_lock(&port->queues_mutex);
 }
@@ -377,8 +375,17 @@ pinion_control_unlock_queues(struct pinion_port *port)
 {
 	pthread_mutex_unlock(&port->queues_mutex);
 	pthread_mutex_unlock(&port->steering_mutex);
-	if (port->served)
-		pthread_mutex_unlock(&port->adapter->control.mutex);
+}
+
+void
+pinion_control_wait_for_visit(const struct pinion_port *port)
+{
+	struct pinion_control *control = &port->adapter->control;
+
+	pthread_mutex_lock(&control->mutex);
+	while (control->visited == port)
+		pthread_cond_wait(&control->port_left, &control->mutex);
+	pthread_mutex_unlock(&control->mutex);
 }
 
 static void
@@ -424,9 +431,8 @@ pinion_control_stop(struct pinion_port *port)
 	for (unsigned int i = 0; i < control->port_count; i++)
 		if (control->ports[i] == port)
 			control->ports[i] = control->ports[--control->port_count];
-	while (control->visited == port)
-		pthread_cond_wait(&control->port_left, &control->mutex);
 	pthread_mutex_unlock(&control->mutex);
+	pinion_control_wait_for_visit(port);
 	set_served(port, false);
 	if (control->port_count == 0) {
 		pinion_bell_ring(&control->bell);

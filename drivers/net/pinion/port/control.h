@@ -22,9 +22,11 @@ void pinion_control_report_event(struct pinion_port *port, const struct ibv_cq *
 /* A port's RQs are created between these two calls, which pair even if the first one fails. */
 int pinion_control_lock_wq_numbers(const struct pinion_port *port);
 void pinion_control_unlock_wq_numbers(const struct pinion_port *port);
-/* Between these two, no other thread of the primary looks at the port's queues. */
+/* Between these two, other threads of the primary only serve the misses of the port's queues. */
 void pinion_control_lock_queues(struct pinion_port *port);
 void pinion_control_unlock_queues(struct pinion_port *port);
+/* Afterwards the control thread has no Tx queue that had left ethdev's array before. */
+void pinion_control_wait_for_visit(const struct pinion_port *port);
 /* The adapter's control thread serves a port between these two calls. */
 int pinion_control_start(struct pinion_port *port);
 void pinion_control_stop(struct pinion_port *port);

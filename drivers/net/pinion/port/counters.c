@@ -239,7 +239,7 @@ pinion_counters_release_queue(struct pinion_port *port, enum pinion_direction di
 	__atomic_fetch_add(&counters->releases, 1, __ATOMIC_RELAXED);
 	rte_smp_wmb();
 	add_queue(queue_counters(port, direction, index), counters->released[direction]);
-	pinion_port_queues(port, direction)[index] = NULL;
+	__atomic_store_n(&pinion_port_queues(port, direction)[index], NULL, __ATOMIC_RELAXED);
 	if (index < RTE_DIM(counters->queue_baseline))
 		memset(counters->queue_baseline[index][direction], 0, sizeof(pinion_counts_t));
 	__atomic_fetch_add(&counters->releases, 1, __ATOMIC_RELEASE);

@@ -456,6 +456,7 @@ pinion_port_release_txq(struct rte_eth_dev *dev, uint16_t index)
 	pinion_control_lock_queues(port);
 	pinion_counters_release_queue(port, PINION_TX, index);
 	pinion_control_unlock_queues(port);
+	pinion_control_wait_for_visit(port);
 	pinion_txq_destroy(txq);
 }
 
