@@ -124,6 +124,8 @@ enum sim_feature {
 	/* The offsets of a packet's headers in its send WQE, which serve any tunnel. */
 	SIM_FEATURE_SOFTWARE_PARSER = UINT64_C(1) << 33,
 	SIM_FEATURE_LRO = UINT64_C(1) << 34,
+	/* Without this, the firmware warns against keeping the FCS while rules remove tunnels. */
+	SIM_FEATURE_FCS_WITH_DECAP = UINT64_C(1) << 35,
 	/* Steering memory and looped QPs, which libmlx5 needs for any table but the root. */
 	SIM_FEATURE_SOFTWARE_STEERING = UINT64_C(1) << 40,
 	/* Without this, the caller counts as lacking CAP_SYS_RAWIO, and gets no steering memory. */
@@ -202,6 +204,16 @@ struct sim_quirks {
 	 * ms.
 	 */
 	bool late_steering;
+	/*
+	 * An RQ has the LRO and the tunnel offloads of the TIR that was last made for it, whichever
+	 * TIR a frame comes by.
+	 */
+	bool last_tir_wins;
+	/*
+	 * In a striding RQ, what LRO has joined takes no spare stride. Its CQE waits until another
+	 * has overtaken it and a third is due, or until its WQE ends.
+	 */
+	bool late_lro;
 	/* Every frame is lost in this way. */
 	enum sim_port_loss loss;
 };

@@ -140,6 +140,7 @@ queue_set_state(struct queue *queue, enum queue_state state)
 		queue->send.reported = 0;
 		queue->send.segmented = 0;
 		queue->receive.next_stride = 0;
+		queue->receive.late_turns = 0;
 		queue->receive.starved = true;
 		/* DPDK leaves the old index in the doorbell record until its next doorbell. */
 		if (sends && !ring_is_stale(&queue->ring))

@@ -40,6 +40,13 @@ struct posting {
 	uint16_t producer;
 };
 
+/* What a TIR asks of the RQs that it leads to. */
+struct tir_offloads {
+	bool tunnels; /* the CQE of a tunnelled frame describes the packet inside */
+	uint8_t lro_versions;
+	uint32_t lro_bytes; /* the most that LRO may join, from the TCP header on */
+};
+
 /* An SQ or an RQ. */
 struct queue {
 	struct object object;
@@ -83,6 +90,10 @@ struct queue {
 		uint32_t stride_bytes;
 		uint32_t next_stride;
 		uint64_t waiting_since;
+		struct tir_offloads last_tir;
+		/* For the quirk late_lro: a CQE that waits, and how many more it is to wait for. */
+		uint64_t late_cqe[8];
+		uint8_t late_turns;
 	} receive;
 };
 

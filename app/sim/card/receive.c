@@ -195,7 +195,7 @@ fill_strides(struct delivery *delivery, const uint8_t *bytes)
 	delivery->strides = howmany(delivery->length, rq->receive.stride_bytes);
 	/* LRO does not know its length beforehand, so only the CQE tells how many strides it took.
 	 */
-	if (delivery->joined != NULL &&
+	if (delivery->joined != NULL && !rq->object.context->card->function->quirks.late_lro &&
 	    delivery->strides < rq->receive.strides - rq->receive.next_stride)
 		delivery->strides++;
 	room = delivery->strides * rq->receive.stride_bytes;
@@ -359,10 +359,10 @@ end_lro_session(struct card *card)
 static bool
 begins_lro_session(const struct delivery *delivery)
 {
-	const struct tir *tir = delivery->tir;
+	const struct tir_offloads *offloads = tir_offloads_in(delivery->tir, delivery->rq);
 
-	if (!(tir->lro_versions & (delivery->frame->ip_version == 4 ? LRO_IPV4 : LRO_IPV6)) ||
-	    !lro_begin(&lro.session, delivery->frame, tir->lro_bytes))
+	if (!(offloads->lro_versions & (delivery->frame->ip_version == 4 ? LRO_IPV4 : LRO_IPV6)) ||
+	    !lro_begin(&lro.session, delivery->frame, offloads->lro_bytes))
 		return false;
 	if (delivery->rq->receive.keep_fcs)
 		violation(&delivery->rq->object, "it keeps the FCS, and gets frames by LRO");

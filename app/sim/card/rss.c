@@ -35,3 +35,19 @@ rqt_fill(struct rqt *rqt, struct queue *const *queues, uint32_t size)
 		object_hold(&rqt->object, queues[i]);
 	}
 }
+
+void
+tir_pass_offloads_on(const struct tir *tir)
+{
+	if (tir->rq != NULL)
+		tir->rq->receive.last_tir = tir->offloads;
+	for (uint32_t i = 0; tir->rqt != NULL && i < tir->rqt->size; i++)
+		tir->rqt->queues[i]->receive.last_tir = tir->offloads;
+}
+
+const struct tir_offloads *
+tir_offloads_in(const struct tir *tir, const struct queue *rq)
+{
+	return tir->object.context->card->function->quirks.last_tir_wins ? &rq->receive.last_tir :
+									   &tir->offloads;
+}

@@ -54,14 +54,16 @@ struct tir {
 	bool hashes_inner; /* the packet inside a tunnel, and no other */
 	bool symmetric;
 	uint8_t self_loopback;
-	bool tunnels; /* the CQE of a tunnelled frame describes the packet inside */
-	uint8_t lro_versions;
-	uint32_t lro_bytes; /* the most that LRO may join, from the TCP header on */
+	struct tir_offloads offloads;
 	struct toeplitz toeplitz;
 };
 
 struct rqt *rqt_create(struct context *context, uint32_t capacity);
 /* Replaces the RQT's entries, and holds the new RQs. */
 void rqt_fill(struct rqt *rqt, struct queue *const *queues, uint32_t size);
+/* Makes this TIR the last one of its RQs. */
+void tir_pass_offloads_on(const struct tir *tir);
+/* Returns the offloads for a frame that comes into this RQ by this TIR. */
+const struct tir_offloads *tir_offloads_in(const struct tir *tir, const struct queue *rq);
 
 #endif /* SIM_CARD_RSS_H */

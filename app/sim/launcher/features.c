@@ -38,6 +38,8 @@ static const struct feature {
 	{"software-parser", SIM_FEATURE_SOFTWARE_PARSER, CX5,
 	 "a send descriptor cannot say where its headers are"},
 	{"lro", SIM_FEATURE_LRO, CX5, "TCP segments are never joined"},
+	{"fcs-with-decap", SIM_FEATURE_FCS_WITH_DECAP, CX5,
+	 "keeping the FCS does not go with removing tunnels"},
 	{"software-steering", SIM_FEATURE_SOFTWARE_STEERING, CX5, "no flow table but the root"},
 	{"sys-rawio", SIM_FEATURE_SYS_RAWIO, CX5,
 	 "the caller lacks CAP_SYS_RAWIO, and so steering memory"},

@@ -33,6 +33,8 @@ set_general_caps(struct command *command)
 
 	DEVX_SET(cmd_hca_cap, caps, log_max_qp_sz, LOG_MAX_QUEUE);
 	DEVX_SET(cmd_hca_cap, caps, log_max_qp, 17);
+	DEVX_SET(cmd_hca_cap, caps, scatter_fcs_w_decap_disable,
+		 !card_has(card, SIM_FEATURE_FCS_WITH_DECAP));
 	DEVX_SET(cmd_hca_cap, caps, log_max_cq_sz, LOG_MAX_CQ);
 	DEVX_SET(cmd_hca_cap, caps, log_max_cq, 17);
 	DEVX_SET(cmd_hca_cap, caps, relaxed_ordering_write,

@@ -465,7 +465,8 @@ tirc_read_hash(const struct command *command, struct tir *tir, const void *tirc)
 
 	if (function > HASH_TOEPLITZ || (function == HASH_XOR && !command->trusted) ||
 	    (fields & ~(HASH_IP | HASH_PORTS | HASH_SPI)) ||
-	    (is_inner && (!tir->tunnels || DEVX_GET(hash_selector, outer, selected_fields) != 0)))
+	    (is_inner &&
+	     (!tir->offloads.tunnels || DEVX_GET(hash_selector, outer, selected_fields) != 0)))
 		return false;
 	tir->fields = function != HASH_NONE ? fields : 0;
 	tir->hashes_inner = is_inner;
@@ -489,8 +490,9 @@ tirc_read_lro(const struct command *command, struct tir *tir, const void *tirc)
 			return false;
 		command->card->account.lro_timeout_us = timeout;
 	}
-	tir->lro_versions = versions;
-	tir->lro_bytes = bytes;
+	tir->offloads.lro_versions = versions;
+	tir->offloads.lro_bytes = bytes;
+	tir_pass_offloads_on(tir);
 	return true;
 }
 
@@ -525,7 +527,7 @@ cmd_create_tir(struct command *command)
 	tir->self_loopback = DEVX_GET(tirc, tirc, self_lb_en);
 	tir->domain = sim.host->physical ? domain : NULL;
 	reply_with_icm_address(command, ICM_TIRS);
-	tir->tunnels = DEVX_GET(tirc, tirc, tunneled_offload_en);
+	tir->offloads.tunnels = DEVX_GET(tirc, tirc, tunneled_offload_en);
 	return tirc_read_lro(command, tir, tirc) && tirc_read_hash(command, tir, tirc) ?
 		       STATUS_OK :
 		       STATUS_BAD_PARAMETER;

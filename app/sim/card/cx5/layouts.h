@@ -83,7 +83,9 @@ struct mlx5_ifc_cmd_hca_cap_bits {
 	uint8_t log_max_qp_sz[0x8];
 	uint8_t unused_at_90[0xb];
 	uint8_t log_max_qp[0x5];
-	uint8_t unused_at_a0[0x28];
+	uint8_t unused_at_a0[0x1b];
+	uint8_t scatter_fcs_w_decap_disable[0x1];
+	uint8_t unused_at_bc[0xc];
 	uint8_t log_max_cq_sz[0x8];
 	uint8_t unused_at_d0[0xb];
 	uint8_t log_max_cq[0x5];

@@ -6,6 +6,7 @@
 #include <netinet/tcp.h>
 #include <netinet/udp.h>
 #include <stddef.h>
+#include <string.h>
 
 #include <infiniband/mlx5dv.h>
 
@@ -169,8 +170,8 @@ static void
 describe_headers(const struct delivery *delivery, union cqe *cqe)
 {
 	const struct frame *frame = delivery->frame;
-	bool tunnelled =
-		delivery->tir->tunnels && frame->tunnel != TUNNEL_NONE && frame->ip != NULL;
+	bool tunnelled = tir_offloads_in(delivery->tir, delivery->rq)->tunnels &&
+			 frame->tunnel != TUNNEL_NONE && frame->ip != NULL;
 	struct frame inner;
 
 	if (tunnelled) {
@@ -223,6 +224,28 @@ describe_frame(const struct delivery *delivery)
 	return cqe;
 }
 
+/* Plays the quirk late_lro. Returns whether this CQE is now the one that waits. */
+static bool
+holds_back(const struct delivery *delivery, const union cqe *cqe)
+{
+	struct queue *rq = delivery->rq;
+	const bool ends_wqe = delivery->first_stride + delivery->strides == rq->receive.strides;
+
+	if (rq->receive.late_turns != 0 && (--rq->receive.late_turns == 0 || ends_wqe)) {
+		union cqe late;
+
+		memcpy(&late, rq->receive.late_cqe, sizeof(late));
+		rq->receive.late_turns = 0;
+		cx5_add_rx_cqe(rq, &late);
+	}
+	if (delivery->joined == NULL || ends_wqe || rq->receive.late_turns != 0 ||
+	    !rq->object.context->card->function->quirks.late_lro)
+		return false;
+	memcpy(rq->receive.late_cqe, cqe, sizeof(*cqe));
+	rq->receive.late_turns = 2;
+	return true;
+}
+
 void
 cx5_write_rx_cqe(const struct delivery *delivery, uint16_t index)
 {
@@ -239,5 +262,6 @@ cx5_write_rx_cqe(const struct delivery *delivery, uint16_t index)
 		cqe.plain.wqe_counter = htobe16(delivery->first_stride);
 	}
 	cqe.plain.op_own = MLX5_CQE_RESP_SEND << 4;
-	cx5_add_rx_cqe(rq, &cqe);
+	if (rq->receive.strides == 0 || !holds_back(delivery, &cqe))
+		cx5_add_rx_cqe(rq, &cqe);
 }
