@@ -7,7 +7,7 @@
 
 #include <rte_tcp.h>
 
-#include "frames.h"
+#include "rules.h"
 
 #define LRO (RTE_ETH_RX_OFFLOAD_TCP_LRO | RX_CHECKSUMS)
 #define MOST_AT_ONCE 48
@@ -230,6 +230,45 @@ SCENARIO(lro_for_one_queue, .needs = "cx5 direct checksum devx", .tags = "once")
 		rte_pktmbuf_free_bulk(packets, taken);
 		close_lro();
 	}
+}
+
+/* Injects two segments that belong together, and are so long as one frame. */
+static void
+inject_pair(struct frame frames[2], uint16_t length)
+{
+	frames[0] = WITH(frame_of(4, IPPROTO_TCP), payload, 1000);
+	frames[1] = next_segment(frames[0], UINT32_MAX);
+	frames[1].payload = length - header_length(&frames[0]) - frames[0].payload;
+	inject_frame(&frames[0]);
+	inject_frame(&frames[1]);
+}
+
+static void
+check_pair_is_joined(void)
+{
+	struct frame frames[2];
+	struct rte_mbuf *m;
+
+	inject_pair(frames, 2000);
+	WAIT_FOR(rte_eth_rx_burst(rx.port.id, 0, &m, 1) == 1);
+	CHECK_EQUAL(check_joined(m, frames, 2), 2);
+	rte_pktmbuf_free(m);
+}
+
+/* The port's filter for broadcasts has TIRs without LRO, and so has a rule that drops. */
+SCENARIO(lro_outlasts_other_tirs, .needs = "cx5 direct checksum devx", .tags = "once")
+{
+	sim->set_quirks(0, &(struct sim_quirks){.last_tir_wins = true});
+	open_lro((struct port_options){.rx_offloads = LRO}, 4000, 4000);
+	check_pair_is_joined();
+	flow_port = rx.port;
+	add_rule(0, TO_UDP_PORT(53), ACTIONS(DO(DROP)));
+	check_pair_is_joined();
+	CHECK_OK(rte_eth_dev_rx_queue_stop(rx.port.id, 0));
+	CHECK_OK(rte_eth_rx_queue_setup(rx.port.id, 0, 256, SOCKET_ID_ANY, NULL, rx.pool));
+	CHECK_OK(rte_eth_dev_rx_queue_start(rx.port.id, 0));
+	check_pair_is_joined();
+	close_lro();
 }
 
 SCENARIO(lro_timeout, .needs = "cx5 direct checksum devx", .tags = "once")

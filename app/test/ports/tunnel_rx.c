@@ -183,6 +183,35 @@ SCENARIO(tunnel_types_by_rule, .needs = "cx5 direct checksum devx", .tags = "rx 
 	port_close(port);
 }
 
+static void
+check_vxlan_is_opened(const struct port *port)
+{
+	const struct tunnel tunnel = {.kind = TUNNEL_VXLAN, .inner = frame_of(4, IPPROTO_TCP)};
+	const struct frame frame = frame_around(&tunnel, 4);
+	struct rte_mbuf *m;
+
+	inject_frame(&frame);
+	WAIT_FOR(rte_eth_rx_burst(port->id, 0, &m, 1) == 1);
+	check_frame(m, &frame, RX_CHECKSUMS);
+	check_vxlan_alone(m, &frame);
+	rte_pktmbuf_free(m);
+}
+
+/* Other rules lead to the same queue, and a start makes the port's filters after all rules. */
+SCENARIO(tunnel_types_outlast_other_tirs, .needs = "cx5 direct checksum devx", .tags = "once")
+{
+	struct port *port;
+
+	sim->set_quirks(0, &(struct sim_quirks){.last_tir_wins = true});
+	port = open_with_rule(TO_TUNNEL(ANY(UDP), ANY(VXLAN)));
+	check_vxlan_is_opened(port);
+	add_rule(0, TO_UDP_PORT(53), ACTIONS(RSS(RTE_ETH_RSS_UDP, all_queues, 2)));
+	check_vxlan_is_opened(port);
+	port_restart(port);
+	check_vxlan_is_opened(port);
+	port_close(port);
+}
+
 /* The processor may be unable to read such a pool. */
 SCENARIO(outer_checksums_refuse_a_pinned_pool, .needs = "cx5 direct checksum", .tags = "once")
 {

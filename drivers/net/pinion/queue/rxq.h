@@ -120,6 +120,7 @@ struct pinion_rxq {
 	uint32_t interrupts;	  /* taken so far */
 	uint16_t segments_given;
 	uint16_t index;
+	uint8_t tir_offloads;	/* of the latest TIR that leads here; see rss_context.c */
 	uint8_t syndrome;	/* that stopped the queue */
 	uint8_t frame_syndrome; /* that cost just one frame */
 	bool frame_error_logged;

@@ -12,6 +12,11 @@
 #include "flow/engine/tables.h"
 #include "queue/rxq.h"
 
+enum tir_offload {
+	TIR_LRO = 1 << 0,
+	TIR_TUNNELS = 1 << 1,
+};
+
 static int
 options_of(const struct pinion_rss *rss)
 {
@@ -100,7 +105,7 @@ pinion_rss_context_put(struct pinion_rss_context *context)
 	free(context);
 }
 
-static const struct pinion_rxq *
+static struct pinion_rxq *
 queue_at(const struct pinion_rss_context *context, uint32_t entry)
 {
 	return context->engine->config->rx_queues[context->rss.table[entry]];
@@ -127,32 +132,6 @@ write_rqts(const struct pinion_rss_context *context)
 	int ret = write_rqt(context, context->rqt, context->rss.size);
 
 	return ret < 0 ? ret : write_rqt(context, context->first_entry_rqt, 1);
-}
-
-int
-pinion_rss_contexts_follow_queues(const struct pinion_engine *engine)
-{
-	const struct pinion_rss_context *context;
-	int ret = 0;
-
-	LIST_FOREACH(context, &engine->rss_contexts, next)
-		ret = write_rqts(context) ?: ret;
-	return ret;
-}
-
-int
-pinion_rss_context_set_table(struct pinion_rss_context *context, const struct pinion_rss *rss)
-{
-	const struct pinion_rss before = context->rss;
-	int ret;
-
-	fill_largest_table(context, rss);
-	ret = write_rqts(context);
-	if (ret < 0) {
-		context->rss = before;
-		write_rqts(context);
-	}
-	return ret;
 }
 
 /* Verbs can list only its own WQs, so the RQs that DevX has made are put in afterwards. */
@@ -301,6 +280,101 @@ destroy_tir(struct pinion_tir *tir)
 	free(tir);
 }
 
+static int
+new_tir(struct pinion_rss_context *context, uint64_t hashed, bool lro, struct pinion_tir **created)
+{
+	struct pinion_tir *tir = malloc(sizeof(*tir));
+	int ret;
+
+	if (tir == NULL)
+		return -ENOMEM;
+	*tir = (struct pinion_tir){.hashed = hashed, .lro = lro};
+	ret = create_tir(context, tir);
+	if (ret < 0)
+		destroy_tir(tir);
+	else
+		*created = tir;
+	return ret;
+}
+
+static unsigned int
+offloads_of(const struct pinion_rss_context *context, const struct pinion_tir *tir)
+{
+	return (tir->lro ? TIR_LRO : 0) | (reports_tunnels(context) ? TIR_TUNNELS : 0);
+}
+
+static uint32_t
+entries_of(const struct pinion_rss_context *context, const struct pinion_tir *tir)
+{
+	return tir->hashed != 0 ? context->rss.size : 1;
+}
+
+/* Notes that the queues of the first entries now have these offloads. Returns if any lost one. */
+static bool
+note_offloads(const struct pinion_rss_context *context, uint32_t entries, unsigned int offloads)
+{
+	bool lost = false;
+
+	for (uint32_t i = 0; i < entries; i++) {
+		lost |= (queue_at(context, i)->tir_offloads & ~offloads) != 0;
+		queue_at(context, i)->tir_offloads = offloads;
+	}
+	return lost;
+}
+
+/* Returns a TIR that has the offload, and leads to a queue that has lost it, or NULL. */
+static const struct pinion_tir *
+find_overruled(const struct pinion_rss_context *context, enum tir_offload offload)
+{
+	const struct pinion_tir *tir, *found = NULL;
+
+	SLIST_FOREACH(tir, &context->tirs, next) {
+		if (!(offloads_of(context, tir) & offload) || (found != NULL && found->hashed != 0))
+			continue;
+		for (uint32_t i = 0; i < entries_of(context, tir); i++)
+			if (!(queue_at(context, i)->tir_offloads & offload))
+				found = tir;
+	}
+	return found;
+}
+
+static int
+remind_of(struct pinion_rss_context *context, enum tir_offload offload)
+{
+	const struct pinion_tir *overruled = find_overruled(context, offload);
+	struct pinion_tir *tir;
+	int ret;
+
+	if (overruled == NULL)
+		return 0;
+	ret = new_tir(context, overruled->hashed, context->lro_frame != 0, &tir);
+	if (ret < 0)
+		return ret;
+	note_offloads(context, entries_of(context, tir), offloads_of(context, tir));
+	if (context->reminder != NULL)
+		destroy_tir(context->reminder);
+	context->reminder = tir;
+	return 0;
+}
+
+/*
+ * The card applies LRO and the tunnel offloads to RQs, and the TIR that was made last wins. Ours
+ * cannot all agree, as a hash QP cannot ask for LRO. So whenever one has taken an offload from a
+ * queue, another TIR is made just to give it back.
+ */
+static int
+remind_queues(const struct pinion_engine *engine)
+{
+	struct pinion_rss_context *context;
+	int ret = 0;
+
+	LIST_FOREACH(context, &engine->rss_contexts, next)
+		ret = ret ?: remind_of(context, TIR_LRO);
+	LIST_FOREACH(context, &engine->rss_contexts, next)
+		ret = ret ?: remind_of(context, TIR_TUNNELS);
+	return ret;
+}
+
 int
 pinion_rss_context_get_tir(struct pinion_rss_context *context, uint64_t hashed, bool may_merge,
 			   struct pinion_tir **found)
@@ -311,25 +385,59 @@ pinion_rss_context_get_tir(struct pinion_rss_context *context, uint64_t hashed, 
 
 	if (SLIST_EMPTY(&context->tirs))
 		context->lro_frame = lro_frame_of(context);
-	lro = may_merge && !(hashed & PINION_HASH_UDP) && context->lro_frame != 0;
+	lro = may_merge && context->lro_frame != 0;
 	SLIST_FOREACH(tir, &context->tirs, next) {
 		if (tir->hashed == hashed && tir->lro == lro) {
 			*found = tir;
 			return 0;
 		}
 	}
-	tir = malloc(sizeof(*tir));
-	if (tir == NULL)
-		return -ENOMEM;
-	*tir = (struct pinion_tir){.hashed = hashed, .lro = lro};
-	ret = create_tir(context, tir);
-	if (ret < 0) {
-		destroy_tir(tir);
+	ret = new_tir(context, hashed, lro, &tir);
+	if (ret < 0)
 		return ret;
-	}
 	SLIST_INSERT_HEAD(&context->tirs, tir, next);
 	*found = tir;
-	return 0;
+	return note_offloads(context, entries_of(context, tir), offloads_of(context, tir)) ?
+		       remind_queues(context->engine) :
+		       0;
+}
+
+int
+pinion_rss_contexts_follow_queues(const struct pinion_engine *engine)
+{
+	const struct pinion_rss_context *context;
+	int ret = 0;
+
+	LIST_FOREACH(context, &engine->rss_contexts, next)
+		ret = write_rqts(context) ?: ret;
+	return ret ?: remind_queues(engine);
+}
+
+/* Nothing says whose offloads an RQ gets when it joins an RQT, so they count as lost. */
+static int
+move_to_table(const struct pinion_rss_context *context)
+{
+	int ret = write_rqts(context);
+
+	if (SLIST_EMPTY(&context->tirs))
+		return ret;
+	note_offloads(context, context->rss.size, 0);
+	return ret ?: remind_queues(context->engine);
+}
+
+int
+pinion_rss_context_set_table(struct pinion_rss_context *context, const struct pinion_rss *rss)
+{
+	const struct pinion_rss before = context->rss;
+	int ret;
+
+	fill_largest_table(context, rss);
+	ret = move_to_table(context);
+	if (ret < 0) {
+		context->rss = before;
+		move_to_table(context);
+	}
+	return ret;
 }
 
 void
@@ -345,6 +453,9 @@ pinion_rss_context_stop(struct pinion_rss_context *context)
 		SLIST_REMOVE_HEAD(&context->tirs, next);
 		destroy_tir(tir);
 	}
+	if (context->reminder != NULL)
+		destroy_tir(context->reminder);
+	context->reminder = NULL;
 	if (context->first_entry_rqt != NULL)
 		ibv_destroy_rwq_ind_table(context->first_entry_rqt);
 	if (context->rqt != NULL)

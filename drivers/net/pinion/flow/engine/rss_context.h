@@ -33,6 +33,7 @@ struct pinion_rss_context {
 	/* The kernel lets a TIR that hashes nothing have an RQT of one entry only. */
 	struct ibv_rwq_ind_table *first_entry_rqt;
 	SLIST_HEAD(, pinion_tir) tirs;
+	struct pinion_tir *reminder; /* no rule leads here; see remind_queues() */
 };
 
 /* Equal settings share a context, except for indirect ones. Both return NULL if memory is short. */
