@@ -271,6 +271,32 @@ SCENARIO(lro_outlasts_other_tirs, .needs = "cx5 direct checksum devx", .tags = "
 	close_lro();
 }
 
+/* The headroom of an attached frame is the end of the stride before it. */
+SCENARIO(headroom_is_not_in_an_open_lro_session, .needs = "cx5 direct checksum devx",
+	 .tags = "once")
+{
+	const struct frame other = WITH(frame_of(4, IPPROTO_UDP), payload, 1000);
+	struct rte_mbuf *packets[2];
+	struct frame frames[2];
+
+	sim->set_quirks(0, &(struct sim_quirks){.late_lro = true});
+	open_lro((struct port_options){.rx_offloads = LRO, .devargs = FROM_MPRQ}, 4000, 4000);
+	inject_pair(frames, 2048);
+	inject_frame(&other);
+	WAIT_FOR(rte_eth_rx_burst(rx.port.id, 0, packets, 1) == 1);
+	check_frame(packets[0], &other, LRO);
+	memset(rte_pktmbuf_prepend(packets[0], RTE_PKTMBUF_HEADROOM), 0, RTE_PKTMBUF_HEADROOM);
+	rte_pktmbuf_free(packets[0]);
+
+	inject_frame(&other);
+	WAIT_FOR(rte_eth_rx_burst(rx.port.id, 0, packets, 2) == 2);
+	CHECK_EQUAL(check_joined(packets[0], frames, 2), 2);
+	check_frame(packets[1], &other, LRO);
+	CHECK(RTE_MBUF_HAS_EXTBUF(packets[1]));
+	rte_pktmbuf_free_bulk(packets, 2);
+	close_lro();
+}
+
 SCENARIO(lro_timeout, .needs = "cx5 direct checksum devx", .tags = "once")
 {
 	static const struct {

@@ -160,7 +160,7 @@ void
 pinion_mprq_rewind(struct pinion_mlx5_rxq *rxq)
 {
 	replace_lent_buffer(&rxq->mprq, rxq->mprq.taken);
-	rxq->mprq.taken = 0;
+	rxq->mprq.taken = rxq->mprq.reached = 0;
 	for (uint32_t i = 0; i < rxq->mprq.wqes; i++)
 		write_wqe(rxq, i);
 }
@@ -176,6 +176,19 @@ pinion_mprq_close(struct pinion_mlx5_rxq *rxq)
 	__atomic_fetch_and(&rxq->base.extras, ~PINION_RX_STRIDES, __ATOMIC_SEQ_CST);
 }
 
+/* Notes where a frame lies. Returns whether all strides before it have been taken. */
+static bool
+follows_taken_strides(struct pinion_mprq *mprq, uint32_t first_in_wqe, uint32_t strides)
+{
+	const uint32_t first =
+		(mprq->taken >> mprq->log_strides << mprq->log_strides) + first_in_wqe;
+	const bool follows = first == mprq->taken && mprq->reached == mprq->taken;
+
+	if ((int32_t)(first + strides - mprq->reached) > 0)
+		mprq->reached = first + strides;
+	return follows;
+}
+
 bool
 pinion_mprq_take_any(struct pinion_mlx5_rxq *rxq, struct rte_mbuf *m)
 {
@@ -184,12 +197,16 @@ pinion_mprq_take_any(struct pinion_mlx5_rxq *rxq, struct rte_mbuf *m)
 	const uint32_t length = m->pkt_len & PINION_MPRQ_FILLER ? 0 : m->data_len;
 	uint32_t size = RTE_ALIGN_CEIL(length, RTE_BIT32(mprq->log_stride_size));
 	size_t offset = mprq_offset(mprq);
+	bool has_headroom = true;
 
 	/* An LRO session may take more strides than it fills, and end after a later frame. */
 	if (rxq->base.lro_frame != 0) {
 		offset = (size_t)PINION_MPRQ_FIRST_STRIDE(m) << mprq->log_stride_size;
 		size = (m->pkt_len & ~PINION_MPRQ_FILLER) / PINION_MPRQ_ONE_STRIDE
 		       << mprq->log_stride_size;
+		/* The later frame's headroom is then the end of that session. */
+		has_headroom = follows_taken_strides(mprq, PINION_MPRQ_FIRST_STRIDE(m),
+						     size >> mprq->log_stride_size);
 	} else if (length == 0) {
 		size = mprq_strides_left(mprq) << mprq->log_stride_size;
 	}
@@ -204,7 +221,8 @@ pinion_mprq_take_any(struct pinion_mlx5_rxq *rxq, struct rte_mbuf *m)
 		return false;
 	}
 	m->pkt_len = length;
-	if (length > mprq->longest_copied && length + RTE_PKTMBUF_HEADROOM <= size &&
+	if (has_headroom && length > mprq->longest_copied &&
+	    length + RTE_PKTMBUF_HEADROOM <= size &&
 	    __atomic_load_n(&mprq->buffers->may_attach, __ATOMIC_RELAXED) &&
 	    lend_buffer(mprq, buffer)) {
 		mprq_attach(m, buffer, offset, size);

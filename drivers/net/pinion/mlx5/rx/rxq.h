@@ -58,7 +58,8 @@ struct pinion_mprq {
 	uint8_t log_strides;
 	uint8_t log_stride_size;
 	bool keeps_crc;
-	bool lent; /* the current buffer has references for the application's mbufs */
+	bool lent;	  /* the current buffer has references for the application's mbufs */
+	uint32_t reached; /* with LRO, the end of the furthest frame, counted as `taken` is */
 };
 
 struct pinion_mlx5_rxq {
