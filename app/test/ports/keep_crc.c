@@ -2,7 +2,7 @@
 
 /* With RTE_ETH_RX_OFFLOAD_KEEP_CRC, the CRC lies behind a packet's data, and in no length. */
 
-#include "frames.h"
+#include "rules.h"
 
 #define SMALL_ROOM 256
 
@@ -106,4 +106,29 @@ SCENARIO(keep_crc_needs_room_for_it, .needs = "keep-fcs", .tags = "once")
 	CHECK_EQUAL(port_set_up(&port), -EINVAL);
 	port_close(&port);
 	pool_free(pool);
+}
+
+/* The burst would take the last four bytes of such a card's decapsulated packets for their CRC. */
+SCENARIO(keep_crc_excludes_decap, .needs = "cx5 direct devx keep-fcs", .tags = "once")
+{
+	const struct rte_eth_rxconf keeps = {.offloads = RTE_ETH_RX_OFFLOAD_KEEP_CRC};
+	const struct rte_flow_item *vxlan = PATTERN(ANY(ETH), ANY(IPV4), ANY(UDP), ANY(VXLAN));
+	const struct rte_flow_action *decap = ACTIONS(DO(VXLAN_DECAP), QUEUE(0));
+	struct rte_flow_error error;
+
+	sim->withhold(0, SIM_FEATURE_FCS_WITH_DECAP);
+	open_flow_port(0);
+	add_rule(0, vxlan, decap);
+	CHECK_OK(rte_eth_dev_stop(flow_port.id));
+	CHECK_EQUAL(
+		rte_eth_rx_queue_setup(flow_port.id, 0, 256, SOCKET_ID_ANY, &keeps, flow_port.pool),
+		-EINVAL);
+	flow_port.options.rx_offloads = keeps.offloads;
+	CHECK_EQUAL(port_configure(&flow_port), -ENOTSUP);
+	flush();
+	CHECK_OK(port_configure(&flow_port));
+	CHECK_EQUAL(rte_flow_validate(flow_port.id, &(struct rte_flow_attr){.ingress = 1}, vxlan,
+				      decap, &error),
+		    -ENOTSUP);
+	port_close(&flow_port);
 }

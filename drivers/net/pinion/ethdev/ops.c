@@ -11,6 +11,7 @@
 #include "ethdev/ops.h"
 #include "ethdev/rss.h"
 #include "ethdev/xstats.h"
+#include "flow/flows.h"
 #include "port/card/module.h"
 #include "port/card/vxlan.h"
 #include "port/counters.h"
@@ -61,6 +62,9 @@ get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 	info->rx_offload_capa = limits->rx_offloads;
 	info->rx_queue_offload_capa =
 		limits->rx_offloads & ~(RTE_ETH_RX_OFFLOAD_VLAN_FILTER | PINION_RX_OUTER_CHECKSUMS);
+	/* Rules are checked against the port's offloads alone. */
+	if (port->config.device->caps.crc_excludes_decap)
+		info->rx_queue_offload_capa &= ~RTE_ETH_RX_OFFLOAD_KEEP_CRC;
 	info->max_lro_pkt_size =
 		limits->rx_offloads & RTE_ETH_RX_OFFLOAD_TCP_LRO ? PINION_MAX_LRO_FRAME : 0;
 	info->tx_offload_capa = limits->tx_offloads;
@@ -90,6 +94,16 @@ refuse(const struct rte_eth_dev *dev, const char *what)
 	return -ENOTSUP;
 }
 
+/* Rules outlast a new configuration. */
+static bool
+rules_exclude_crc(struct pinion_port *port)
+{
+	PINION_HOLD_STEERING(port);
+
+	return port->config.device->caps.crc_excludes_decap &&
+	       pinion_flows_decapsulate(&port->steering);
+}
+
 static int
 configure(struct rte_eth_dev *dev)
 {
@@ -98,6 +112,8 @@ configure(struct rte_eth_dev *dev)
 
 	if ((conf->rxmode.mq_mode & ~RTE_ETH_MQ_RX_RSS_FLAG) || conf->txmode.mq_mode)
 		return refuse(dev, "an mq_mode with DCB or VMDq");
+	if ((conf->rxmode.offloads & RTE_ETH_RX_OFFLOAD_KEEP_CRC) && rules_exclude_crc(port))
+		return refuse(dev, "on this card, keeping the CRC while a rule removes a tunnel");
 	/* In-tree mlx4 ignores it too, so an application may well be setting it. */
 	if (conf->lpbk_mode != 0 && !port->config.device->caps.loopback)
 		PINION_LOG(WARNING, dev->data->name,

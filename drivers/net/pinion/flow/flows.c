@@ -5,6 +5,7 @@
 #include <rte_errno.h>
 
 #include "device/log.h"
+#include "flow/engine/actions.h"
 #include "flow/engine/duplicates.h"
 #include "flow/engine/rss_context.h"
 #include "flow/engine/rule.h"
@@ -186,6 +187,17 @@ pinion_flows_start(struct pinion_steering *steering, enum pinion_direction direc
 							 ret);
 	}
 	return 0;
+}
+
+bool
+pinion_flows_decapsulate(const struct pinion_steering *steering)
+{
+	const struct pinion_rule *rule;
+
+	TAILQ_FOREACH(rule, &steering->flows[PINION_RX].rules, next)
+		if (pinion_rule_decapsulates(rule))
+			return true;
+	return false;
 }
 
 static void

@@ -27,6 +27,8 @@ void pinion_flow_destroy(struct pinion_steering *steering, struct pinion_rule *r
 int pinion_flows_start(struct pinion_steering *steering, enum pinion_direction direction);
 void pinion_flows_stop(struct pinion_steering *steering, enum pinion_direction direction);
 void pinion_flows_clear(struct pinion_steering *steering);
+/* Whether any ingress rule removes a tunnel. */
+bool pinion_flows_decapsulate(const struct pinion_steering *steering);
 /* Tells these Rx queues that rules may now mark their packets, and hash them in other ways. */
 int pinion_flows_reach_queues(const struct pinion_config *config, const struct pinion_rss *rss);
 

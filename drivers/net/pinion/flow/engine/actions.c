@@ -118,6 +118,15 @@ pinion_actions_put(struct pinion_action *const *actions, unsigned int count)
 		put(actions[--count]);
 }
 
+bool
+pinion_rule_decapsulates(const struct pinion_rule *rule)
+{
+	for (unsigned int i = 0; i < rule->action_count; i++)
+		if (rule->actions[i]->type == DECAP_L2 || rule->actions[i]->type == DECAP_L3)
+			return true;
+	return false;
+}
+
 struct action_list {
 	struct pinion_domain *domain;
 	bool root;

@@ -28,6 +28,7 @@ struct pinion_action {
 int pinion_actions_get(struct pinion_domain *domain, const struct pinion_rule_spec *spec,
 		       struct pinion_action *actions[PINION_MAX_ACTIONS], const char **culprit);
 void pinion_actions_put(struct pinion_action *const *actions, unsigned int count);
+bool pinion_rule_decapsulates(const struct pinion_rule *rule);
 /* Whether rules can set and match the C registers. */
 bool pinion_engine_has_registers(struct pinion_engine *engine);
 void pinion_action_print(const struct pinion_action *action, FILE *file);
