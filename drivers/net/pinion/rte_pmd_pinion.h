@@ -125,7 +125,8 @@ int rte_pmd_pinion_dmabuf_unmap(uint16_t port_id, void *addr, size_t len);
 /**
  * Makes an MR of the application's, in the port's PD, packet memory. Nothing is pinned again, not
  * even for a pool whose buffers lie in it. The MR stays the application's, which must neither
- * change nor destroy it until it is detached or the port is closed.
+ * change nor destroy it until it is detached or the port is closed. Only with the devarg cmd_fd
+ * can it outlive the port.
  *
  * @param addr
  *   The address that work requests use for the MR's first byte: mr->addr, or else its iova.
