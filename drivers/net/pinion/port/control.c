@@ -106,7 +106,13 @@ replace_rx_rings(struct pinion_port *port)
 static void
 rebuild_rx_queues(struct pinion_port *port)
 {
-	if (!port->steering_lost && !has_broken_rx_cq(port))
+	bool due;
+
+	/* A queue that is being set up anew may be freed at any moment. */
+	pthread_mutex_lock(&port->queues_mutex);
+	due = port->steering_lost || has_broken_rx_cq(port);
+	pthread_mutex_unlock(&port->queues_mutex);
+	if (!due)
 		return;
 	PINION_HOLD_STEERING(port);
 	pthread_mutex_lock(&port->queues_mutex);
