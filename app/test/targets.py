@@ -9,7 +9,7 @@ import pytest
 from scenario import Scenario, declared, joined, named
 
 # What a scenario may need of a card. Those that pinion-sim can withhold have its names for them.
-# It may also need a data path, a back end, a driver or a kernel.
+# It may also need a data path, a back end or a driver.
 CAPABILITIES = {
     "cx5": "cx5 checksum tso vlan-strip clock header-by-pointer flow-rules vlan-filter rss-update "
            "loopback keep-fcs devx promiscuous software-steering",
@@ -74,7 +74,7 @@ class Target(NamedTuple):
 
     def fits(self, scenario):
         has = {*CAPABILITIES[self.card].split(), self.datapath, BACKEND_CAPABILITIES[self.backend],
-               self.driver, self.kernel}
+               self.driver}
         return scenario.needs <= has - set(self.without.split(","))
 
     def settings(self):

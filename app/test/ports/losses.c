@@ -293,8 +293,8 @@ SCENARIO(losses_by_steering, .needs = "pinion flow-rules devx software-steering 
 	port_close(&port);
 }
 
-/* These rules are plain verbs flows, whose counters only Linux's own drivers have. */
-SCENARIO(losses_by_plain_flows, .needs = "pinion cx5 linux", .tags = "once")
+/* These rules are plain verbs flows, which cannot have a counter of DevX. */
+SCENARIO(losses_by_plain_flows, .needs = "pinion cx5 vlan-filter promiscuous", .tags = "flow linux")
 {
 	struct frame group = udp_to(1);
 

@@ -62,6 +62,7 @@ enum kind {
 	KIND_FLOW_ACTION, /* a modify header, reformat or decap of verbs */
 	KIND_STEERING_MEMORY,
 	KIND_LOOP_QP,
+	KIND_VERBS_COUNTERS,
 	KIND_COUNT,
 };
 

@@ -112,6 +112,7 @@ create_verbs_flow(struct call *call)
 	struct ib_uverbs_create_flow request;
 	const struct ib_uverbs_flow_attr *attr = &request.flow_attr;
 	struct rule rules[MAX_FLOW_RULES] = {0};
+	struct object *counters = NULL;
 	struct verbs_qp *qp;
 	struct card *port;
 	struct flow *flow;
@@ -132,13 +133,16 @@ create_verbs_flow(struct call *call)
 	    attr->num_of_specs > MAX_SPECS || attr->size > length - sizeof(request))
 		return -EINVAL;
 	count = call->driver->make_flow_rules(
-		&(struct flow_request){attr, bytes + sizeof(request), qp->tir}, rules);
+		&(struct flow_request){call, attr, bytes + sizeof(request), qp->tir, &counters},
+		rules);
 	if (count < 0)
 		return count;
 	error = flow_install(call->context, port, rules, count, &flow);
 	if (error != 0)
 		return error;
 	object_hold(&flow->object, qp);
+	if (counters != NULL)
+		object_hold(&flow->object, counters);
 	handle_assign(&flow->object);
 	response.flow_handle = flow->object.handle;
 	call_reply(call, UVERBS_ATTR_CORE_OUT, &response, sizeof(response));

@@ -29,9 +29,11 @@ struct flow {
 
 /* A CREATE_FLOW whose sizes and handles the core has checked. */
 struct flow_request {
+	struct call *call;
 	const struct ib_uverbs_flow_attr *attr;
 	const uint8_t *specs;
 	struct tir *tir;
+	struct object **counters; /* where the driver leaves those that the flow is to hold */
 };
 
 /* The value or the mask of one specification. */

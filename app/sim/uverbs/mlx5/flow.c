@@ -15,11 +15,13 @@
 #include "card/rss.h"
 #include "sim_control.h"
 #include "uverbs/core/flow.h"
+#include "uverbs/mlx5/counters.h"
 #include "uverbs/mlx5/flow.h"
 
 /* A rule while its specifications are read. */
 struct draft {
-	const struct card *card;
+	struct call *call;
+	struct object *counters;
 	struct rule rule;
 	unsigned int specs;
 	bool multicast;
@@ -138,13 +140,25 @@ read_filter(struct draft *draft, uint32_t type, enum level level, const uint8_t 
 			       set_protocol(rule, level, UINT8_MAX, IPPROTO_GRE);
 	case IBV_FLOW_SPEC_MPLS:
 		return (rule->mask.mpls_over_gre | rule->mask.mpls_over_udp) != 0 &&
-				       !card_has(draft->card, SIM_FEATURE_MPLS) ?
+				       !card_has(draft->call->card, SIM_FEATURE_MPLS) ?
 			       -EOPNOTSUPP :
 			       0;
 	default:
 		return set_protocol(rule, level, UINT8_MAX,
 				    type == IBV_FLOW_SPEC_TCP ? IPPROTO_TCP : IPPROTO_UDP);
 	}
+}
+
+static int
+read_counters(struct draft *draft, const uint8_t *body, size_t size)
+{
+	uint32_t handle;
+
+	if (size < sizeof(handle) || draft->counters != NULL)
+		return -EINVAL;
+	memcpy(&handle, body, sizeof(handle));
+	draft->counters = call_handle(draft->call, handle, KIND_VERBS_COUNTERS);
+	return draft->counters == NULL ? -EINVAL : 0;
 }
 
 static int
@@ -170,6 +184,8 @@ read_spec(struct draft *draft, uint32_t type, const uint8_t *body, size_t size)
 	case IBV_FLOW_SPEC_ACTION_DROP:
 		draft->rule.drops = true;
 		return 0;
+	case IBV_FLOW_SPEC_ACTION_COUNT:
+		return read_counters(draft, body, size);
 	default:
 		return -EINVAL;
 	}
@@ -208,7 +224,7 @@ mlx5_make_flow_rules(const struct flow_request *request, struct rule *rules)
 	bool passes_on = attr->flags & IBV_FLOW_ATTR_FLAGS_DONT_TRAP;
 	bool egress = attr->flags & IBV_FLOW_ATTR_FLAGS_EGRESS;
 	struct draft draft = {
-		.card = request->tir->object.context->card,
+		.call = request->call,
 		.rule = {.indexes = MLX5_TABLE_ENTRIES, .egress = egress, .passes_on = passes_on}};
 	int error;
 
@@ -225,6 +241,11 @@ mlx5_make_flow_rules(const struct flow_request *request, struct rule *rules)
 	if (!ether_type_agrees(&draft.rule.mask.outer, &draft.rule.value.outer) ||
 	    !ether_type_agrees(&draft.rule.mask.inner, &draft.rule.value.inner))
 		return -EINVAL;
+	if (draft.counters != NULL)
+		error = mlx5_bind_counters(request->call, draft.counters, &draft.rule.counter_id);
+	if (error != 0)
+		return error;
+	*request->counters = draft.counters;
 	switch (attr->type) {
 	case IBV_FLOW_ATTR_NORMAL:
 		rules[0] = draft.rule;
