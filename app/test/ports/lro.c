@@ -271,6 +271,38 @@ SCENARIO(lro_outlasts_other_tirs, .needs = "cx5 direct checksum devx", .tags = "
 	close_lro();
 }
 
+static int
+set_up_again(struct rte_mempool *pool, uint64_t offloads)
+{
+	return rte_eth_rx_queue_setup(rx.port.id, 0, 256, SOCKET_ID_ANY,
+				      &(struct rte_eth_rxconf){.offloads = offloads}, pool);
+}
+
+/* The TIRs were made at the start. A port without LRO may have left max_lro_pkt_size at 0. */
+SCENARIO(lro_cannot_change_while_running, .needs = "cx5 direct checksum devx", .tags = "once")
+{
+	struct rte_mempool *small = pool_new(512, RTE_PKTMBUF_HEADROOM + 3000, 0);
+
+	for (uint32_t limit = 0; limit <= 4000; limit += 4000) {
+		open_lro((struct port_options){0}, 4000, limit);
+		CHECK_OK(rte_eth_dev_rx_queue_stop(rx.port.id, 0));
+		CHECK_EQUAL(set_up_again(rx.pool, RTE_ETH_RX_OFFLOAD_TCP_LRO), -EINVAL);
+		CHECK_OK(set_up_again(rx.pool, 0));
+		close_lro();
+	}
+	CHECK_OK(set_up((struct port_options){.rx_offloads = RX_CHECKSUMS}, 4000, 4000));
+	CHECK_OK(set_up_again(rx.pool, RTE_ETH_RX_OFFLOAD_TCP_LRO) || port_start(&rx.port));
+	address_frames_to(&rx.port);
+	CHECK_OK(rte_eth_dev_rx_queue_stop(rx.port.id, 0));
+	CHECK_EQUAL(set_up_again(rx.pool, 0), -EINVAL);
+	CHECK_EQUAL(set_up_again(small, RTE_ETH_RX_OFFLOAD_TCP_LRO), -EINVAL);
+	CHECK_OK(set_up_again(rx.pool, RTE_ETH_RX_OFFLOAD_TCP_LRO));
+	CHECK_OK(rte_eth_dev_rx_queue_start(rx.port.id, 0));
+	check_pair_is_joined();
+	close_lro();
+	pool_free(small);
+}
+
 /* The headroom of an attached frame is the end of the stride before it. */
 SCENARIO(headroom_is_not_in_an_open_lro_session, .needs = "cx5 direct checksum devx",
 	 .tags = "once")

@@ -208,6 +208,7 @@ prepare(struct pinion_rxq *rxq)
 int
 pinion_rxq_open_like(struct pinion_rxq *rxq, const struct pinion_rxq *model)
 {
+	const uint64_t changed = pinion_rxq_offloads(rxq) ^ pinion_rxq_offloads(model);
 	struct ibv_cq *cq;
 	void *context;
 	int ret = prepare(rxq);
@@ -221,7 +222,7 @@ pinion_rxq_open_like(struct pinion_rxq *rxq, const struct pinion_rxq *model)
 	ret = pinion_rxq_create_rings(rxq);
 	if (ret < 0)
 		return pinion_log_create_failure(rxq->config->device, "an Rx queue", ret);
-	if (rxq->lro_frame < model->lro_frame || (model->lro_frame == 0 && rxq->lro_frame != 0)) {
+	if ((changed & RTE_ETH_RX_OFFLOAD_TCP_LRO) || rxq->lro_frame < model->lro_frame) {
 		PINION_LOG(ERR, rxq->config->name,
 			   "Rx queue %u cannot turn LRO on or off, or have less room for it, while "
 			   "the port runs",
