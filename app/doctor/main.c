@@ -22,7 +22,7 @@ static const char usage[] =
 	"Run it as the user, and in the container, that the DPDK program will have.\n"
 	"\n"
 	"  --json          print the findings as JSON\n"
-	"  --plugin FILE   the plugin, as it would follow EAL's -d (default " PLUGIN ")\n"
+	"  --plugin FILE   the plugin or its folder, as after EAL's -d (default " PLUGIN ")\n"
 	"  --program FILE  also check that this program's DPDK suits the plugin\n"
 	"  --version       print Pinion's version\n"
 	"\n"
@@ -106,6 +106,9 @@ main(int argc, char **argv)
 	/* The loader would take these for the end of the name. */
 	if (plugin[0] == '\0' || strpbrk(plugin, " :") != NULL)
 		refuse(plugin, "is empty, or has a space or a colon, and so cannot be checked");
+	/* EAL loads every plugin of a folder. */
+	if (exists(text("%s/.", plugin)))
+		plugin = text("%s/" PLUGIN, plugin);
 	if (program != NULL && access(program, R_OK) < 0)
 		refuse(program, "cannot be read. Give the program's path");
 	for (int i = optind; i < argc; i++)

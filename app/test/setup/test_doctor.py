@@ -75,6 +75,8 @@ class Host(NamedTuple):
 
 
 HOSTS = [
+    Host("plugin", "ok", "/mnt/drivers/librte_net_pinion.so,",
+         "mkdir /mnt/drivers; cp $drivers/$plugin /mnt/drivers; plugin=/mnt/drivers", tried=True),
     Host("plugin-missing", "error", "no DPDK plugin", "plugin=librte_net_absent.so", tried=True),
     Host("plugin-unreadable", "error", "Permission denied",
          "cp $drivers/$plugin /mnt; plugin=/mnt/$plugin; chmod 0 $plugin; "
