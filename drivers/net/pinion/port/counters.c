@@ -48,7 +48,7 @@ queue_counters(const struct pinion_port *port, enum pinion_direction direction, 
 }
 
 /* A burst adds to its counters with plain aligned stores, which cannot be seen torn. */
-__attribute__((no_sanitize("thread"))) static uint64_t
+PINION_BESIDE_BURSTS static uint64_t
 read_total(const struct pinion_counters *counters, unsigned int counter)
 {
 	return *(const volatile uint64_t *)&counters->total[counter];

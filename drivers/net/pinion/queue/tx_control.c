@@ -119,7 +119,7 @@ wait_for_requester(struct pinion_txq *txq)
 		usleep(1);
 }
 
-__attribute__((no_sanitize("thread"))) static bool
+PINION_BESIDE_BURSTS static bool
 holds_lkey(const struct pinion_mr_reader *reader, rte_be32_t lkey)
 {
 	struct pinion_txq *txq = container_of(reader, struct pinion_txq, reader);

@@ -143,7 +143,8 @@ lock_cq(struct pinion_verbs_txq *txq)
 	return false;
 }
 
-static __rte_always_inline void
+/* Forced inline into a function that TSan does not watch, it would hide this release from TSan. */
+static inline void
 unlock_cq(struct pinion_verbs_txq *txq)
 {
 	__atomic_clear(&txq->polling, __ATOMIC_RELEASE);
@@ -214,7 +215,7 @@ poll_without_waiting(struct pinion_verbs_txq *txq)
 	       take_completions(txq);
 }
 
-__attribute__((no_sanitize("thread"))) static struct pinion_tx_progress
+PINION_BESIDE_BURSTS static struct pinion_tx_progress
 progress(struct pinion_txq *base)
 {
 	struct pinion_verbs_txq *txq = verbs_txq(base);
@@ -237,7 +238,7 @@ progress(struct pinion_txq *base)
 }
 
 /* What the owner writes over meanwhile has been completed, so this can only err towards yes. */
-__attribute__((no_sanitize("thread"))) static bool
+PINION_BESIDE_BURSTS static bool
 holds_lkey(const struct pinion_mr_reader *reader, rte_be32_t lkey)
 {
 	struct pinion_verbs_txq *txq = container_of(reader, struct pinion_verbs_txq, base.reader);

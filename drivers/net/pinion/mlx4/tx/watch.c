@@ -3,9 +3,7 @@
 #include "mlx4/tx/watch.h"
 #include "mlx4/tx/wqe.h"
 
-#define RACES_WITH_BURST __attribute__((no_sanitize("thread")))
-
-RACES_WITH_BURST struct pinion_tx_progress
+PINION_BESIDE_BURSTS struct pinion_tx_progress
 pinion_mlx4_tx_progress(struct pinion_txq *base)
 {
 	const struct pinion_mlx4_txq *txq = pinion_mlx4_txq(base);
@@ -44,7 +42,7 @@ pinion_mlx4_tx_progress(struct pinion_txq *base)
 	return progress;
 }
 
-RACES_WITH_BURST bool
+PINION_BESIDE_BURSTS bool
 pinion_mlx4_tx_holds_lkey(const struct pinion_mr_reader *reader, rte_be32_t lkey)
 {
 	struct pinion_txq *base = container_of(reader, struct pinion_txq, reader);

@@ -3,9 +3,7 @@
 #include "mlx5/tx/watch.h"
 #include "mlx5/tx/wqe.h"
 
-#define RACES_WITH_BURST __attribute__((no_sanitize("thread")))
-
-RACES_WITH_BURST struct pinion_tx_progress
+PINION_BESIDE_BURSTS struct pinion_tx_progress
 pinion_tx_progress(struct pinion_txq *base)
 {
 	const struct pinion_mlx5_txq *txq = pinion_mlx5_txq(base);
@@ -46,7 +44,7 @@ pinion_tx_progress(struct pinion_txq *base)
 	return progress;
 }
 
-RACES_WITH_BURST bool
+PINION_BESIDE_BURSTS bool
 pinion_tx_holds_lkey(const struct pinion_mr_reader *reader, rte_be32_t lkey)
 {
 	struct pinion_txq *base = container_of(reader, struct pinion_txq, reader);
