@@ -55,7 +55,8 @@ class Target(NamedTuple):
     datapath: str
     backend: str
     kernel: str
-    # The tags of the scenarios that it plays, and of those that only the long suite adds.
+    # The tags of the scenarios that it plays, and of those that only the long suite adds. "a+b"
+    # means those with both tags.
     plays: str
     long: str = ""
     without: str = ""
@@ -104,7 +105,9 @@ TARGETS = [
     Target("cx5-verbs", "cx5", "verbs", "verbs", "none", "quick", long="all"),
     Target("cx3", "cx3", "direct", "verbs", "none", "quick", long="all"),
     Target("cx3-verbs", "cx3", "verbs", "verbs", "none", "sample", long="all", full_repeats=False),
-    Target("soft-roce", "soft-roce", "verbs", "verbs", "linux", "soft-roce", full_repeats=False),
+    Target("soft-roce", "soft-roce", "verbs", "verbs", "linux",
+           "soft-roce+linux soft-roce+sample soft-roce+each-memory", long="soft-roce",
+           full_repeats=False),
 
     # The other bursts.
     Target("scalar", "cx5", "direct", "verbs", "none", "smoke rx tx", eal=SCALAR),
@@ -149,7 +152,8 @@ TARGETS = [
              full_repeats=False)
       for name, datapath, backend, driver, plays, long in [
           ("linux", "direct", "verbs", "pinion", "linux", "real-card"),
-          ("linux-devx", "direct", "devx", "pinion", "linux", "real-devx"),
+          ("linux-devx", "direct", "devx", "pinion", "smoke linux+mr linux+rings linux+secondary",
+           "linux real-devx"),
           ("linux-verbs", "verbs", "verbs", "pinion", "smoke", "linux"),
           ("linux-mlx5", "direct", "verbs", "mlx5", "smoke", "")]],
     *[Target(f"linux-{name}", "cx5", "direct", "verbs", "linux", "smoke", "linux recovery",
@@ -160,7 +164,9 @@ TARGETS = [
 
     Target("asan", "cx5", "direct", "verbs", "none", "all", sanitizer="asan"),
     Target("asan-devx", "cx5", "direct", "devx", "none", "mr rings ethdev", sanitizer="asan"),
-    Target("asan-verbs", "cx5", "verbs", "verbs", "none", "quick", long="all", sanitizer="asan"),
+    Target("asan-verbs", "cx5", "verbs", "verbs", "none",
+           "sample recovery secondary quick+mr quick+rings quick+rx quick+tx", long="all",
+           sanitizer="asan"),
     Target("asan-cx3", "cx3", "direct", "verbs", "none", "sample recovery secondary", long="all",
            sanitizer="asan"),
     Target("tsan", "cx5", "direct", "verbs", "none", "races", sanitizer="tsan"),
@@ -186,6 +192,10 @@ def home_of(scenario):
     return home
 
 
+def selects(words, tags):
+    return any(tags >= set(word.split("+")) for word in words.split())
+
+
 def suite_of(scenario, target):
     """Returns "fast", "slow" or "long", or None if the target never plays it."""
     tags = set(scenario.tags)
@@ -197,16 +207,17 @@ def suite_of(scenario, target):
     at_best = "slow" if target.kernel == "linux" or target.sanitizer else "fast"
     if target == home_of(scenario):
         return at_best if scenario == named(scenario.name) else "slow"
-    if tags & set(target.plays.split()):
+    if selects(target.plays, tags):
         return at_best if "smoke" in tags else "slow"
-    return "long" if tags & set(target.long.split()) else None
+    return "long" if selects(target.long, tags) else None
 
 
 @cache
 def all_runs():
     """A mistyped word fails here, as it would otherwise take tests away in silence."""
     for target in TARGETS:
-        unknown = {*target.plays.split(), *target.long.split()} - {*TAGS, "all", "quick"}
+        named_tags = f"{target.plays} {target.long}".replace("+", " ").split()
+        unknown = set(named_tags) - {*TAGS, "all", "quick"}
         assert not unknown, f"the target {target.name} plays unknown tags: {sorted(unknown)}"
     for scenario in declared():
         unknown = scenario.tags - TAGS.keys()

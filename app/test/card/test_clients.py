@@ -139,7 +139,7 @@ def test_raw_ethernet_bw_between_processes():
     assert int(re.search(r"^ 256 +(\d+)", output, re.MULTILINE)[1]) > 1000, output
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_pmd_perf_autotest():
     output = simulate(["dpdk-test", "-l", "0,1", *NO_HUGE, "-a", CARDS[0]], cards=1,
                       stdin="pmd_perf_autotest\nquit\n", timeout=240)

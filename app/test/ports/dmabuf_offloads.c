@@ -105,7 +105,7 @@ receive_payload(const struct port *port, const struct device_memory *memory, siz
 }
 
 SCENARIO(tso_from_and_lro_into_a_dmabuf, .needs = "cx5 direct checksum tso devx",
-	 .tags = "once linux")
+	 .tags = "once mr linux")
 {
 	union rte_eth_rxseg segments[2] = {0};
 	struct device_memory memory;
