@@ -235,6 +235,31 @@ TEST(lookups_race_with_the_writer)
 	assert_int_equal(reader.wrong, 0);
 }
 
+/* Counts the groups of so many chains that 4,096 evenly spaced cells lead to. */
+static unsigned int
+groups_touched(uintptr_t stride, size_t chains)
+{
+	bool touched[RTE_DIM(table.chains)] = {false};
+	unsigned int count = 0;
+
+	for (uintptr_t i = 0; i < 4096; i++) {
+		bool *group = &touched[pinion_mr_table_hash((BASE >> 12) + i * stride) / chains];
+
+		count += !*group;
+		*group = true;
+	}
+	return count;
+}
+
+TEST(cells_get_chains_of_their_own_in_few_cache_lines)
+{
+	for (uintptr_t stride = 1; stride <= 1100; stride++)
+		assert_true(groups_touched(stride, 1) >= 3500);
+	for (uintptr_t stride = 2048; stride <= 1 << 18; stride *= 2)
+		assert_true(groups_touched(stride, 1) >= 3500);
+	assert_in_range(groups_touched(1, 64 / sizeof(table.chains[0])), 256, 258);
+}
+
 TEST(only_a_burst_under_way_is_waited_for)
 {
 	uint32_t epoch = UINT32_MAX - 1;
@@ -257,6 +282,7 @@ main(void)
 		cmocka_unit_test_setup(terabytes_fit_in_a_hundred_thousand_ranges, fresh_table),
 		cmocka_unit_test_setup(only_who_asks_finds_an_unreadable_range, fresh_table),
 		cmocka_unit_test_setup(lookups_race_with_the_writer, fresh_table),
+		cmocka_unit_test(cells_get_chains_of_their_own_in_few_cache_lines),
 		cmocka_unit_test(only_a_burst_under_way_is_waited_for),
 	};
 

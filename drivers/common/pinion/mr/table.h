@@ -105,8 +105,11 @@ pinion_mr_cell_bits(const struct pinion_mr_range *range)
 static inline uint32_t
 pinion_mr_table_hash(uintptr_t cell)
 {
-	/* Fibonacci hashing spreads the evenly spaced addresses that allocators hand out. */
-	return ((uint32_t)cell * 0x9e3779b1u) >> (32 - PINION_MR_TABLE_CHAIN_BITS);
+	/*
+	 * The factor is 2^32 over the prime 65,521, so this acts as the remainder by that prime.
+	 * It spreads evenly spaced addresses, yet the chains of nearby cells share a cache line.
+	 */
+	return ((uint32_t)cell * 65551u) >> (32 - PINION_MR_TABLE_CHAIN_BITS);
 }
 
 static inline __attribute__((always_inline)) uint32_t
