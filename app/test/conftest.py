@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Suites, shared fixtures and the closing line."""
 
+import fcntl
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -97,13 +99,21 @@ def long_run(request):
 
 
 @pytest.fixture(scope="session")
-def hugepages():
-    """Free 2 MB pages."""
+def enough_hugepages():
     if count_hugepages("free") < HUGEPAGES_PER_WORKER:
         wanted = count_hugepages("nr") + 2 * HUGEPAGES_PER_WORKER
         pytest.fail("cannot reserve hugepages. As root, run: "
                     f"echo {wanted} > {HUGEPAGES}/nr_hugepages",
                     pytrace=False)
+
+
+@pytest.fixture
+def hugepages(enough_hugepages):
+    """Free 2 MB pages, and a descriptor with the lock that all their users share."""
+    lock = os.open(HUGEPAGES, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_SH)
+    yield lock
+    os.close(lock)
 
 
 @pytest.fixture
@@ -113,7 +123,11 @@ def play(request, long_run):
 
     def play_here(chosen, options=(), full_repeats=True, **others):
         if chosen.memory != "no-huge":
-            request.getfixturevalue("hugepages")
+            lock = request.getfixturevalue("hugepages")
+            # In legacy mode EAL maps every page that it can get, and picks contiguous ones. Two
+            # programs that took pages in turn would leave each other none that are.
+            if chosen.memory.startswith("legacy"):
+                fcntl.flock(lock, fcntl.LOCK_EX)
         return play_scenario(chosen, options=[*options, *["--long"] * (long_run and full_repeats)],
                              timeout=1800 if long_run else 120, **others)
     return play_here

@@ -21,10 +21,10 @@ MEMORY = {
     "legacy-physical": ["--legacy-mem", "-m", "256", "--iova-mode", "pa"],
     "match-allocations": ["--match-allocations"],
 }
-# In legacy mode EAL first maps every page that it can get, and tests beside it would find none.
+# In legacy mode EAL first maps every page that it can get. This keeps it to the tests' own share.
 WITH_FEW_HUGEPAGES = """
 mkdir "$RUNTIME_DIRECTORY/huge"
-mount -t hugetlbfs -o pagesize=2M,size=512M none "$RUNTIME_DIRECTORY/huge"
+mount -t hugetlbfs -o pagesize=2M,size=1G none "$RUNTIME_DIRECTORY/huge"
 exec "$0" --huge-dir "$RUNTIME_DIRECTORY/huge" "$@"
 """
 
