@@ -105,6 +105,9 @@ def switch(tmp_path, hugepages):
 
 
 def test_ovs_carries_tcp_before_and_after_an_mtu_change(switch, driver):
+    # In-tree mlx5's ports take 70 MB more of the heap. The jumbo pool must still fit.
+    if driver == "mlx5":
+        switch.configure(f"dpdk-socket-limit={MEGABYTES + 70}")
     switch.start(driver)
     switch.check_transfer(SIZE)
     for wire, port in enumerate(PORTS):
