@@ -108,12 +108,14 @@ def enough_hugepages():
 
 
 @pytest.fixture
-def hugepages(enough_hugepages):
+def hugepages(request):
     """Free 2 MB pages, and a descriptor with the lock that all their users share."""
     lock = os.open(HUGEPAGES, os.O_RDONLY)
+    request.addfinalizer(lambda: os.close(lock))
     fcntl.flock(lock, fcntl.LOCK_SH)
-    yield lock
-    os.close(lock)
+    # They are counted under the lock, as its sole holder may have them all.
+    request.getfixturevalue("enough_hugepages")
+    return lock
 
 
 @pytest.fixture
